@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.25)
+project(ebbtide
+  VERSION 0.1.0
+  DESCRIPTION "Stop a server without dropping its clients"
+  LANGUAGES CXX)
+
+option(EBBTIDE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
+option(EBBTIDE_WERROR "Treat compiler warnings as errors" OFF)
+option(EBBTIDE_CCACHE "Compile through ccache, if it is installed" OFF)
+option(EBBTIDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(EBBTIDE_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(cmake/Compiler.cmake)
+
+find_package(CURL 7.88 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cpp)
+if(NOT library_sources)
+  return()
+endif()
+add_library(ebbtide_lib STATIC ${library_sources})
+target_include_directories(ebbtide_lib PUBLIC include)
+target_link_libraries(ebbtide_lib
+  PUBLIC CURL::libcurl fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# Only the command line knows the version, so a new one recompiles little.
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+set_property(SOURCE ${cli_sources} APPEND
+  PROPERTY COMPILE_DEFINITIONS EBBTIDE_VERSION="${PROJECT_VERSION}")
+
+file(GLOB main_source CONFIGURE_DEPENDS src/main.cpp)
+if(main_source)
+  add_executable(ebbtide src/main.cpp)
+  target_link_libraries(ebbtide PRIVATE ebbtide_lib)
+endif()
+
+if(EBBTIDE_TESTS)
+  enable_testing()
+  include(cmake/UnitTests.cmake)
+endif()
+if(EBBTIDE_FUZZ)
+  include(cmake/Fuzz.cmake)
+endif()
