@@ -1,0 +1,16 @@
+# shellcheck shell=bash
+# Programs that Debian lacks, from conda-forge. micromamba is optional: each caller has a way on
+# without it.
+
+source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
+
+has_micromamba() { command -v micromamba >/dev/null; }
+
+# conda_bin PACKAGE=VERSION: prints the folder with that package's programs, installing it once.
+conda_bin() {
+  local dir=$cache/conda/${1/=/-}
+  [[ -e $dir/.complete ]] || has_micromamba || die "$1 comes from conda-forge: install micromamba"
+  cached "$dir" micromamba create --yes --quiet --prefix "$dir/env" \
+    --override-channels --channel conda-forge "$1"
+  echo "$dir/env/bin"
+}

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Where a script is and how it speaks. Every other file of this folder sources this one.
+
+# shellcheck disable=SC2034  # read by the scripts that source this file
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# usage [STATUS]: prints the comment at the head of the script, and exits.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$root/scripts/${0##*/}" >&2
+  exit "${1:-2}"
+}
