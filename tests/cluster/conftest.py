@@ -1,0 +1,89 @@
+"""Fixtures for tests that need a cluster."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from cluster.images import Images, ebbtide_binary
+from cluster.kube import Cluster, Namespace, connect
+from cluster.nodes import Kind, Unavailable, running_lab
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("cluster", "an existing throw-away cluster instead of the lab")
+    group.addoption("--kubeconfig", type=Path, metavar="FILE", help="its kubeconfig")
+    group.addoption("--kind-cluster", metavar="NAME", help="its name in kind")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if bool(config.getoption("kubeconfig")) != bool(config.getoption("kind_cluster")):
+        raise pytest.UsageError("--kubeconfig and --kind-cluster go together")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item):
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr[2]}"
+    elif report.failed and report.when == "call" and "namespace" in item.funcargs:
+        report.sections.append(("namespace", item.funcargs["namespace"].describe()))
+
+
+@contextmanager
+def lab_or_skip(name: str, gates: str | None = None) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        try:
+            lab = stack.enter_context(running_lab(name, gates))
+        except Unavailable as reason:
+            pytest.skip(str(reason))
+        yield stack.enter_context(connect(lab))
+
+
+@pytest.fixture(scope="session")
+def cluster(pytestconfig: pytest.Config) -> Iterator[Cluster]:
+    """The cluster that the options name, or else a new lab. Never kubectl's current context."""
+    if name := pytestconfig.getoption("kind_cluster"):
+        try:
+            kind = Kind(pytestconfig.getoption("kubeconfig"), name)
+        except Unavailable as reason:
+            pytest.exit(str(reason), pytest.ExitCode.USAGE_ERROR)
+        with connect(kind) as connected:
+            yield connected
+    else:
+        with lab_or_skip(os.environ.get("PYTEST_XDIST_WORKER", "main")) as connected:
+            yield connected
+
+
+@pytest.fixture(scope="module")
+def lab_with_gates() -> Iterator[Callable[[str], Cluster]]:
+    """Starts a further lab with these feature gates, which lasts to the end of the module."""
+    labs: dict[str, Cluster] = {}
+    with ExitStack() as stack:
+
+        def start(gates: str) -> Cluster:
+            if gates not in labs:
+                name = f"gates-{os.getpid()}-{len(labs)}"
+                labs[gates] = stack.enter_context(lab_or_skip(name, gates))
+            return labs[gates]
+
+        yield start
+
+
+@pytest.fixture
+def namespace(cluster: Cluster) -> Iterator[Namespace]:
+    with cluster.namespace() as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="session")
+def images(cluster: Cluster) -> Images:
+    return Images(cluster.node)
+
+
+@pytest.fixture(scope="session")
+def ebbtide() -> Path:
+    return ebbtide_binary()

@@ -1,0 +1,182 @@
+"""A cluster and a namespace in it, as a test sees them."""
+
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import urlencode
+
+from cluster.nodes import Node
+from cluster.waiting import wait_for
+
+Object = dict[str, Any]
+Result = subprocess.CompletedProcess[str]
+Word = str | Path
+
+
+class Cluster:
+    """Commands and reads against one cluster. Made by `connect`."""
+
+    def __init__(self, node: Node, proxy: Path) -> None:
+        self.node = node
+        self._proxy = proxy
+
+    def run(
+        self, *command: Word, stdin: str | None = None, check: bool = True, timeout: float = 120
+    ) -> Result:
+        """Run a program of this machine where $KUBECONFIG reaches the API server."""
+        return _run([*self.node.api_prefix(), *command], stdin, check, timeout)
+
+    def run_on_node(self, *command: Word, check: bool = True, timeout: float = 120) -> Result:
+        """Run a program of this machine where pod and Service addresses can be reached."""
+        return _run([*self.node.network_prefix(), *command], None, check, timeout)
+
+    @contextmanager
+    def spawn(
+        self, *command: Word, on_node: bool = False, stderr: int | None = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[str]]:
+        """Like `run` or `run_on_node`, in the background, with pipes; killed on leaving.
+
+        The process is a launcher that leads a group: signal the command with os.killpg.
+        """
+        prefix = self.node.network_prefix() if on_node else self.node.api_prefix()
+        with _background([*prefix, *command], stderr) as process:
+            yield process
+
+    def kubectl(self, *args: Word, stdin: str | None = None, check: bool = True) -> Result:
+        return self.run("kubectl", *args, stdin=stdin, check=check)
+
+    @contextmanager
+    def stream(self, path: str, timeout: float = 120) -> Iterator[IO[bytes]]:
+        """The body of a GET. Raises LookupError for 404 and RuntimeError for other failures."""
+        connection = http.client.HTTPConnection("localhost")
+        connection.sock = socket.socket(socket.AF_UNIX)
+        try:
+            connection.sock.settimeout(timeout)
+            connection.sock.connect(str(self._proxy))
+            connection.request("GET", path)
+            with connection.getresponse() as reply:
+                if reply.status != 200:
+                    error = LookupError if reply.status == 404 else RuntimeError
+                    raise error(f"GET {path}: {reply.status} {reply.read().decode()}")
+                yield reply
+        finally:
+            connection.close()
+
+    def get(self, path: str) -> Object:
+        """GET an API path. Far cheaper than starting kubectl, so poll with this."""
+        with self.stream(path) as body:
+            result: Object = json.load(body)
+        return result
+
+    @contextmanager
+    def namespace(self) -> Iterator["Namespace"]:
+        """A new namespace, whose workloads are killed on leaving."""
+        name = f"test-{uuid.uuid4().hex[:8]}"
+        self.kubectl("create", "namespace", name)
+        namespace = Namespace(self, name)
+        try:
+            wait_for("the service account", lambda: namespace.list("serviceaccounts"))
+            yield namespace
+        finally:
+            kinds = "deployments,replicasets,statefulsets,daemonsets,replicationcontrollers,pods"
+            namespace.kubectl("delete", kinds, "--all", "--grace-period=1", "--wait=false")
+            self.kubectl("delete", "namespace", name, "--wait=false")
+
+
+class Namespace:
+    """One namespace of a cluster."""
+
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        self.cluster = cluster
+        self.name = name
+        self.path = f"/api/v1/namespaces/{name}"
+
+    def kubectl(self, *args: Word, stdin: str | None = None, check: bool = True) -> Result:
+        return self.cluster.kubectl("--namespace", self.name, *args, stdin=stdin, check=check)
+
+    def apply(self, objects: Iterable[Object]) -> None:
+        items = {"apiVersion": "v1", "kind": "List", "items": [*objects]}
+        self.kubectl("apply", "--filename", "-", stdin=json.dumps(items))
+
+    def enforce_restricted(self) -> None:
+        """Refuse pods that do not meet the restricted Pod Security level."""
+        self.kubectl(
+            "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted"
+        )
+
+    def get(self, resource: str) -> Object:
+        """One core object, as in `get("pods/web")`."""
+        return self.cluster.get(f"{self.path}/{resource}")
+
+    def list(self, resource: str, selector: str = "") -> Sequence[Object]:
+        """Core objects, as in `list("pods", "app=web")`."""
+        items: Sequence[Object] = self.get(f"{resource}?{urlencode({'labelSelector': selector})}")[
+            "items"
+        ]
+        return items
+
+    def ready_pods(self, count: int, selector: str = "") -> Sequence[Object]:
+        """Wait until there are just `count` pods, all ready and none terminating."""
+
+        def probe() -> Sequence[Object] | None:
+            pods = self.list("pods", selector)
+            return pods if len(pods) == count and all(map(_is_ready, pods)) else None
+
+        return wait_for(f"{count} ready pods", probe)
+
+    def describe(self) -> str:
+        """Pods, events and logs, for the report of a failure."""
+        parts = [self.kubectl("get", "pods,events", check=False).stdout]
+        for pod in self.list("pods")[:10]:
+            name = pod["metadata"]["name"]
+            logs = self.kubectl("logs", name, "--all-containers", "--tail=30", check=False)
+            parts.append(f"--- {name}\n{logs.stdout}")
+        return "\n".join(parts)
+
+
+@contextmanager
+def connect(node: Node) -> Iterator[Cluster]:
+    """Keep a `kubectl proxy` on a private socket for the cluster's reads."""
+    with tempfile.TemporaryDirectory() as folder:
+        proxy = Path(folder, "api")
+        command = [*node.api_prefix(), "kubectl", "proxy", f"--unix-socket={proxy}"]
+        with _background(command, subprocess.DEVNULL):
+            wait_for("kubectl proxy", proxy.exists)
+            yield Cluster(node, proxy)
+
+
+def _is_ready(pod: Object) -> bool:
+    conditions = {c["type"]: c["status"] for c in pod["status"].get("conditions", [])}
+    return conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]
+
+
+def _run(command: Sequence[Word], stdin: str | None, check: bool, timeout: float) -> Result:
+    with _background(command, subprocess.PIPE) as process:
+        out, err = process.communicate(stdin, timeout)
+    if check and process.returncode != 0:
+        words = " ".join(map(str, command))
+        raise RuntimeError(f"{words}: exit {process.returncode}\n{out}{err}")
+    return Result(command, process.returncode, out, err)
+
+
+@contextmanager
+def _background(command: Sequence[Word], stderr: int | None) -> Iterator[subprocess.Popen[str]]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=stderr, text=True, start_new_session=True
+    ) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)

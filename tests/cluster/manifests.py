@@ -1,0 +1,28 @@
+"""The files of examples/, with nothing changed but the names of their images."""
+
+from collections.abc import Callable, Iterator
+
+import yaml
+
+from cluster.images import ROOT
+from cluster.kube import Object
+
+EXAMPLES = ROOT / "examples"
+
+
+def example(name: str, rename: Callable[[str], str] = lambda image: image) -> list[Object]:
+    """The objects of examples/`name`, with each image name passed through `rename`."""
+    objects = [each for each in yaml.safe_load_all((EXAMPLES / name).read_text()) if each]
+    for spec in pod_specs(objects):
+        for container in spec.get("initContainers", []) + spec["containers"]:
+            container["image"] = rename(container["image"])
+    return objects
+
+
+def pod_specs(objects: list[Object]) -> Iterator[Object]:
+    """The spec of each Pod and of each workload's template."""
+    for each in objects:
+        if each["kind"] == "Pod":
+            yield each["spec"]
+        elif "template" in each.get("spec", {}):
+            yield each["spec"]["template"]["spec"]
