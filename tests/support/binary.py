@@ -1,0 +1,22 @@
+"""The binary under test."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+KUBERNETES = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+"""Selects the defaults for a pod. `drain` then writes to PID 1's output: use a `Container`."""
+
+
+def binary() -> Path:
+    """The path in TEST_EBBTIDE, or else the release build."""
+    path = Path(os.environ.get("TEST_EBBTIDE") or ROOT / "dist/linux-amd64/ebbtide").resolve()
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} is missing: run scripts/release, or set TEST_EBBTIDE")
+    return path
+
+
+def ebbtide(command: str, *arguments: object) -> list[object]:
+    """The command line of `run`, `drain`, `count` or `ready`, logging JSON."""
+    return [binary(), command, "--log-format", "json", *arguments]
