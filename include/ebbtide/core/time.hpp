@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "ebbtide/core/result.hpp"
+
+namespace ebbtide {
+
+using namespace std::chrono_literals;
+
+using Duration = std::chrono::nanoseconds;
+using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
+
+/// Reads `250ms`, `1.5s`, `1m30s`, `2h`, or `20` for seconds. At most a year, so sums of a few
+/// durations cannot overflow.
+Result<Duration> parse_duration(std::string_view text);
+
+/// A setting as a user would write it: `250ms`, `1.5s`, `1m30s`.
+std::string format_duration(Duration duration);
+
+/// A measurement, to a tenth of a second: `20.0s`.
+std::string format_elapsed(Duration duration);
+
+/// Seconds, to the millisecond, for JSON.
+double to_seconds(Duration duration);
+
+}  // namespace ebbtide

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "ebbtide/core/http_options.hpp"
+#include "ebbtide/http/request.hpp"
+#include "ebbtide/sys/loop.hpp"
+
+namespace ebbtide::http {
+
+/// Makes one request at a time, on libcurl's multi interface inside the loop. It speaks http and
+/// https only, follows no redirect and uses no proxy. libcurl is not started until the first
+/// request.
+class Client {
+ public:
+  /// Gets any HTTP status as a Response, and an Error if there was no whole reply. Called once,
+  /// from the loop; it may send again, or destroy the Client.
+  using Callback = std::function<void(Result<Response>)>;
+  /// Is shown the descriptor of each socket while it is in use.
+  using SocketObserver = std::function<void(int)>;
+
+  Client(sys::Loop& loop, HttpOptions options, SocketObserver observer = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  /// Starts `request`, in place of any that is under way.
+  void send(Request request, Callback done);
+
+  /// Drops the request under way without calling back, and closes every connection.
+  void close();
+
+ private:
+  class Multi;
+
+  sys::Loop& loop_;
+  HttpOptions options_;
+  SocketObserver observer_;
+  std::unique_ptr<Multi> multi_;
+  sys::Ticket failure_;
+};
+
+}  // namespace ebbtide::http

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "ebbtide/core/http_options.hpp"
+#include "ebbtide/core/result.hpp"
+
+namespace ebbtide::http {
+
+/// The `Authorization` header for the token that is in `path` now.
+Result<std::string> bearer_header(const std::string& path);
+
+/// The system's bundle of trusted certificates, or "". A static binary cannot know at build time
+/// where a distribution keeps it.
+std::string system_ca_bundle();
+
+/// Checks that each file in `options` can be read and looks like what it should be. The error
+/// names the option.
+Status check_files(const HttpOptions& options);
+
+}  // namespace ebbtide::http

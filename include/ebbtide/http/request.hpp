@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ebbtide/core/result.hpp"
+#include "ebbtide/core/time.hpp"
+
+namespace ebbtide::http {
+
+struct Request {
+  std::string method = "GET";
+  std::string url;
+  std::vector<std::string> headers;  ///< `Name: value`, besides the client's own.
+  std::string body;
+  Duration timeout = 1s;  ///< For all of it, from the name lookup to the last byte.
+  /// Whether the connection may stay open for the next request.
+  bool keep_alive = false;
+  /// Takes the body of a 2xx reply piece by piece; an Error ends the transfer with that reason.
+  /// Without it, the body is collected in the Response.
+  std::function<Status(std::string_view)> on_body;
+  /// The most to collect. A longer 2xx reply is an error; any other is cut short.
+  std::size_t body_limit = std::size_t{64} * 1024;
+};
+
+struct Response {
+  int status = 0;
+  std::string body;
+  std::optional<Duration> retry_after;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+}  // namespace ebbtide::http

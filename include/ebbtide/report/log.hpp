@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "ebbtide/core/log_options.hpp"
+#include "ebbtide/report/json.hpp"
+#include "ebbtide/sys/fd.hpp"
+#include "ebbtide/sys/outlet.hpp"
+
+namespace ebbtide::report {
+
+/// The log on standard error. It never blocks and never throws, and it escapes every message, so
+/// callers pass text from a backend as it is. `event` and `fields` appear in the JSON format only.
+class Log {
+ public:
+  Log() = default;
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log();
+
+  void configure(LogOptions options) { options_ = options; }
+  const LogOptions& options() const { return options_; }
+
+  /// Sends every line to `output` as well.
+  void mirror_to(sys::Fd output);
+
+  void write(LogLevel level, std::string_view event, std::string_view message,
+             const Fields& fields = {}) noexcept;
+  void debug(std::string_view event, std::string_view message, const Fields& fields = {}) noexcept {
+    write(LogLevel::debug, event, message, fields);
+  }
+  void info(std::string_view event, std::string_view message, const Fields& fields = {}) noexcept {
+    write(LogLevel::info, event, message, fields);
+  }
+  void warn(std::string_view event, std::string_view message, const Fields& fields = {}) noexcept {
+    write(LogLevel::warn, event, message, fields);
+  }
+  void error(std::string_view event, std::string_view message, const Fields& fields = {}) noexcept {
+    write(LogLevel::error, event, message, fields);
+  }
+
+  /// The line that `write` would make, with its line feed.
+  std::string format(LogLevel level, std::string_view event, std::string_view message,
+                     const Fields& fields) const;
+
+ private:
+  LogOptions options_;
+  sys::Outlet errors_{STDERR_FILENO};
+  sys::Fd mirror_fd_;
+  std::optional<sys::Outlet> mirror_;
+};
+
+/// Prints a command's result and a line feed on standard output. Throws Fatal if that fails.
+void print_result(std::string_view text);
+
+}  // namespace ebbtide::report

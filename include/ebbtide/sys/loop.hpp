@@ -1,0 +1,92 @@
+#pragma once
+
+#include <poll.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "ebbtide/sys/clock.hpp"
+#include "ebbtide/sys/signals.hpp"
+
+namespace ebbtide::sys {
+
+class Loop;
+
+/// Keeps a timer, a watch or a signal handler alive. Dropping or replacing it cancels that, which
+/// is safe from inside any callback, its own included. It must not outlive its Loop.
+class [[nodiscard]] Ticket {
+ public:
+  Ticket() = default;
+  Ticket(Ticket&& other) noexcept : loop_(std::exchange(other.loop_, nullptr)), id_(other.id_) {}
+  Ticket& operator=(Ticket other) noexcept {
+    std::swap(loop_, other.loop_);
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Ticket();
+
+ private:
+  friend class Loop;
+  Ticket(Loop& loop, std::uint64_t id) : loop_(&loop), id_(id) {}
+  Loop* loop_ = nullptr;
+  std::uint64_t id_ = 0;
+};
+
+/// The one event loop: timers, descriptors and signals. With nothing to do it never wakes.
+class Loop {
+ public:
+  using Callback = std::function<void()>;
+
+  Loop() = default;
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  /// Calls back once, never before this call has returned.
+  Ticket at(Instant when, Callback callback);
+  Ticket after(Duration delay, Callback callback) { return at(now() + delay, std::move(callback)); }
+
+  /// Calls back with poll(2)'s `revents` whenever `fd` is ready for `events`.
+  Ticket watch(int fd, short events, std::function<void(short)> callback);
+
+  /// Blocks `signals` for good, and calls back for each one delivered.
+  Ticket on_signals(SignalSet signals, std::function<void(const Delivery&)> callback);
+
+  /// Runs until `done` returns true. An exception from a callback passes through, and the loop
+  /// can be run again after it.
+  void run_until(const std::function<bool()>& done);
+
+ private:
+  friend class Ticket;
+  struct Timer {
+    std::uint64_t id;
+    Instant when;
+    Callback callback;
+  };
+  struct Watch {
+    std::uint64_t id;
+    pollfd request;
+    std::function<void(short)> callback;
+  };
+  struct Handler {
+    std::uint64_t id;
+    SignalSet signals;
+    std::function<void(const Delivery&)> callback;
+  };
+
+  void cancel(std::uint64_t id);
+  std::optional<Duration> time_to_next_timer() const;
+  void wait_for_descriptors(std::optional<Duration> timeout);
+  bool dispatch_signal(std::optional<Duration> timeout);
+  void dispatch_timers();
+
+  std::uint64_t last_id_ = 0;
+  std::vector<Timer> timers_;
+  std::vector<Watch> watches_;
+  std::vector<Handler> handlers_;
+  SignalSet blocked_;
+  Fd signal_fd_;
+};
+
+}  // namespace ebbtide::sys

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "ebbtide/core/words.hpp"
+
+namespace ebbtide::sys {
+
+enum class Placement { same_group, new_group, new_session };
+
+struct SpawnOptions {
+  Placement placement = Placement::new_group;
+  /// A terminal for the child to take: as its foreground group, or for its new session.
+  int terminal = -1;
+  /// Descriptors for the child's standard streams; -1 inherits ours.
+  int input = -1;
+  int output = -1;
+  int errors = -1;
+  /// `NAME=value` entries that are added to our environment, or replace part of it.
+  std::vector<std::string> environment;
+  /// If LISTEN_PID names us, make it name the child, whose sockets they become.
+  bool pass_sockets = false;
+  /// Give a file with no `#!` line to /bin/sh, as glibc's execvp does.
+  bool shell_fallback = false;
+  /// Kill the child if we die first.
+  bool dies_with_us = false;
+};
+
+struct Spawned {
+  pid_t pid = -1;  ///< Negative if the program did not start; nothing is left to reap then.
+  int error = 0;   ///< The errno that says why.
+};
+
+/// Starts a program, found through PATH, with no signal blocked or ignored.
+Spawned spawn(const CommandLine& command, const SpawnOptions& options);
+
+/// Whether `spawn` would find an executable file for `program`; if not, the errno.
+int check_executable(const std::string& program);
+
+}  // namespace ebbtide::sys

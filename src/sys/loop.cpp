@@ -1,0 +1,142 @@
+#include "ebbtide/sys/loop.hpp"
+
+#include <algorithm>
+
+namespace ebbtide::sys {
+namespace {
+
+/// How often to look for signals and sockets when the kernel will not let us wait for them.
+constexpr Duration degraded_period = 10ms;
+/// A storm of signals must leave turns for timers and sockets.
+constexpr int signals_per_turn = 32;
+
+/// The first entry with an id above `id`. Ids only grow, so a walk by id is safe while callbacks
+/// add and remove entries.
+template <typename Entries>
+auto* entry_after(Entries& entries, std::uint64_t id) {
+  const auto found = std::find_if(entries.begin(), entries.end(),
+                                  [&](const auto& entry) { return entry.id > id; });
+  return found == entries.end() ? nullptr : &*found;
+}
+
+/// Moves the entry out first: destroying its callback may cancel other tickets.
+template <typename Entries>
+void remove_entry(Entries& entries, std::uint64_t id) {
+  auto* const entry = entry_after(entries, id - 1);
+  if (entry == nullptr || entry->id != id) return;
+  const auto callback = std::move(entry->callback);
+  entries.erase(entries.begin() + (entry - entries.data()));
+}
+
+}  // namespace
+
+Ticket::~Ticket() {
+  if (loop_ != nullptr) loop_->cancel(id_);
+}
+
+Ticket Loop::at(Instant when, Callback callback) {
+  timers_.push_back({++last_id_, when, std::move(callback)});
+  return {*this, last_id_};
+}
+
+Ticket Loop::watch(int fd, short events, std::function<void(short)> callback) {
+  watches_.push_back({++last_id_, {fd, events, 0}, std::move(callback)});
+  return {*this, last_id_};
+}
+
+Ticket Loop::on_signals(SignalSet signals, std::function<void(const Delivery&)> callback) {
+  blocked_.add(signals);
+  block(blocked_);
+  signal_fd_ = {};
+  handlers_.push_back({++last_id_, signals, std::move(callback)});
+  return {*this, last_id_};
+}
+
+void Loop::cancel(std::uint64_t id) {
+  remove_entry(timers_, id);
+  remove_entry(watches_, id);
+  remove_entry(handlers_, id);
+}
+
+void Loop::run_until(const std::function<bool()>& done) {
+  while (!done()) {
+    // An idle PID 1 waits for signals alone: one system call, and no descriptor.
+    if (watches_.empty()) {
+      dispatch_signal(time_to_next_timer());
+    } else {
+      wait_for_descriptors(time_to_next_timer());
+    }
+    if (!timers_.empty() && !done()) dispatch_timers();
+  }
+}
+
+std::optional<Duration> Loop::time_to_next_timer() const {
+  if (timers_.empty()) return std::nullopt;
+  Instant next = Instant::max();
+  for (const auto& timer : timers_) next = std::min(next, timer.when);
+  return next - now();
+}
+
+void Loop::wait_for_descriptors(std::optional<Duration> timeout) {
+  // musl unblocks its own signals when it starts libcurl's resolver thread.
+  block(blocked_);
+  if (!signal_fd_) signal_fd_ = open_signal_fd(blocked_);
+  if (!signal_fd_) timeout = std::min(timeout.value_or(degraded_period), degraded_period);
+
+  std::vector<pollfd> requests;
+  std::vector<std::uint64_t> ids;
+  for (const auto& watch : watches_) {
+    requests.push_back(watch.request);
+    ids.push_back(watch.id);
+  }
+  requests.push_back({signal_fd_.get(), POLLIN, 0});
+  // ppoll may be late by a thousandth of its time-out, so approach a far timer in two steps.
+  const timespec limit =
+      to_timespec(timeout ? *timeout - (*timeout > 1s ? *timeout / 100 : 0s) : 0s);
+  if (::ppoll(requests.data(), requests.size(), timeout ? &limit : nullptr, nullptr) < 0) {
+    if (errno != EINTR) dispatch_signal(degraded_period);
+    return;
+  }
+
+  if (!signal_fd_ || requests.back().revents != 0) {
+    for (int taken = 0; taken < signals_per_turn && dispatch_signal(0s); ++taken) {
+    }
+  }
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (requests[i].revents == 0) continue;
+    const auto* const watch = entry_after(watches_, ids[i] - 1);
+    if (watch == nullptr || watch->id != ids[i]) continue;
+    const auto callback = watch->callback;
+    callback(requests[i].revents);
+  }
+}
+
+bool Loop::dispatch_signal(std::optional<Duration> timeout) {
+  const auto delivery = take_signal(blocked_, timeout);
+  if (!delivery) return false;
+  std::uint64_t id = 0;
+  while (const auto* const handler = entry_after(handlers_, id)) {
+    id = handler->id;
+    if (!handler->signals.has(delivery->signal)) continue;
+    const auto callback = handler->callback;
+    callback(*delivery);
+  }
+  return true;
+}
+
+void Loop::dispatch_timers() {
+  // A timer set by a callback waits for the next turn, so that timers cannot starve the rest.
+  const auto newest = last_id_;
+  const auto time = now();
+  std::uint64_t id = 0;
+  while (auto* const timer = entry_after(timers_, id)) {
+    id = timer->id;
+    if (id > newest) break;
+    if (timer->when > time) continue;
+    const auto callback = std::move(timer->callback);
+    remove_entry(timers_, id);
+    callback();
+  }
+}
+
+}  // namespace ebbtide::sys

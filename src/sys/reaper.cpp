@@ -1,0 +1,69 @@
+#include "ebbtide/sys/reaper.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "ebbtide/core/exit.hpp"
+
+namespace ebbtide::sys {
+
+Signal WaitStatus::stopped_by() const { return WIFSTOPPED(raw_) ? WSTOPSIG(raw_) : no_signal; }
+Signal WaitStatus::killed_by() const { return WIFSIGNALED(raw_) ? WTERMSIG(raw_) : no_signal; }
+
+int WaitStatus::exit_status() const {
+  return WIFSIGNALED(raw_) ? status_for_signal(WTERMSIG(raw_)) : WEXITSTATUS(raw_);
+}
+
+std::string WaitStatus::describe() const {
+  if (killed_by() != no_signal) return "was killed by " + signal_name(killed_by());
+  return "exited with status " + std::to_string(exit_status());
+}
+
+Reaper::Reaper(Loop& loop) {
+  // An inherited SIG_IGN would make the kernel discard every child's status.
+  set_disposition(SIGCHLD, Disposition::standard);
+  handler_ = loop.on_signals({SIGCHLD}, [this](const Delivery&) { reap(); });
+}
+
+void Reaper::expect(pid_t pid, Callback callback) {
+  expected_.push_back({pid, std::move(callback)});
+}
+
+void Reaper::abandon(pid_t pid) {
+  for (auto& child : expected_) {
+    if (child.pid == pid) child.callback = nullptr;
+  }
+}
+
+bool Reaper::expects(pid_t pid) const {
+  return std::any_of(expected_.begin(), expected_.end(),
+                     [&](const Expected& child) { return child.pid == pid; });
+}
+
+void Reaper::reap() {
+  // A flood of orphans must not keep a stop request waiting, so a round is bounded.
+  constexpr int most_per_round = 256;
+  for (int reaped = 0; reaped < most_per_round; ++reaped) {
+    int raw = 0;
+    const pid_t pid = ::waitpid(-1, &raw, WNOHANG | WUNTRACED | __WALL);
+    if (pid <= 0) {
+      if (on_round) on_round(pid == 0);
+      return;
+    }
+    const WaitStatus status{raw};
+    const auto child = std::find_if(expected_.begin(), expected_.end(),
+                                    [&](const Expected& entry) { return entry.pid == pid; });
+    if (child == expected_.end()) {
+      if (on_other) on_other(pid, status);
+    } else if (status.stopped_by() == no_signal) {
+      const auto callback = std::move(child->callback);
+      expected_.erase(child);
+      if (callback) callback(pid, status);
+    }
+  }
+  if (on_round) on_round(true);
+  ::kill(::getpid(), SIGCHLD);
+}
+
+}  // namespace ebbtide::sys
