@@ -1,6 +1,7 @@
 """Fixtures that start things and clean up after them."""
 
 import contextlib
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,14 +10,21 @@ import pytest
 from support.namespaces import Container, Network
 from support.page import Page
 from support.process import Process
+from support.servers.postgres import Postgres
+
+
+@contextlib.contextmanager
+def open_folder():
+    with tempfile.TemporaryDirectory(prefix="ebbtide-") as name:
+        Path(name).chmod(0o777)
+        yield Path(name)
 
 
 @pytest.fixture
 def folder():
     """Like `tmp_path`, but open to servers that drop privileges, and short enough for a socket."""
-    with tempfile.TemporaryDirectory(prefix="ebbtide-") as name:
-        Path(name).chmod(0o777)
-        yield Path(name)
+    with open_folder() as path:
+        yield path
 
 
 @pytest.fixture
@@ -71,3 +79,15 @@ def network(keep):
 def serve(keep):
     """Starts a `Page`."""
     return lambda *arguments, **options: keep(Page(*arguments, **options))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A running PostgreSQL for tests that stop only what stands in front of it."""
+    with open_folder() as path:
+        server = Postgres(path)
+        with Process(server.command) as process:
+            server.wait_ready()
+            yield server
+            process.signal(signal.SIGINT)
+            process.wait()

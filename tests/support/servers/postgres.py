@@ -1,0 +1,105 @@
+"""PostgreSQL and PgBouncer. Their work in flight is an open transaction."""
+
+import contextlib
+import subprocess
+import uuid
+from pathlib import Path
+
+import psycopg2
+
+from support.binary import ROOT
+from support.namespaces import IS_ROOT, UNPRIVILEGED
+from support.process import Process
+from support.servers import Server
+from support.waiting import wait_until
+
+
+def connect(port: int) -> "psycopg2.extensions.connection":
+    return psycopg2.connect(host="127.0.0.1", port=port, user="postgres", sslmode="disable")
+
+
+class Transaction:
+    """Creates a table, which exists afterwards only if the transaction committed."""
+
+    def __init__(self, port: int):
+        self.table = f"t{uuid.uuid4().hex}"
+        self._connection = connect(port)
+        self._connection.cursor().execute(f"create table {self.table} (n int)")
+
+    def commit(self) -> bool:
+        """Like `finish`, but stays connected, as a pool would."""
+        try:
+            self._connection.cursor().execute(f"insert into {self.table} values (1)")
+            self._connection.commit()
+        except psycopg2.Error:
+            return False
+        return True
+
+    def finish(self) -> bool:
+        with contextlib.closing(self):
+            return self.commit()
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+class SqlServer(Server):
+    def wait_ready(self) -> None:
+        def logs_in() -> bool:
+            with contextlib.suppress(psycopg2.OperationalError):
+                connect(self.port).close()
+                return True
+            return False
+
+        wait_until(logs_in, f"a login on port {self.port}")
+
+    def begin(self) -> Transaction:
+        return Transaction(self.port)
+
+
+class Postgres(SqlServer):
+    def __init__(self, folder: Path):
+        super().__init__()
+        programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
+        data = folder / "postgres"
+        initdb = [programs / "initdb", "--no-sync", "--no-locale", "-A", "trust", "-U", "postgres"]
+        with Process([*UNPRIVILEGED, *initdb, data], cwd=folder) as process:
+            assert process.wait(120) == 0, process
+        # With these, a killed server leaves no files in /dev/shm.
+        settings = ["--fsync=off", "--dynamic-shared-memory-type=mmap", "--shared-buffers=8MB"]
+        address = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        self.command = [*UNPRIVILEGED, programs / "postgres", "-D", data, *address, *settings]
+
+    def has_committed(self, transaction: Transaction) -> bool:
+        with contextlib.closing(connect(self.port)) as connection:
+            cursor = connection.cursor()
+            cursor.execute("select to_regclass(%s) is not null", [transaction.table])
+            return bool(cursor.fetchone()[0])
+
+
+class PgBouncer(SqlServer):
+    """Version "1.18" is Debian 12's; "1.24" is built on first use. Pools by transaction."""
+
+    def __init__(self, folder: Path, version: str, postgres: Postgres):
+        super().__init__()
+        program = "/usr/sbin/pgbouncer"
+        if version == "1.24":
+            build = ROOT / "tests/support/servers/build-pgbouncer"
+            built = subprocess.run([build], check=True, stdout=subprocess.PIPE, text=True)
+            program = built.stdout.strip()
+        banner = subprocess.run([program, "--version"], check=True, capture_output=True, text=True)
+        assert banner.stdout.startswith(f"PgBouncer {version}."), banner.stdout
+        (folder / "users.txt").write_text('"postgres" ""\n')
+        config = folder / "pgbouncer.ini"
+        config.write_text(f"""
+            [databases]
+            postgres = host=127.0.0.1 port={postgres.port}
+            [pgbouncer]
+            listen_addr = 127.0.0.1
+            listen_port = {self.port}
+            unix_socket_dir =
+            auth_type = trust
+            auth_file = {folder}/users.txt
+            pool_mode = transaction
+        """)
+        self.command = [program, *(["--user=nobody"] if IS_ROOT else []), config]

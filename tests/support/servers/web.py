@@ -1,0 +1,119 @@
+"""HTTP servers. Their work in flight is a download that the client is slow to read."""
+
+import contextlib
+import http.client
+import socket
+from pathlib import Path
+
+from support.namespaces import IS_ROOT, LOOPBACK
+from support.servers import Server
+
+DOWNLOAD_BYTES = 24 << 20
+"""Far more than socket buffers hold, so the server must outlive the pause."""
+
+
+class Download:
+    def __init__(self, port: int):
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self._connection.sock = LOOPBACK.connect(port)
+        self._connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 256 << 10)
+        self._connection.request("GET", "/large")
+        self._response = self._connection.getresponse()
+        assert self._response.status == 200
+
+    def finish(self) -> bool:
+        received = 0
+        with contextlib.closing(self), contextlib.suppress(ConnectionError):
+            while chunk := self._response.read(1 << 20):
+                received += len(chunk)
+        return received == DOWNLOAD_BYTES
+
+    def close(self) -> None:
+        self._response.close()
+        self._connection.close()
+
+
+class WebServer(Server):
+    def __init__(self, folder: Path):
+        super().__init__()
+        with (folder / "large").open("wb") as large:
+            large.truncate(DOWNLOAD_BYTES)
+
+    def begin(self) -> Download:
+        return Download(self.port)
+
+
+class Nginx(WebServer):
+    """Also serves `$connections_active` as JSON on /status, and stub_status on /stub."""
+
+    def __init__(self, folder: Path):
+        super().__init__(folder)
+        self.pidfile = folder / "nginx.pid"
+        temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        config = folder / "nginx.conf"
+        config.write_text(f"""
+            daemon off;
+            pid {self.pidfile};
+            events {{}}
+            http {{
+                access_log off;
+                {" ".join(f"{kind}_temp_path {folder}/nginx-{kind};" for kind in temporary)}
+                server {{
+                    listen 127.0.0.1:{self.port};
+                    root {folder};
+                    location = /status {{ return 200 '{{"connections":$connections_active}}'; }}
+                    location = /stub {{ stub_status; }}
+                }}
+            }}
+        """)
+        self.command = ["nginx", "-e", "stderr", "-c", config]
+
+
+class HAProxy(WebServer):
+    """In master-worker mode, as in the official image, in front of the port `upstream`."""
+
+    def __init__(self, folder: Path, upstream: int):
+        super().__init__(folder)
+        config = folder / "haproxy.cfg"
+        config.write_text(f"""
+            global
+                maxconn 100
+            listen web
+                mode http
+                bind 127.0.0.1:{self.port}
+                timeout connect 1m
+                timeout client 1m
+                timeout server 1m
+                server upstream 127.0.0.1:{upstream}\n""")
+        self.command = ["haproxy", "-W", "-db", "-f", config]
+
+
+class Apache(WebServer):
+    def __init__(self, folder: Path, mpm: str):
+        super().__init__(folder)
+        modules = "/usr/lib/apache2/modules"
+        config = folder / "httpd.conf"
+        config.write_text(f"""
+            LoadModule mpm_{mpm}_module {modules}/mod_mpm_{mpm}.so
+            LoadModule authz_core_module {modules}/mod_authz_core.so
+            {"User nobody" if IS_ROOT else ""}
+            {"Group nogroup" if IS_ROOT else ""}
+            ServerName localhost
+            Listen 127.0.0.1:{self.port}
+            PidFile {folder}/httpd.pid
+            ErrorLog {folder}/httpd.log
+            DocumentRoot {folder}
+            StartServers 1
+        """)
+        self.command = ["apache2", "-d", folder, "-f", config, "-DFOREGROUND"]
+
+
+class Gunicorn(WebServer):
+    def __init__(self, folder: Path):
+        super().__init__(folder)
+        (folder / "download.py").write_text(
+            "def application(environ, start_response):\n"
+            f"    start_response('200 OK', [('Content-Length', '{DOWNLOAD_BYTES}')])\n"
+            "    return environ['wsgi.file_wrapper'](open('large', 'rb'))\n"
+        )
+        self.command = ["gunicorn", "--chdir", folder, f"--bind=127.0.0.1:{self.port}", "download"]
