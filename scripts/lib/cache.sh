@@ -3,6 +3,7 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/script.sh"
 
+# shellcheck disable=SC2034  # read by the scripts that source this file
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ebbtide
 
 # cached DIR COMMAND...: unless DIR is complete, empties it and runs COMMAND there to fill it.

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Where a script is and how it speaks. Every other file of this folder sources this one.
 
+shopt -s inherit_errexit
+
 # shellcheck disable=SC2034  # read by the scripts that source this file
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
