@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from cluster.images import Images, ebbtide_binary
+from cluster.images import Images
 from cluster.kube import Cluster, Namespace, connect
 from cluster.nodes import Kind, Unavailable, running_lab
+from support.binary import binary
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -86,4 +87,4 @@ def images(cluster: Cluster) -> Images:
 
 @pytest.fixture(scope="session")
 def ebbtide() -> Path:
-    return ebbtide_binary()
+    return binary()

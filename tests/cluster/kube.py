@@ -7,19 +7,32 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import urlencode
 
 from cluster.nodes import Node
-from cluster.waiting import wait_for
+from support.waiting import wait_until
 
 Object = dict[str, Any]
 Result = subprocess.CompletedProcess[str]
 Word = str | Path
+T = TypeVar("T")
+
+
+def wait_for(what: str, probe: Callable[[], T | None], timeout: float = 90) -> T:
+    """`wait_until` at a cluster's pace: each probe costs the API server a request."""
+
+    def paced() -> T | None:
+        if not (result := probe()):
+            time.sleep(0.2)
+        return result
+
+    return wait_until(paced, what, timeout)
 
 
 class Cluster:

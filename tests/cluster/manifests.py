@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import yaml
 
-from cluster.images import ROOT
 from cluster.kube import Object
+from support.binary import ROOT
 
 EXAMPLES = ROOT / "examples"
 
