@@ -1,0 +1,45 @@
+# ebbtide as a preStop hook. nginx stays PID 1.
+#
+#   kubectl apply -f site.yaml -f hook.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for nginx to exit
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 101
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: nginx
+          image: nginx-ebbtide:1.28 # from ../Dockerfile; push it to your own registry
+          command: [nginx, -c, /etc/web/nginx.conf]
+          ports: [{name: http, containerPort: 8080}]
+          lifecycle:
+            preStop:
+              exec:
+                # Returns when the clients have gone. The kubelet then signals nginx.
+                command: [/ebbtide, drain, --mark-file=/tmp/draining]
+          readinessProbe:
+            exec:
+              # Also removes the mark that a restarted container finds in /tmp.
+              command:
+                [/ebbtide, ready, --mark-file=/tmp/draining, "--ready-url=http://127.0.0.1:8080/"]
+            periodSeconds: 2 # a probe looks like a client: keep this above --settle, 1s
+          volumeMounts:
+            - {name: config, mountPath: /etc/web}
+            - {name: tmp, mountPath: /tmp}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+      volumes:
+        - {name: config, configMap: {name: web}}
+        - {name: tmp, emptyDir: {}}

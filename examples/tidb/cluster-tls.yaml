@@ -1,0 +1,47 @@
+# cluster.yaml with mutual TLS between the components. The hook shows TiDB's own certificate,
+# which must be valid for 127.0.0.1 and for client authentication. Create the operator's Secrets,
+# such as basic-tidb-cluster-secret, first.
+apiVersion: pingcap.com/v1alpha1
+kind: TidbCluster
+metadata: {name: basic}
+spec:
+  version: v8.5.2
+  tlsCluster: {enabled: true}
+  pd:
+    baseImage: pingcap/pd
+    replicas: 1
+    requests: {storage: 1Gi}
+    config: {}
+  tikv:
+    baseImage: pingcap/tikv
+    replicas: 1
+    requests: {storage: 1Gi}
+    config: {}
+  tidb:
+    baseImage: pingcap/tidb
+    replicas: 2
+    config: {}
+    terminationGracePeriodSeconds: 85 # --deadline, --exit-timeout and 5s to spare
+    initContainers:
+      - name: install-ebbtide
+        image: ebbtide:0.1.0 # push it to your own registry
+        args: [install, /opt/ebbtide]
+        volumeMounts:
+          - {name: ebbtide, mountPath: /opt/ebbtide}
+    additionalVolumes:
+      - {name: ebbtide, emptyDir: {}}
+    additionalVolumeMounts:
+      - {name: ebbtide, mountPath: /opt/ebbtide, readOnly: true}
+    lifecycle:
+      preStop:
+        exec:
+          command:
+            - /opt/ebbtide/ebbtide
+            - drain
+            - --preset=tidb
+            - --pid=1
+            - --deadline=1m
+            - --exit-timeout=20s # once signalled, TiDB gives open transactions 15s
+            - --cacert=/var/lib/tidb-tls/ca.crt
+            - --cert=/var/lib/tidb-tls/tls.crt
+            - --key=/var/lib/tidb-tls/tls.key

@@ -1,0 +1,43 @@
+# For TiDB Operator 1.x. The hook waits until /status reports no connections, then sends QUIT.
+# It ends with TiDB, so the kubelet records a harmless FailedPreStopHook event. Without --pid
+# there is no such event, and TiDB gets the kubelet's TERM instead.
+apiVersion: pingcap.com/v1alpha1
+kind: TidbCluster
+metadata: {name: basic}
+spec:
+  version: v8.5.2
+  pd:
+    baseImage: pingcap/pd
+    replicas: 1
+    requests: {storage: 1Gi}
+    config: {}
+  tikv:
+    baseImage: pingcap/tikv
+    replicas: 1
+    requests: {storage: 1Gi}
+    config: {}
+  tidb:
+    baseImage: pingcap/tidb
+    replicas: 2
+    config: {}
+    terminationGracePeriodSeconds: 85 # --deadline, --exit-timeout and 5s to spare
+    initContainers:
+      - name: install-ebbtide
+        image: ebbtide:0.1.0 # push it to your own registry
+        args: [install, /opt/ebbtide]
+        volumeMounts:
+          - {name: ebbtide, mountPath: /opt/ebbtide}
+    additionalVolumes:
+      - {name: ebbtide, emptyDir: {}}
+    additionalVolumeMounts:
+      - {name: ebbtide, mountPath: /opt/ebbtide, readOnly: true}
+    lifecycle:
+      preStop:
+        exec:
+          command:
+            - /opt/ebbtide/ebbtide
+            - drain
+            - --preset=tidb
+            - --pid=1
+            - --deadline=1m
+            - --exit-timeout=20s # once signalled, TiDB gives open transactions 15s
