@@ -1,5 +1,6 @@
 """php-fpm. Its work in flight is a script that runs until a file appears."""
 
+import textwrap
 from pathlib import Path
 
 from support.namespaces import IS_ROOT
@@ -38,7 +39,7 @@ class PhpFpm(Server):
             echo 'finished';
         """)
         config = folder / "php-fpm.conf"
-        config.write_text(f"""
+        settings = f"""
             [global]
             error_log = {folder}/php-fpm.log
             [www]
@@ -49,7 +50,8 @@ class PhpFpm(Server):
             pm.start_servers = 2
             pm.min_spare_servers = 1
             pm.max_spare_servers = 3
-        """)
+        """
+        config.write_text(textwrap.dedent(settings))
         self.command = [max(Path("/usr/sbin").glob("php-fpm*")), "-n", "-F", "-y", config]
 
     def begin(self) -> Script:
