@@ -1,15 +1,20 @@
 """Fixtures that start things and clean up after them."""
 
 import contextlib
+import json
+import shutil
 import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from support.binary import binary, ebbtide
+from support.guarded import Hooked, Wrapped
 from support.namespaces import Container, Network
 from support.page import Page
 from support.process import Process
+from support.recorder import recorder, wait_ready
 from support.servers.postgres import Postgres
 
 
@@ -25,6 +30,13 @@ def folder():
     """Like `tmp_path`, but open to servers that drop privileges, and short enough for a socket."""
     with open_folder() as path:
         yield path
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """A copy of the binary that any user can run, wherever the checkout is."""
+    with open_folder() as path:
+        yield Path(shutil.copy(binary(), path / "ebbtide"))
 
 
 @pytest.fixture
@@ -61,6 +73,50 @@ def call(start):
         return process
 
     return call_process
+
+
+@pytest.fixture
+def backend(start):
+    """Starts a recorder with these options, and waits until it is ready."""
+
+    def start_recorder(*options, name="child", **how):
+        process = start(recorder("--name", name, *options), **how)
+        wait_ready(process, name)
+        return process
+
+    return start_recorder
+
+
+@pytest.fixture
+def wrapped(start):
+    """Starts a recorder under `run`."""
+    return lambda *options, **how: Wrapped(start, *options, **how)
+
+
+@pytest.fixture
+def hooked(start):
+    """Starts a recorder, for `drain` to stop."""
+    return lambda *options, **how: Hooked(start, *options, **how)
+
+
+@pytest.fixture(params=["wrapped", "hooked"])
+def guarded(request):
+    """Runs the test twice, since `run` and `drain` promise the same."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def count(start):
+    """Returns the result of `count --json`, having checked that the exit status agrees."""
+
+    def read_count(*options, via=(), **how):
+        process = start([*via, *ebbtide("count", "--json", *options)], **how)
+        assert process.wait() in (0, 4), process
+        result = json.loads(process.stdout)
+        assert (result["count"] is None) == (process.wait() == 4), process
+        return result
+
+    return read_count
 
 
 @pytest.fixture

@@ -21,6 +21,12 @@ Event = dict[str, Any]
 Command = Iterable[object]
 """The words of a command line; each goes through `str`."""
 
+# A shell starts background jobs with these ignored, and children would inherit that. They do not
+# inherit a handler.
+for _number in (signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
+
 
 def environment(extra: Mapping[str, object] | None = None) -> dict[str, str]:
     """Our environment, less whatever would configure ebbtide, plus `extra`."""

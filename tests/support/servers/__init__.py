@@ -24,6 +24,9 @@ class Server:
     def __init__(self) -> None:
         self.port = free_port()
 
+    def accepts(self) -> bool:
+        return LOOPBACK.accepts(self.port)
+
     def wait_ready(self) -> None:
         LOOPBACK.wait_for_port(self.port)
 

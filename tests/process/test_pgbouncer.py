@@ -1,0 +1,87 @@
+"""Real PgBouncer in front of real PostgreSQL. From 1.23, any second signal ends it at once."""
+
+import signal
+
+import pytest
+
+from support.binary import KUBERNETES, ebbtide
+from support.guarded import PATIENT
+from support.servers.postgres import PgBouncer
+from support.waiting import stays, wait_until
+
+IN_A_POD = KUBERNETES | PATIENT | {"EBBTIDE_DELAY": "0", "EBBTIDE_SETTLE": "0"}
+
+both_orders = pytest.mark.parametrize("order", ["count-first", "signal-first"])
+
+
+@pytest.fixture(params=["1.18", "1.24"])
+def pgbouncer(request, folder, postgres):
+    return PgBouncer(folder, request.param, postgres)
+
+
+def signals_logged_by_pgbouncer(process):
+    return process.stderr.count("got SIG")
+
+
+@both_orders
+def test_a_transaction_commits_although_term_comes_twice(
+    order, pgbouncer, postgres, container, keep
+):
+    options = ["--preset", "pgbouncer", "--order", order]
+    run = container(ebbtide("run", *options, "--", *pgbouncer.command), PATIENT)
+    pgbouncer.wait_ready()
+    transaction = keep(pgbouncer.begin())
+    run.signal(signal.SIGTERM)
+    run.wait_for_event("count", count=1)
+    run.signal(signal.SIGTERM)
+    assert stays(lambda: run.running)
+    assert transaction.finish()
+    assert run.wait() == 0
+    assert postgres.has_committed(transaction)
+    assert signals_logged_by_pgbouncer(run) == 1
+
+
+@both_orders
+def test_a_transaction_commits_although_the_hook_runs_twice_and_term_follows(
+    order, pgbouncer, postgres, container, start, keep
+):
+    pod = container(pgbouncer.command)
+    pgbouncer.wait_ready()
+    transaction = keep(pgbouncer.begin())
+    command = ebbtide("drain", "--preset", "pgbouncer", "--order", order, "--pid", 1)
+    hooks = [start(command, IN_A_POD, inside=pod) for _ in range(2)]
+    wait_until(lambda: all(hook.events() for hook in hooks), "both hooks to start")
+
+    # The kubelet sends TERM as soon as a hook returns.
+    if not stays(lambda: all(hook.running for hook in hooks), 0.7):
+        pod.signal(signal.SIGTERM)
+        pod.wait()
+    assert transaction.finish()
+    assert pod.wait() == 0
+    assert postgres.has_committed(transaction)
+    assert signals_logged_by_pgbouncer(pod) == 1
+
+
+def test_the_preset_ends_an_idle_pool_at_the_deadline(pgbouncer, container, keep):
+    options = ["--preset", "pgbouncer", "--deadline", "0.5s"]
+    run = container(ebbtide("run", *options, "--", *pgbouncer.command), PATIENT)
+    pgbouncer.wait_ready()
+    assert keep(pgbouncer.begin()).commit()
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 0
+    assert (run.summary["outcome"], run.summary["signal"]) == ("deadline", "INT")
+
+
+@pytest.mark.parametrize("pgbouncer", ["1.24"], indirect=True)
+def test_the_recipe_from_1_23_refuses_new_clients_and_serves_the_old(pgbouncer, container, keep):
+    recipe = ["--order", "signal-first", "--signal", "TERM", "--final-signal", "INT"]
+    times = ["--deadline", "2s", "--exit-timeout", "1s"]
+    run = container(ebbtide("run", *recipe, *times, "--", *pgbouncer.command))
+    pgbouncer.wait_ready()
+    pooled = keep(pgbouncer.begin())
+    run.signal(signal.SIGTERM)
+    run.wait_for_line("got SIGTERM")
+    assert pooled.commit()
+    wait_until(lambda: not pgbouncer.accepts(), "the listener to close")
+    assert run.wait() == 0
+    assert run.events("final_signal"), "only INT gets rid of a client that never leaves"
