@@ -40,6 +40,7 @@ file(GLOB main_source CONFIGURE_DEPENDS src/main.cpp)
 if(main_source)
   add_executable(ebbtide src/main.cpp)
   target_link_libraries(ebbtide PRIVATE ebbtide_lib)
+  include(cmake/Install.cmake)
 endif()
 
 if(EBBTIDE_TESTS)

@@ -13,7 +13,7 @@ has_conda_package() { [[ -e $cache/conda/${1/=/-}/.complete ]]; }
 conda_bin() {
   local dir=$cache/conda/${1/=/-}
   has_conda_package "$1" || has_micromamba || die "$1 comes from conda-forge: install micromamba"
-  cached "$dir" micromamba create --yes --quiet --prefix "$dir/env" \
+  cached "$dir" retry micromamba create --yes --quiet --prefix "$dir/env" \
     --override-channels --channel conda-forge "$1"
   echo "$dir/env/bin"
 }

@@ -13,11 +13,13 @@ as_root() {
   fi
 }
 
+package_names() { sed 's/#.*//' "$@" | xargs -n 1 | sort -u; }
+
 # install_packages FILE...: installs what is missing, and starts no service. With nothing missing
 # it needs neither root nor the network.
 install_packages() {
   local wanted missing
-  wanted=$(sed 's/#.*//' "$@" | xargs -n 1 | sort -u)
+  wanted=$(package_names "$@")
   if ! command -v apt-get >/dev/null; then
     say "no apt-get here; assuming the equivalents of: ${wanted//$'\n'/ }"
     return
@@ -28,5 +30,5 @@ install_packages() {
   )
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
-  as_root "$root/scripts/lib/apt-install" "${missing[@]}" >&2
+  retry as_root "$root/scripts/lib/apt-install" "${missing[@]}" >&2
 }

@@ -18,3 +18,17 @@ usage() {
   sed -n '2,/^[^#]/s/^# \?//p' "$root/scripts/${0##*/}" >&2
   exit "${1:-2}"
 }
+
+# retry COMMAND...: for what needs the network. Makes three attempts.
+retry() {
+  local pause
+  for pause in 2 10; do
+    "$@" && return
+    say "$1 failed; trying again in ${pause}s"
+    sleep "$pause"
+  done
+  "$@"
+}
+
+# version: the project's, as CMakeLists.txt has it.
+version() { sed -n 's/^  VERSION //p' "$root/CMakeLists.txt"; }

@@ -5,7 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
 
 # source_dir NAME: prints the folder where NAME is unpacked, fetching it once. Do not write there.
 source_dir() {
-  cached "$cache/sources/$1" fetch_source "$1"
+  cached "$cache/sources/$1" retry fetch_source "$1"
   echo "$cache/sources/$1/tree"
 }
 
@@ -15,7 +15,7 @@ fetch_source() {
   while read -r -u 3 name sha256 place; do
     [[ $name == "$1" ]] || continue
     echo "trying $place"
-    rm -rf archive apt
+    rm -rf archive apt unpacked
     if download "$place" "$sha256" && sha256sum --check <<<"$sha256  archive"; then
       mkdir unpacked && (cd unpacked && cmake -E tar xf ../archive) && mv unpacked/* tree &&
         rm -rf unpacked apt
@@ -33,12 +33,17 @@ download() {
   esac
 }
 
+# debian_mirror: prints the one that this machine's apt uses, if any.
+debian_mirror() {
+  # shellcheck disable=SC2016  # apt expands this
+  { apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null || true; } | sed -n 1p
+}
+
 # Asks this machine's Debian mirror for another suite, through package lists of our own. The pinned
 # checksum stands in for the suite's signature, whose key an older Debian does not have.
 download_from_debian() {
   local suite=${1%/*} package=${1#*/} sha256=$2 mirror version file
-  # shellcheck disable=SC2016  # apt expands these
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p)
+  mirror=$(debian_mirror)
   [[ $mirror ]] || return 1
 
   mkdir -p apt/lists/partial apt/parts

@@ -30,6 +30,9 @@ native_arch() {
   esac
 }
 
+# emulator_for ARCH: prints the program that runs ARCH's binaries here, if they need one.
+emulator_for() { [[ $1 == "$(native_arch)" ]] || echo "qemu-$(processor_of "$1")-static"; }
+
 # find_zig: prints the path of zig, from conda-forge or else from its makers. Fails with neither.
 find_zig() {
   local dir
@@ -97,13 +100,18 @@ make_zig_toolchain() {
   for lib in $runtime; do cp "$cache/$lib" runtime/; done
   ./cc -c "$root/cmake/static/no_demangler.c" -o runtime/no_demangler.o
 
+  # memcpy and memmove come from zig's own runtime, which copies byte by byte when built for size.
+  lib=$("${zig[@]}" env | sed -n 's/.*lib_dir = "\(.*\)",/\1/p')
+  "${zig[@]}" build-lib "${target[@]}" -OReleaseFast -fPIC -fstrip -fno-builtin -fno-compiler-rt \
+    -ffunction-sections -fdata-sections -femit-bin=runtime/libcompiler_rt.a "$lib/compiler_rt.zig"
+
   # musl takes the size of a thread's stack from stack-size; only libcurl's resolver has a thread.
+  # Code folding would warn at every link that it has to leave out the start-up object.
   wrapper link "${zig[@]}" ld.lld -static -pie --no-dynamic-linker -O2 --strip-all --gc-sections \
     --icf=safe --eh-frame-hdr --hash-style=gnu -z now -z pack-relative-relocs -z stack-size=524288 \
-    "$PWD"/runtime/{rcrt1.o,no_demangler.o} '$@' \
+    --no-warnings "$PWD"/runtime/{rcrt1.o,no_demangler.o} '$@' \
     "$PWD"/runtime/lib{c++abi,c++,unwind,c,zigc,compiler_rt}.a
 
-  lib=$("${zig[@]}" env | sed -n 's/.*lib_dir = "\(.*\)",/\1/p')
   cp "$lib/libc/musl/COPYRIGHT" licences/musl
   cp "$lib/libcxx/LICENSE.TXT" licences/libc++
   cp "$lib/libcxxabi/LICENSE.TXT" licences/libc++abi

@@ -1,0 +1,46 @@
+"""Checks that each C++ folder includes only from itself and from lower floors."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+FLOORS = {
+    "core": 1,
+    "sys": 2,
+    "http": 3,
+    "count": 4,
+    "init": 4,
+    "kube": 4,
+    "report": 4,
+    "drain": 5,
+    "commands": 6,
+    "cli": 7,
+}
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:ebbtide/|\.\./)(\w+)/')
+
+
+def faults(path: Path) -> Iterator[str]:
+    name, folder = path.relative_to(ROOT), path.parent.name
+    if folder not in FLOORS:
+        yield f"{name}: {folder} has no floor in scripts/lib/floors.py"
+        return
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        match = INCLUDE.match(line)
+        if match and match[1] != folder and FLOORS.get(match[1], sys.maxsize) >= FLOORS[folder]:
+            yield f"{name}:{number}: {folder} includes from {match[1]}, which is not below it"
+
+
+def main() -> int:
+    files = [*ROOT.glob("src/*/**/*.[ch]pp"), *ROOT.glob("include/ebbtide/**/*.hpp")]
+    found = [fault for path in sorted(files) for fault in faults(path)]
+    for fault in found:
+        print(fault)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
