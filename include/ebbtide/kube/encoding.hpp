@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+/// How the API writes times and bytes.
+namespace ebbtide::kube {
+
+using Timestamp = std::chrono::sys_seconds;
+
+/// Reads RFC 3339, as in `2026-03-01T12:00:00Z` or `2026-03-01T13:00:00.5+01:00`.
+std::optional<Timestamp> parse_timestamp(std::string_view text);
+
+std::optional<std::string> decode_base64(std::string_view text);
+
+}  // namespace ebbtide::kube

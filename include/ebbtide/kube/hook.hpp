@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ebbtide/core/result.hpp"
+
+/// How each machine controller lets others pause a deletion.
+namespace ebbtide::kube {
+
+enum class Provider { gardener, cluster_api };
+/// Gardener has only the pause before the VM is deleted.
+enum class HookStage { pre_drain, pre_terminate };
+
+Result<Provider> parse_provider(std::string_view text);
+Result<HookStage> parse_stage(std::string_view text);
+std::string_view to_string(HookStage stage);
+
+/// A condition of a Machine, with the status that means "paused".
+struct PauseCondition {
+  std::string type;
+  std::string status = "True";
+};
+
+/// Reads `TYPE` or `TYPE=False`.
+Result<PauseCondition> parse_condition(std::string_view text);
+
+/// What the user said about the hook. Only the provider is needed to look at holds.
+struct HookOptions {
+  std::optional<Provider> provider;
+  std::optional<HookStage> stage;
+  std::string purpose;
+  std::string owner;
+  std::string annotation;  ///< The whole key, in place of the provider's.
+  std::optional<PauseCondition> condition;
+};
+
+/// One annotation that pauses a deletion.
+struct Hold {
+  HookStage stage = HookStage::pre_terminate;
+  std::string key;
+  std::string owner;
+};
+
+/// How to tell holds and pauses on a provider's Machines.
+struct Dialect {
+  Provider provider = Provider::gardener;
+  std::optional<PauseCondition> condition;  ///< In place of the provider's.
+  std::string own_key;                      ///< A key that is a hold whatever its prefix.
+  HookStage own_stage = HookStage::pre_terminate;
+
+  /// The stage that an annotation pauses, if it is a hold at all.
+  std::optional<HookStage> stage_of(std::string_view key) const;
+};
+
+/// Errors name the option and the rule.
+Result<Dialect> make_dialect(const HookOptions& options);
+Result<Hold> make_hold(const HookOptions& options);
+
+}  // namespace ebbtide::kube

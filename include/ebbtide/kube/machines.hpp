@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ebbtide/kube/api.hpp"
+#include "ebbtide/kube/machine.hpp"
+
+namespace ebbtide::kube {
+
+/// A provider's Machines on the API server, in whichever version it serves. Every call throws
+/// Fatal as Api does.
+class Machines {
+ public:
+  Machines(Api& api, Dialect dialect) : api_(api), dialect_(std::move(dialect)) {}
+
+  std::optional<Machine> find(const std::string& namespace_name, const std::string& name);
+  /// In the Api's namespace; throws Fatal if there is none.
+  Machine get(const std::string& name);
+  /// The present state of `machine`; nothing if it is gone, or if another has taken its name.
+  std::optional<Machine> refresh(const Machine& machine);
+  /// Those that carry any hold. An empty namespace means all of them.
+  std::vector<Machine> list_held(const std::string& namespace_name, const std::string& selector);
+
+  /// Puts `hold` on the Machine and returns it as it then is. Throws Fatal if another owner has
+  /// that key.
+  Machine hold(Machine machine, const Hold& hold);
+
+  enum class Release { released, not_held, vanished };
+  /// Throws Fatal if another owner has that key.
+  Release release(const Machine& machine, const Hold& hold);
+
+ private:
+  Reply in_served_version(const std::string& namespace_name,
+                          const std::function<Reply(const Resource&)>& request);
+  Reply patch(const Machine& machine, PatchType type, const std::string& body);
+
+  Api& api_;
+  Dialect dialect_;
+  std::optional<std::size_t> served_;
+};
+
+/// Throws Fatal if `machine` has the key of `hold` with another owner.
+void refuse_foreign_hold(const Machine& machine, const Hold& hold);
+
+}  // namespace ebbtide::kube

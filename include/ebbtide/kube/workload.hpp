@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ebbtide/kube/value.hpp"
+
+/// What a workload's own status says about its rollout.
+namespace ebbtide::kube {
+
+enum class WorkloadKind {
+  deployment,
+  replica_set,
+  stateful_set,
+  daemon_set,
+  replication_controller
+};
+
+/// What the API and kubectl call a kind.
+struct KindNames {
+  std::string_view kind;
+  std::string_view plural;
+  std::string_view short_name;
+  std::string_view group;
+};
+const KindNames& names_of(WorkloadKind kind);
+
+struct WorkloadName {
+  WorkloadKind kind = WorkloadKind::deployment;
+  std::string name;
+};
+
+/// Reads `deployment/web`, `deploy/web` or `deployments.apps/web`.
+Result<WorkloadName> parse_workload_name(std::string_view text);
+/// `deployment/web`.
+std::string to_string(const WorkloadName& workload);
+
+enum class RolloutStage {
+  rolling,
+  stalled,   ///< It will not go on unless someone resumes it or deletes pods.
+  draining,  ///< Rolled out, but pods are still terminating.
+  complete,
+  failed,
+};
+
+struct Progress {
+  RolloutStage stage = RolloutStage::rolling;
+  std::string reason;
+};
+
+/// The same in every kind: whether the controller has seen the latest spec.
+bool status_is_current(const Value& object);
+
+/// `.status.terminatingReplicas`, if it is there and can be believed.
+std::optional<std::int64_t> reported_terminating(const Value& object);
+
+struct Workload {
+  WorkloadName id;
+  std::string uid;
+  std::int64_t generation = 0;
+  std::string selector;  ///< As a labelSelector parameter.
+  std::int64_t desired = 0;
+  Progress progress;  ///< Never `draining`: terminating pods are judged elsewhere.
+  std::optional<std::int64_t> terminating;
+  /// In a StatefulSet, the pods from `first_updated` up must have `revision`.
+  std::string revision;
+  std::int64_t first_updated = 0;
+};
+
+Result<Workload> read_workload(WorkloadKind kind, const Value& object);
+
+}  // namespace ebbtide::kube

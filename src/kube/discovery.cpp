@@ -1,0 +1,135 @@
+#include "ebbtide/kube/discovery.hpp"
+
+#include <fmt/core.h>
+
+#include "ebbtide/core/escape.hpp"
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/http/credentials.hpp"
+#include "ebbtide/http/url.hpp"
+#include "ebbtide/kube/kubeconfig.hpp"
+#include "ebbtide/kube/names.hpp"
+#include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/spawn.hpp"
+
+namespace ebbtide::kube {
+namespace {
+
+constexpr std::string_view account_folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
+constexpr std::size_t largest_kubeconfig = std::size_t{16} << 20;
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::string account_file(std::string_view name) { return std::string{account_folder}.append(name); }
+
+/// The files that kubectl would read, or none.
+std::vector<std::string> kubeconfig_files(const ClusterOptions& options) {
+  if (!options.kubeconfig.empty()) return {options.kubeconfig};
+  const auto listed = split(sys::variable("KUBECONFIG"), ":");
+  if (!listed.empty()) return {listed.begin(), listed.end()};
+  const auto usual = std::string{sys::variable("HOME")} + "/.kube/config";
+  if (exists(usual)) return {usual};
+  return {};
+}
+
+/// A relative path counts from the kubeconfig that has it, and kubectl does not say which that was.
+void anchor(std::string& path, const std::vector<std::string>& files) {
+  if (path.empty() || path.starts_with('/')) return;
+  for (const auto& file : files) {
+    auto candidate = file.substr(0, file.size() - base_name(file).size()) + path;
+    if (!exists(candidate)) continue;
+    path = std::move(candidate);
+    return;
+  }
+}
+
+Access from_kubeconfig(Driver& driver, const ClusterOptions& options,
+                       const std::vector<std::string>& files) {
+  if (sys::check_executable("kubectl") != 0) {
+    throw Fatal(ExitCode::failed,
+                "a kubeconfig is read with kubectl, which is not in PATH; install it, or give "
+                "--server, --token-file and --cacert");
+  }
+  CommandLine view{"kubectl", "config", "view", "--minify", "--flatten", "--raw", "--output=json"};
+  if (!options.kubeconfig.empty()) view.push_back("--kubeconfig=" + options.kubeconfig);
+  if (!options.context.empty()) view.push_back("--context=" + options.context);
+  const auto context = "cannot use the kubeconfig " + join(files, ":");
+  const auto text = or_fatal(driver.run(view, {.timeout = 1min, .capture = largest_kubeconfig}),
+                             ExitCode::failed, context);
+  const auto config = or_fatal(Value::parse(text), ExitCode::failed, context);
+  auto access = or_fatal(read_kubeconfig(config), ExitCode::failed, context);
+  anchor(access.http.token_file, files);
+  if (access.plugin && contains(access.plugin->command.front(), "/")) {
+    anchor(access.plugin->command.front(), files);
+  }
+  return access;
+}
+
+Access from_service_account(const ClusterOptions& options, std::string_view host) {
+  if (options.token_file.empty() && !exists(account_file("token"))) {
+    throw Fatal(ExitCode::failed,
+                fmt::format("this pod has no {}; set automountServiceAccountToken: true",
+                            account_file("token")));
+  }
+  const auto own_namespace = sys::read_file(account_file("namespace"));
+  return {
+      .server = service_url(host, sys::variable("KUBERNETES_SERVICE_PORT")),
+      .namespace_name = own_namespace ? std::string{trim(*own_namespace)} : "",
+      .http = {.cacert = {.path = account_file("ca.crt")}, .token_file = account_file("token")}};
+}
+
+Access find_cluster(Driver& driver, const ClusterOptions& options) {
+  if (!options.server.empty()) {
+    if (!options.kubeconfig.empty() || !options.context.empty()) {
+      throw Fatal(ExitCode::usage, "--server replaces --kubeconfig and --context; give only one");
+    }
+    or_fatal(http::parse_url(options.server), ExitCode::usage,
+             "--server " + redact_url(options.server));
+    return {.server = options.server};
+  }
+  const auto files = kubeconfig_files(options);
+  if (!files.empty()) return from_kubeconfig(driver, options, files);
+  if (!options.context.empty()) {
+    throw Fatal(ExitCode::failed, "--context needs a kubeconfig; give --kubeconfig");
+  }
+  const auto host = sys::variable("KUBERNETES_SERVICE_HOST");
+  if (!host.empty()) return from_service_account(options, host);
+  throw Fatal(ExitCode::failed,
+              "no cluster: this is not a pod and there is no kubeconfig; give --kubeconfig or "
+              "--server");
+}
+
+void use_token_file(Access& access, const std::string& path) {
+  access.plugin.reset();
+  access.http.cert = access.http.key = {};
+  std::erase_if(access.http.headers,
+                [](const std::string& header) { return header.starts_with("Authorization:"); });
+  access.http.token_file = path;
+}
+
+}  // namespace
+
+std::string service_url(std::string_view host, std::string_view port) {
+  const bool v6 = contains(host, ":");
+  return fmt::format("https://{}{}{}:{}", v6 ? "[" : "", host, v6 ? "]" : "",
+                     port.empty() ? "443" : port);
+}
+
+Access discover_access(Driver& driver, const ClusterOptions& options) {
+  auto access = find_cluster(driver, options);
+  while (access.server.ends_with('/')) access.server.pop_back();
+  if (!options.token_file.empty()) use_token_file(access, options.token_file);
+  if (!options.cacert.empty()) {
+    access.http.cacert = {.path = options.cacert};
+    access.http.insecure = false;
+  }
+  or_fatal(http::check_files(access.http), ExitCode::failed);
+
+  if (!options.namespace_name.empty()) access.namespace_name = options.namespace_name;
+  if (access.namespace_name.empty()) access.namespace_name = "default";
+  or_fatal(check_name(access.namespace_name), ExitCode::usage,
+           "namespace " + excerpt(access.namespace_name));
+  return access;
+}
+
+}  // namespace ebbtide::kube

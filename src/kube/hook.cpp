@@ -1,0 +1,122 @@
+#include "ebbtide/kube/hook.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "ebbtide/core/escape.hpp"
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/names.hpp"
+
+namespace ebbtide::kube {
+namespace {
+
+struct Prefix {
+  Provider provider;
+  HookStage stage;
+  std::string_view text;
+};
+
+constexpr std::array<Prefix, 3> prefixes{{
+    {Provider::gardener, HookStage::pre_terminate,
+     "suspend-instance-deletion.node.machine.sapcloud.io"},
+    {Provider::cluster_api, HookStage::pre_drain, "pre-drain.delete.hook.machine.cluster.x-k8s.io"},
+    {Provider::cluster_api, HookStage::pre_terminate,
+     "pre-terminate.delete.hook.machine.cluster.x-k8s.io"},
+}};
+
+std::optional<std::string_view> prefix_for(Provider provider, HookStage stage) {
+  for (const auto& prefix : prefixes) {
+    if (prefix.provider == provider && prefix.stage == stage) return prefix.text;
+  }
+  return std::nullopt;
+}
+
+Status check_owner(const std::string& owner) {
+  if (trim(owner).empty()) {
+    return Error{
+        "--owner must not be empty: it tells this hold from others', and Gardener ignores a hold "
+        "with no owner"};
+  }
+  if (escape(owner) != owner) return Error{"--owner must be one line of printable UTF-8"};
+  return Done{};
+}
+
+}  // namespace
+
+Result<Provider> parse_provider(std::string_view text) {
+  if (text == "gardener") return Provider::gardener;
+  if (text == "cluster-api") return Provider::cluster_api;
+  return Error{"not a provider; give gardener or cluster-api"};
+}
+
+Result<HookStage> parse_stage(std::string_view text) {
+  for (const auto stage : {HookStage::pre_drain, HookStage::pre_terminate}) {
+    if (text == to_string(stage)) return stage;
+  }
+  return Error{"not a stage; give pre-drain or pre-terminate"};
+}
+
+std::string_view to_string(HookStage stage) {
+  return stage == HookStage::pre_drain ? "pre-drain" : "pre-terminate";
+}
+
+Result<PauseCondition> parse_condition(std::string_view text) {
+  const auto [type, status] = cut(text, '=');
+  const auto wanted = contains(text, "=") ? to_lower(status) : "true";
+  if (type.empty() || (wanted != "true" && wanted != "false")) {
+    return Error{"not a condition; write it as TYPE, TYPE=True or TYPE=False"};
+  }
+  return PauseCondition{std::string{type}, wanted == "true" ? "True" : "False"};
+}
+
+std::optional<HookStage> Dialect::stage_of(std::string_view key) const {
+  for (const auto& prefix : prefixes) {
+    if (prefix.provider == provider && key.starts_with(prefix.text)) return prefix.stage;
+  }
+  if (key == own_key) return own_stage;
+  return std::nullopt;
+}
+
+Result<Dialect> make_dialect(const HookOptions& options) {
+  if (!options.provider) return Error{"--provider is missing; give gardener or cluster-api"};
+  const auto stage = options.stage.value_or(HookStage::pre_terminate);
+  if (!prefix_for(*options.provider, stage)) {
+    return Error{"--stage pre-drain: Gardener pauses only after the drain; leave --stage out"};
+  }
+  if (!options.annotation.empty()) {
+    if (const auto valid = check_annotation_key(options.annotation); !valid) {
+      return Error{fmt::format("--annotation {}: {}", options.annotation, valid.error())};
+    }
+  }
+  const Dialect dialect{*options.provider, options.condition, options.annotation, stage};
+  const auto implied = dialect.stage_of(options.annotation).value_or(stage);
+  if (implied != stage) {
+    return Error{fmt::format("--annotation {0} is a {1} hook; give --stage {1}", options.annotation,
+                             to_string(implied))};
+  }
+  return dialect;
+}
+
+Result<Hold> make_hold(const HookOptions& options) {
+  const auto dialect = make_dialect(options);
+  if (!dialect) return Error{dialect.error()};
+  Hold hold{dialect->own_stage, options.annotation, options.owner};
+  if (hold.key.empty()) {
+    if (options.purpose.empty()) {
+      return Error{"--purpose must not be empty: it names the hold, as in --purpose etcd"};
+    }
+    hold.key = fmt::format("{}/{}", prefix_for(dialect->provider, hold.stage).value_or(""),
+                           options.purpose);
+    if (const auto valid = check_annotation_key(hold.key); !valid) {
+      return Error{fmt::format("--purpose {} makes the annotation key {}, but {}", options.purpose,
+                               hold.key, valid.error())};
+    }
+  } else if (!options.purpose.empty()) {
+    return Error{"--annotation is the whole key, purpose included; leave --purpose out"};
+  }
+  if (const auto valid = check_owner(hold.owner); !valid) return Error{valid.error()};
+  return hold;
+}
+
+}  // namespace ebbtide::kube

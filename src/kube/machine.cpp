@@ -1,0 +1,162 @@
+#include "ebbtide/kube/machine.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/condition.hpp"
+
+namespace ebbtide::kube {
+namespace {
+
+using State = MachineState;
+
+/// The reasons of Cluster API's Deleting condition, in the order of a deletion.
+constexpr std::array<std::string_view, 8> deletion_steps{
+    "WaitingForPreDrainHook",
+    "DrainingNode",
+    "WaitingForVolumeDetach",
+    "WaitingForPreTerminateHook",
+    "WaitingForInfrastructureDeletion",
+    "WaitingForBootstrapDeletion",
+    "DeletingNode",
+    "DeletionCompleted",
+};
+
+/// A state, and the condition that shows it.
+struct Evidence {
+  State state = State::deleting;
+  Value condition;
+};
+
+/// v1beta1 keeps the conditions of v1beta2 in a field of their own.
+Value either_condition(const Value& status, std::string_view type) {
+  const auto condition = find_condition(status, type);
+  return condition.exists() ? condition : find_condition(status["v1beta2"], type);
+}
+
+Evidence by_condition(const Value& status, const PauseCondition& wanted) {
+  const auto condition = either_condition(status, wanted.type);
+  return {condition["status"].text() == wanted.status ? State::paused : State::deleting, condition};
+}
+
+Evidence by_deletion_step(const Value& deleting, HookStage stage) {
+  const auto position = [](std::string_view reason) {
+    return std::find(deletion_steps.begin(), deletion_steps.end(), reason);
+  };
+  const auto* const step = position(deleting["reason"].text());
+  const auto* const pause = position(stage == HookStage::pre_drain ? "WaitingForPreDrainHook"
+                                                                   : "WaitingForPreTerminateHook");
+  if (step == pause) return {State::paused, deleting};
+  return {step > pause && step != deletion_steps.end() ? State::passed : State::deleting, deleting};
+}
+
+Evidence by_cluster_api(const Value& status, HookStage stage) {
+  const auto deleting = either_condition(status, "Deleting");
+  if (deleting["status"].text() == "True") return by_deletion_step(deleting, stage);
+  const auto* const type = stage == HookStage::pre_drain ? "PreDrainDeleteHookSucceeded"
+                                                         : "PreTerminateDeleteHookSucceeded";
+  const auto evidence = by_condition(status, {type, "False"});
+  return evidence.condition["reason"].text() == "WaitingExternalHook" ? evidence : Evidence{};
+}
+
+Evidence find_evidence(const Dialect& dialect, const Value& status, HookStage stage) {
+  if (dialect.condition) return by_condition(status, *dialect.condition);
+  if (dialect.provider == Provider::cluster_api) return by_cluster_api(status, stage);
+  return by_condition(status, {"InstanceDeletionSuspended"});
+}
+
+Held read_held(const Dialect& dialect, const Value& object, Hold hold) {
+  const auto metadata = object["metadata"];
+  Held held{.hold = std::move(hold), .since = metadata["deletionTimestamp"].text()};
+  if (held.since.empty()) return held;
+  const auto [state, condition] = find_evidence(dialect, object["status"], held.hold.stage);
+  const auto observed = condition["observedGeneration"].integer();
+  const bool stale = observed && observed < metadata["generation"].integer();
+  held.state = stale ? State::deleting : state;
+  // Deleting turned True when the deletion began, and keeps that time when its reason changes.
+  const auto changed = condition["lastTransitionTime"].text();
+  if (held.state == State::paused && !changed.empty()) held.since = changed;
+  return held;
+}
+
+/// RFC 6901.
+std::string pointer_token(std::string_view key) {
+  std::string token;
+  for (const char c : key) {
+    if (c == '~' || c == '/') {
+      token += c == '~' ? "~0" : "~1";
+    } else {
+      token += c;
+    }
+  }
+  return token;
+}
+
+}  // namespace
+
+std::string_view to_string(MachineState state) {
+  constexpr std::array<std::string_view, 4> names{"running", "deleting", "paused", "passed"};
+  return names.at(static_cast<std::size_t>(state));
+}
+
+const Held* Machine::find(std::string_view key) const {
+  for (const auto& held : holds) {
+    if (held.hold.key == key) return &held;
+  }
+  return nullptr;
+}
+
+const Held* Machine::find_own(const Hold& hold) const {
+  const auto* const held = find(hold.key);
+  return held != nullptr && held->hold.owner == hold.owner ? held : nullptr;
+}
+
+Machine read_machine(const Dialect& dialect, const Value& object) {
+  const auto metadata = object["metadata"];
+  const auto status = object["status"];
+  const auto node = dialect.provider == Provider::gardener ? metadata["labels"]["node"]
+                                                           : status["nodeRef"]["name"];
+  Machine machine{.namespace_name = metadata["namespace"].text(),
+                  .name = metadata["name"].text(),
+                  .uid = metadata["uid"].text(),
+                  .resource_version = metadata["resourceVersion"].text(),
+                  .node = node.text(),
+                  .deleting = metadata["deletionTimestamp"].exists()};
+  auto& addresses = machine.addresses;
+  for (const auto& entry : status["addresses"].items()) {
+    auto address = entry["address"].text();
+    if (address.empty() || std::count(addresses.begin(), addresses.end(), address) > 0) continue;
+    addresses.push_back(std::move(address));
+  }
+  for (const auto& [key, owner] : metadata["annotations"].members()) {
+    if (const auto stage = dialect.stage_of(key)) {
+      machine.holds.push_back(read_held(dialect, object, {*stage, key, owner.text()}));
+    }
+  }
+  return machine;
+}
+
+std::vector<std::string> command_environment(const Machine& machine) {
+  return {"MACHINE_NAME=" + machine.name, "MACHINE_NAMESPACE=" + machine.namespace_name,
+          "MACHINE_NODE=" + machine.node, "MACHINE_ADDRESSES=" + join(machine.addresses, " ")};
+}
+
+std::string hold_patch(const Machine& machine, const Hold& hold) {
+  return fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{{}:{}}}}}}})",
+                     json_string(machine.resource_version), json_string(hold.key),
+                     json_string(hold.owner));
+}
+
+std::string release_patch(const Machine& machine, const Hold& hold) {
+  return fmt::format(R"([{{"op":"test","path":"/metadata/uid","value":{0}}},)"
+                     R"({{"op":"test","path":{1},"value":{2}}},)"
+                     R"({{"op":"remove","path":{1}}}])",
+                     json_string(machine.uid),
+                     json_string("/metadata/annotations/" + pointer_token(hold.key)),
+                     json_string(hold.owner));
+}
+
+}  // namespace ebbtide::kube

@@ -1,0 +1,125 @@
+#include "ebbtide/kube/machines.hpp"
+
+#include <fmt/core.h>
+
+#include "ebbtide/core/escape.hpp"
+#include "ebbtide/core/exit.hpp"
+
+namespace ebbtide::kube {
+namespace {
+
+using Kind = Reply::Kind;
+
+/// The newest version first.
+std::vector<Resource> versions_of(Provider provider, const std::string& namespace_name) {
+  if (provider == Provider::gardener) {
+    return {{"machine.sapcloud.io", "v1alpha1", "machines", namespace_name}};
+  }
+  return {{"cluster.x-k8s.io", "v1beta2", "machines", namespace_name},
+          {"cluster.x-k8s.io", "v1beta1", "machines", namespace_name}};
+}
+
+}  // namespace
+
+void refuse_foreign_hold(const Machine& machine, const Hold& hold) {
+  const auto* const held = machine.find(hold.key);
+  if (held == nullptr || held->hold.owner == hold.owner) return;
+  throw Fatal(ExitCode::failed,
+              fmt::format("the hold {} on machine {} belongs to {}, not to {}, and is left alone",
+                          hold.key, machine.name, excerpt(held->hold.owner), excerpt(hold.owner)));
+}
+
+Reply Machines::in_served_version(const std::string& namespace_name,
+                                  const std::function<Reply(const Resource&)>& request) {
+  const auto versions = versions_of(dialect_.provider, namespace_name);
+  for (unsigned failures = 1;; ++failures) {
+    for (std::size_t i = 0; i < versions.size(); ++i) {
+      const auto index = (served_.value_or(0) + i) % versions.size();
+      auto reply = request(versions[index]);
+      if (reply.kind == Kind::unserved) continue;
+      served_ = index;
+      return reply;
+    }
+    const auto problem = fmt::format("the API server has no machines.{}", versions.front().group);
+    if (!served_) {
+      throw Fatal(ExitCode::failed,
+                  problem + "; check --provider, and that this is the cluster that manages them");
+    }
+    // An API server that has just started may not have loaded its custom resources.
+    api_.wait_to_retry({.problem = problem}, failures);
+  }
+}
+
+std::optional<Machine> Machines::find(const std::string& namespace_name, const std::string& name) {
+  const auto reply = in_served_version(
+      namespace_name, [&](const Resource& resource) { return api_.get(resource, name); });
+  if (reply.kind == Kind::missing) return std::nullopt;
+  if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
+  return read_machine(dialect_, reply.body);
+}
+
+Machine Machines::get(const std::string& name) {
+  if (auto machine = find(api_.namespace_name(), name)) return std::move(*machine);
+  throw Fatal(ExitCode::failed, fmt::format("machine {} does not exist in namespace {}", name,
+                                            api_.namespace_name()));
+}
+
+std::optional<Machine> Machines::refresh(const Machine& machine) {
+  auto current = find(machine.namespace_name, machine.name);
+  if (current && current->uid != machine.uid) current.reset();
+  return current;
+}
+
+std::vector<Machine> Machines::list_held(const std::string& namespace_name,
+                                         const std::string& selector) {
+  std::vector<Machine> machines;
+  const auto keep_if_held = [&](const Value& item) {
+    auto machine = read_machine(dialect_, item);
+    if (!machine.holds.empty()) machines.push_back(std::move(machine));
+  };
+  const auto reply = in_served_version(namespace_name, [&](const Resource& resource) {
+    machines.clear();
+    return api_.list(resource, selector, keep_if_held, [&] { machines.clear(); });
+  });
+  if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
+  return machines;
+}
+
+Reply Machines::patch(const Machine& machine, PatchType type, const std::string& body) {
+  return in_served_version(machine.namespace_name, [&](const Resource& resource) {
+    return api_.patch(resource, machine.name, type, body);
+  });
+}
+
+Machine Machines::hold(Machine machine, const Hold& hold) {
+  while (machine.find_own(hold) == nullptr) {
+    refuse_foreign_hold(machine, hold);
+    const auto reply = patch(machine, PatchType::merge, hold_patch(machine, hold));
+    // Read back even after a success: an admission webhook can undo a change without an error.
+    auto current = refresh(machine);
+    if (!current) throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
+    const bool overtaken = !reply.ok() && current->resource_version != machine.resource_version;
+    machine = std::move(*current);
+    if (overtaken || machine.find(hold.key) != nullptr) continue;
+    throw Fatal(ExitCode::failed,
+                reply.ok() ? "the hold did not stay on machine " + machine.name : reply.problem);
+  }
+  return machine;
+}
+
+Machines::Release Machines::release(const Machine& machine, const Hold& hold) {
+  const auto reply = patch(machine, PatchType::json, release_patch(machine, hold));
+  if (reply.ok()) {
+    if (read_machine(dialect_, reply.body).find_own(hold) == nullptr) return Release::released;
+    throw Fatal(ExitCode::failed, "the hold was put back on machine " + machine.name);
+  }
+  // A failed test does not say which it was. If an earlier try got through and only its answer
+  // was lost, then the missing hold, or the missing Machine, is our own doing.
+  const auto current = refresh(machine);
+  if (!current) return reply.repeated ? Release::released : Release::vanished;
+  refuse_foreign_hold(*current, hold);
+  if (current->find_own(hold) != nullptr) throw Fatal(ExitCode::failed, reply.problem);
+  return reply.repeated ? Release::released : Release::not_held;
+}
+
+}  // namespace ebbtide::kube

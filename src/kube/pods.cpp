@@ -1,0 +1,142 @@
+#include "ebbtide/kube/pods.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/condition.hpp"
+
+namespace ebbtide::kube {
+namespace {
+
+using Stage = RolloutStage;
+
+constexpr std::size_t longest_name = 253;
+
+Owner read_owner(const Value& metadata) {
+  for (const auto& owner : metadata["ownerReferences"].items()) {
+    if (!owner["controller"].is_true()) continue;
+    return {owner["apiVersion"].text(), owner["kind"].text(), owner["name"].text(),
+            owner["uid"].text()};
+  }
+  return {};
+}
+
+bool is_kind(const Owner& owner, WorkloadKind kind) {
+  const auto& names = names_of(kind);
+  const auto group = contains(owner.api_version, "/") ? cut(owner.api_version, '/').first : "";
+  return owner.kind == names.kind && group == names.group;
+}
+
+bool refers_to(const Owner& owner, const Workload& workload) {
+  return is_kind(owner, workload.id.kind) && owner.name == workload.id.name;
+}
+
+/// The name that a Deployment gives to the ReplicaSet for a revision.
+std::string replica_set_name(const std::string& deployment, const std::string& revision) {
+  return deployment.substr(0, longest_name - 1 - revision.size()) + "-" + revision;
+}
+
+bool awaits_update(const Workload& workload, const Pod& pod) {
+  if (workload.revision.empty() || pod.revision == workload.revision) return false;
+  const auto ordinal = std::string_view{pod.name}.substr(pod.name.rfind('-') + 1);
+  return parse_integer<std::int64_t>(ordinal) >= workload.first_updated;
+}
+
+/// Checks a status that says "complete" against the pods that are meant to stay.
+Progress confirm(const Workload& workload, std::span<const Pod> pods) {
+  std::int64_t staying = 0;
+  std::int64_t ready = 0;
+  for (const auto& pod : pods) {
+    if (pod.finished) continue;
+    if (awaits_update(workload, pod)) return {Stage::rolling, pod.name + " is not updated"};
+    ++staying;
+    if (pod.ready) ++ready;
+  }
+  if (ready < workload.desired) {
+    return {Stage::rolling, fmt::format("{} of {} pods ready", ready, workload.desired)};
+  }
+  // A DaemonSet's pod may stay on a node where a new one would not be scheduled.
+  if (staying > workload.desired && workload.id.kind != WorkloadKind::daemon_set) {
+    return {Stage::rolling, counted(staying - workload.desired, "pod") + " still to stop"};
+  }
+  return workload.progress;
+}
+
+}  // namespace
+
+ReplicaSet read_replica_set(const Value& object) {
+  return {.uid = object["metadata"]["uid"].text(),
+          .owner = read_owner(object["metadata"]),
+          .ever_synced = object["status"]["observedGeneration"].integer() > 0,
+          .terminating = reported_terminating(object)};
+}
+
+Pod read_pod(const Value& object) {
+  const auto metadata = object["metadata"];
+  const auto status = object["status"];
+  const auto phase = status["phase"].text();
+  auto owner = read_owner(metadata);
+  const auto* const label =
+      is_kind(owner, WorkloadKind::replica_set) ? "pod-template-hash" : "controller-revision-hash";
+  return {.name = metadata["name"].text(),
+          .node = object["spec"]["nodeName"].text(),
+          .owner = std::move(owner),
+          .revision = metadata["labels"][label].text(),
+          .deadline = metadata["deletionTimestamp"].text(),
+          .ready = find_condition(status, "Ready")["status"].text() == "True",
+          .finished = phase == "Succeeded" || phase == "Failed"};
+}
+
+std::optional<std::int64_t> sum_terminating(const Workload& workload,
+                                            std::span<const ReplicaSet> sets) {
+  std::int64_t sum = 0;
+  for (const auto& set : sets) {
+    if (!refers_to(set.owner, workload) || !set.ever_synced) continue;
+    if (!set.terminating) return std::nullopt;
+    sum += std::min<std::int64_t>(*set.terminating, std::numeric_limits<std::int32_t>::max());
+  }
+  return sum;
+}
+
+bool owns(const Workload& workload, std::span<const ReplicaSet> sets, const Pod& pod) {
+  if (workload.id.kind != WorkloadKind::deployment) return refers_to(pod.owner, workload);
+  if (!is_kind(pod.owner, WorkloadKind::replica_set)) return false;
+  for (const auto& set : sets) {
+    if (set.uid == pod.owner.uid) return refers_to(set.owner, workload);
+  }
+  // A ReplicaSet beyond revisionHistoryLimit is deleted while its pods are still terminating.
+  return pod.owner.name == replica_set_name(workload.id.name, pod.revision);
+}
+
+RolloutState judge_report(const Workload& workload, std::int64_t terminating) {
+  RolloutState state{.progress = workload.progress, .terminating = terminating};
+  auto& [stage, reason] = state.progress;
+  const auto pods = counted(terminating, "pod") + " terminating";
+  if (stage == Stage::complete) {
+    state.progress = {Stage::draining, "rolled out, " + pods};
+  } else if (stage == Stage::stalled) {
+    // These may be the very pods that were in the way.
+    state.progress = {Stage::rolling, pods};
+  } else {
+    reason += ", " + pods;
+  }
+  return state;
+}
+
+RolloutState judge_pods(const Workload& workload, std::span<const Pod> pods) {
+  std::vector<Pod> terminating;
+  std::copy_if(pods.begin(), pods.end(), std::back_inserter(terminating),
+               [](const Pod& pod) { return !pod.deadline.empty() && !pod.finished; });
+  if (terminating.empty()) {
+    const bool claimed = workload.progress.stage == Stage::complete;
+    return {.progress = claimed ? confirm(workload, pods) : workload.progress, .terminating = 0};
+  }
+  auto state = judge_report(workload, std::ssize(terminating));
+  state.pods = std::move(terminating);
+  return state;
+}
+
+}  // namespace ebbtide::kube
