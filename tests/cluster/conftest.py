@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from cluster.deployment import Deployment
+from cluster.history import History, record
 from cluster.images import Images
 from cluster.kube import Cluster, Namespace, connect
+from cluster.manifests import nginx_example
 from cluster.nodes import Kind, Unavailable, running_lab
 from support.binary import binary
 
@@ -88,3 +91,17 @@ def images(cluster: Cluster) -> Images:
 @pytest.fixture(scope="session")
 def ebbtide() -> Path:
     return binary()
+
+
+@pytest.fixture
+def history(namespace: Namespace) -> Iterator[History]:
+    with record(namespace) as recorded:
+        yield recorded
+    for life in recorded.lives.values():  # pytest shows this only for a failed test
+        print(f"--- {life.name} {life.pod['status'].get('containerStatuses')}\n{life.log}")
+
+
+@pytest.fixture
+def nginx(namespace: Namespace, history: History, images: Images) -> Callable[[str], Deployment]:
+    """`nginx("hook")` is examples/nginx/hook.yaml, ready to start."""
+    return lambda name: Deployment(namespace, history, nginx_example(name, images.stand_in))

@@ -3,8 +3,18 @@
 from functools import cached_property
 
 from cluster.nodes import Node
-from cluster.rootfs import new_image
+from cluster.rootfs import Rootfs, new_image
 from support.binary import binary
+
+SLOW_FILE_BYTES = 80 * 1024
+"""Takes about four seconds at the rate that examples/nginx/site.yaml allows."""
+
+
+def add_nginx(root: Rootfs) -> None:
+    """nginx, with the two files that http_clients.py asks for."""
+    root.add_program("/usr/sbin/nginx")
+    root.place("/usr/share/nginx/html/index.html").write_text("hello\n")
+    root.place("/usr/share/nginx/html/downloads/file").write_bytes(bytes(SLOW_FILE_BYTES))
 
 
 class Images:
@@ -27,3 +37,49 @@ class Images:
         with new_image(self._node, name) as root:
             root.add_busybox()
         return name
+
+    @cached_property
+    def nginx(self) -> str:
+        """nginx alone, stopped with QUIT as the official image is."""
+        name = "test/nginx:1"
+        with new_image(self._node, name, StopSignal="SIGQUIT") as root:
+            add_nginx(root)
+        return name
+
+    @cached_property
+    def nginx_ebbtide(self) -> str:
+        """nginx and ebbtide, with no shell or other program, stopped with TERM."""
+        name = "test/nginx-ebbtide:1"
+        with new_image(self._node, name) as root:
+            add_nginx(root)
+            root.add_program(binary(), "/ebbtide")
+        return name
+
+    @cached_property
+    def nginx_busybox(self) -> str:
+        name = "test/nginx-busybox:1"
+        with new_image(self._node, name) as root:
+            add_nginx(root)
+            root.add_busybox()
+        return name
+
+    @cached_property
+    def haproxy(self) -> str:
+        """HAProxy alone, stopped with USR1 as the official image is."""
+        name = "test/haproxy:1"
+        with new_image(self._node, name, StopSignal="SIGUSR1") as root:
+            root.add_program("/usr/sbin/haproxy")
+        return name
+
+    @cached_property
+    def pgbouncer_ebbtide(self) -> str:
+        name = "test/pgbouncer-ebbtide:1"
+        with new_image(self._node, name) as root:
+            root.add_program("/usr/sbin/pgbouncer")
+            root.add_program(binary(), "/ebbtide")
+            root.place("/etc/passwd").write_text("nobody:x:65534:65534::/:/bin/false\n")
+        return name
+
+    def stand_in(self, image: str) -> str:
+        """The image to run where an example names `image`."""
+        return str(getattr(self, image.partition(":")[0].replace("-", "_")))

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from cluster.nodes import Node
@@ -23,8 +23,16 @@ Result = subprocess.CompletedProcess[str]
 Word = str | Path
 T = TypeVar("T")
 
+PATIENCE = 90.0
+"""Seconds before a wait for the cluster fails."""
 
-def wait_for(what: str, probe: Callable[[], T | None], timeout: float = 90) -> T:
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+
+def wait_for(what: str, probe: Callable[[], T | None], timeout: float = PATIENCE) -> T:
     """`wait_until` at a cluster's pace: each probe costs the API server a request."""
 
     def paced() -> T | None:
@@ -142,9 +150,12 @@ class Namespace:
 
         def probe() -> Sequence[Object] | None:
             pods = self.list("pods", selector)
-            return pods if len(pods) == count and all(map(_is_ready, pods)) else None
+            return pods if len(pods) == count and all(map(is_ready, pods)) else None
 
         return wait_for(f"{count} ready pods", probe)
+
+    def events(self, reason: str) -> Sequence[Object]:
+        return [event for event in self.list("events") if event["reason"] == reason]
 
     def describe(self) -> str:
         """Pods, events and logs, for the report of a failure."""
@@ -167,7 +178,7 @@ def connect(node: Node) -> Iterator[Cluster]:
             yield Cluster(node, proxy)
 
 
-def _is_ready(pod: Object) -> bool:
+def is_ready(pod: Object) -> bool:
     conditions = {c["type"]: c["status"] for c in pod["status"].get("conditions", [])}
     return conditions.get("Ready") == "True" and "deletionTimestamp" not in pod["metadata"]
 

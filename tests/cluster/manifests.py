@@ -19,6 +19,11 @@ def example(name: str, rename: Callable[[str], str] = lambda image: image) -> li
     return objects
 
 
+def nginx_example(name: str, rename: Callable[[str], str]) -> list[Object]:
+    """examples/nginx/`name`.yaml, and the site that it serves."""
+    return example("nginx/site.yaml") + example(f"nginx/{name}.yaml", rename)
+
+
 def pod_specs(objects: list[Object]) -> Iterator[Object]:
     """The spec of each Pod and of each workload's template."""
     for each in objects:

@@ -1,0 +1,105 @@
+"""What became of a namespace's pods. A deleted pod takes its status and logs with it."""
+
+import http.client
+import json
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from cluster.kube import PATIENCE, Namespace, Object, is_ready, wait_for
+
+
+@dataclass
+class Life:
+    """One pod as last seen. The times are those of time.monotonic()."""
+
+    pod: Object
+    ready_at: float | None = None
+    deleted_at: float | None = None
+    gone_at: float | None = None
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return str(self.pod["metadata"]["name"])
+
+    @property
+    def log(self) -> str:
+        """The output of the first container, if `History.follow` was called."""
+        return "".join(self.lines)
+
+    @property
+    def ending(self) -> Object:
+        """How the first container ended: exitCode, and message if it left one."""
+        ended: Object = self.pod["status"]["containerStatuses"][0]["state"]["terminated"]
+        return ended
+
+    def wait_for_log(self, text: str) -> None:
+        wait_for(f"{text!r} in the log of {self.name}", lambda: text in self.log)
+
+    def wait_until_gone(self) -> None:
+        wait_for(f"{self.name} to go", lambda: self.gone_at)
+
+
+class History:
+    """Made by `record`."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.lives: dict[str, Life] = {}
+        self.closed = False
+        self._namespace = namespace
+
+    def follow(self, pods: Sequence[Object]) -> list[Life]:
+        """The lives of these running pods, with their logs from now on kept too."""
+        names = [pod["metadata"]["name"] for pod in pods]
+        wait_for("the watch to catch up", lambda: all(name in self.lives for name in names))
+        for name in names:
+            opened = threading.Event()
+            arguments = (self.lives[name], opened)
+            threading.Thread(target=self._read_log, args=arguments, daemon=True).start()
+            if not opened.wait(PATIENCE):
+                raise RuntimeError(f"cannot follow the log of {name}")
+        return [self.lives[name] for name in names]
+
+    def watch(self) -> None:
+        for line in self._lines("pods?watch=true", threading.Event()):
+            event, now = json.loads(line), time.monotonic()
+            pod = event["object"]
+            life = self.lives.setdefault(pod["metadata"]["name"], Life(pod))
+            life.pod = pod
+            if is_ready(pod):
+                life.ready_at = life.ready_at or now
+            if "deletionTimestamp" in pod["metadata"]:
+                life.deleted_at = life.deleted_at or now
+            if event["type"] == "DELETED":
+                life.gone_at = now
+
+    def _read_log(self, life: Life, opened: threading.Event) -> None:
+        container = life.pod["spec"]["containers"][0]["name"]
+        for line in self._lines(f"pods/{life.name}/log?follow=true&container={container}", opened):
+            life.lines.append(line)
+
+    def _lines(self, resource: str, opened: threading.Event) -> Iterator[str]:
+        # A stream that outlasts the block is cut when the cluster goes.
+        with (
+            suppress(OSError, http.client.HTTPException),
+            self._namespace.cluster.stream(f"{self._namespace.path}/{resource}", 600) as stream,
+        ):
+            opened.set()
+            for line in stream:
+                if self.closed:
+                    return
+                yield line.decode()
+
+
+@contextmanager
+def record(namespace: Namespace) -> Iterator[History]:
+    """Watch the pods for the length of the block."""
+    history = History(namespace)
+    threading.Thread(target=history.watch, daemon=True).start()
+    try:
+        yield history
+    finally:
+        history.closed = True

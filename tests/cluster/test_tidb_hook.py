@@ -1,0 +1,98 @@
+"""The hooks of the TidbCluster examples, with neither TiDB nor its operator.
+
+The test builds the pod from the fields that the operator passes through. nginx stands in for
+TiDB: it listens on TiDB's ports, serves /status from a file, and logs the signals it gets.
+"""
+
+import pytest
+
+from cluster.manifests import example
+from support.certificates import Authority
+from support.waiting import stays
+
+STAND_IN = """
+daemon off;
+error_log stderr notice;
+pid /tmp/nginx.pid;
+events {}
+http {
+  access_log off;
+  client_body_temp_path /tmp; fastcgi_temp_path /tmp; proxy_temp_path /tmp;
+  scgi_temp_path /tmp; uwsgi_temp_path /tmp;
+  server { listen 4000; }
+  server { root /tmp; %s }
+}
+"""
+PLAIN = "listen 10080;"
+MUTUAL_TLS = """
+listen 10080 ssl;
+ssl_certificate /var/lib/tidb-tls/tls.crt;
+ssl_certificate_key /var/lib/tidb-tls/tls.key;
+ssl_client_certificate /var/lib/tidb-tls/ca.crt;
+ssl_verify_client on;
+"""
+
+
+def report(connections):
+    """A shell command that makes /status say so."""
+    return f"""echo '{{"connections":{connections}}}' >/tmp/new && mv /tmp/new /tmp/status"""
+
+
+def stand_in_objects(spec, images, folder):
+    authority = Authority(folder)
+    identity = authority.issue("127.0.0.1")
+    files = {
+        "ca.crt": authority.cert.read_text(),
+        "tls.crt": identity.cert.read_text(),
+        "tls.key": identity.key.read_text(),
+        "nginx.conf": STAND_IN % (MUTUAL_TLS if "tlsCluster" in spec else PLAIN),
+    }
+    tidb = spec["tidb"]
+    server = {
+        "name": "tidb",
+        "image": images.nginx_busybox,
+        "command": ["sh", "-c", f"{report(7)}; exec nginx -c /var/lib/tidb-tls/nginx.conf"],
+        "lifecycle": tidb["lifecycle"],
+        "readinessProbe": {"tcpSocket": {"port": 4000}, "periodSeconds": 2},
+        "volumeMounts": [
+            {"name": "tls", "mountPath": "/var/lib/tidb-tls"},
+            {"name": "tmp", "mountPath": "/tmp"},
+            *tidb["additionalVolumeMounts"],
+        ],
+    }
+    pod = {
+        "terminationGracePeriodSeconds": tidb["terminationGracePeriodSeconds"],
+        "securityContext": {"runAsUser": 1000},
+        "initContainers": [
+            each | {"image": images.stand_in(each["image"])} for each in tidb["initContainers"]
+        ],
+        "containers": [server],
+        "volumes": [
+            {"name": "tls", "secret": {"secretName": "tidb"}},
+            {"name": "tmp", "emptyDir": {}},
+            *tidb["additionalVolumes"],
+        ],
+    }
+    named = {"apiVersion": "v1", "metadata": {"name": "tidb"}}
+    return [named | {"kind": "Secret", "stringData": files}, named | {"kind": "Pod", "spec": pod}]
+
+
+@pytest.mark.parametrize("name", ["cluster", "cluster-tls"])
+def test_the_hook_sends_quit_once_the_status_page_says_zero(
+    namespace, history, images, tmp_path, name
+):
+    (tidb_cluster,) = example(f"tidb/{name}.yaml")
+    namespace.apply(stand_in_objects(tidb_cluster["spec"], images, tmp_path))
+    (pod,) = history.follow(namespace.ready_pods(1))
+
+    namespace.kubectl("delete", "pod", pod.name, "--wait=false")
+    pod.wait_for_log("7 connections")
+    assert stays(lambda: "received" not in pod.log, seconds=5)  # longer than the default delay
+    # The container may end before this command has returned.
+    namespace.kubectl("exec", pod.name, "--", "sh", "-c", report(0), check=False)
+    pod.wait_until_gone()
+
+    assert "signal 3 (SIGQUIT) received" in pod.log
+    assert "SIGTERM" not in pod.log
+    assert "deadline after" not in pod.log
+    assert pod.ending["exitCode"] == 0

@@ -1,0 +1,50 @@
+"""HTTP load on an address in the cluster."""
+
+import json
+import select
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from cluster.kube import PATIENCE, Address, Cluster
+
+CLIENTS = Path(__file__).with_name("http_clients.py")
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str  # fast, slow or keep-alive
+    start: float  # time.monotonic()
+    end: float
+    error: str | None
+
+
+@contextmanager
+def http_load(cluster: Cluster, address: Address) -> Iterator[list[Request]]:
+    """Keep the load up for the length of the block. The list is filled on leaving it."""
+    requests: list[Request] = []
+    command = (sys.executable, CLIENTS, address.host, str(address.port))
+    with cluster.spawn(*command, on_node=True, stderr=None) as clients:
+        assert clients.stdout
+        answered, _, _ = select.select([clients.stdout], [], [], PATIENCE)
+        if not answered or clients.stdout.readline() != "started\n":
+            raise RuntimeError(f"the clients got no answers from {address}")
+        yield requests
+        lines, _ = clients.communicate(timeout=PATIENCE)
+        if clients.returncode != 0:
+            raise RuntimeError(f"the clients exited with {clients.returncode}")
+    requests.extend(Request(**json.loads(line)) for line in lines.splitlines())
+
+
+@contextmanager
+def idle_client(cluster: Cluster, address: Address) -> Iterator[None]:
+    """A keep-alive client that makes one request, then neither speaks nor leaves."""
+    with cluster.spawn("busybox", "nc", address.host, str(address.port), on_node=True) as client:
+        assert client.stdin and client.stdout
+        print("GET / HTTP/1.1\r\nHost: web\r\n\r", file=client.stdin, flush=True)
+        status = client.stdout.readline()
+        if not status.startswith("HTTP/1.1 200"):
+            raise RuntimeError(f"{address} answered {status!r}")
+        yield
