@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/core/escape.hpp"
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/spawn.hpp"
 
@@ -30,51 +32,66 @@ Program::Program(Loop& loop, Reaper& reaper, const CommandLine& command,
 
 Program::~Program() { kill(); }
 
-Status Program::start(const CommandLine& command, const ProgramOptions& options) {
-  Fd output;
-  if (capture_ > 0) {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_error("cannot start " + name_);
-    pipe_ = Fd{ends[0]};
-    output = Fd{ends[1]};
-    ::fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
+Fd Program::Capture::open() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  pipe = Fd{ends[0]};
+  ::fcntl(pipe.get(), F_SETFL, O_NONBLOCK);
+  return Fd{ends[1]};
+}
+
+void Program::Capture::read(std::size_t limit) {
+  // As much as a pipe can hold, so that a program that never stops cannot hold up the loop.
+  constexpr int most_reads = 256;
+  std::array<char, 4096> buffer;
+  for (int reads = 0; pipe && reads < most_reads; ++reads) {
+    const auto size = ::read(pipe.get(), buffer.data(), buffer.size());
+    if (size == 0) reader = {};
+    if (size <= 0) return;
+    if (text.size() <= limit) text.append(buffer.data(), static_cast<std::size_t>(size));
   }
+}
+
+Status Program::start(const CommandLine& command, const ProgramOptions& options) {
+  const Fd output = capture_ > 0 ? output_.open() : Fd{};
+  if (capture_ > 0 && !output) return system_error("cannot start " + name_);
+  const Fd errors = options.quote_errors ? errors_.open() : Fd{};
   const Fd input = options.interactive ? Fd{} : open_file("/dev/null", O_RDONLY);
   const auto child =
       spawn(command, {
                          .placement = own_group_ ? Placement::new_group : Placement::same_group,
                          .input = input.get(),
                          .output = output ? output.get() : STDERR_FILENO,
+                         .errors = errors.get(),
                          .environment = options.environment,
                          .dies_with_us = true,
                      });
   if (child.pid < 0) return system_error("cannot start " + name_, child.error);
   pid_ = child.pid;
   reaper_.expect(pid_, [this](pid_t, WaitStatus status) { exited(status); });
-  if (pipe_) reader_ = loop_.watch(pipe_.get(), POLLIN, [this](short) { read_output(); });
+  for (Capture* const capture : {&output_, &errors_}) {
+    if (!capture->pipe) continue;
+    capture->reader = loop_.watch(capture->pipe.get(), POLLIN, [this](short) { read_output(); });
+  }
   return Done{};
 }
 
 /// Returns false if it has finished the run, after which `this` may be gone.
 bool Program::read_output() {
-  std::array<char, 4096> buffer;
-  ssize_t size = 0;
-  while ((size = ::read(pipe_.get(), buffer.data(), buffer.size())) > 0) {
-    if (output_.append(buffer.data(), static_cast<std::size_t>(size)).size() > capture_) {
-      finish(Error{fmt::format("{} printed more than {} bytes", name_, capture_)});
-      return false;
-    }
-  }
-  if (size == 0) reader_ = {};
-  return true;
+  errors_.read(0);
+  output_.read(capture_);
+  if (output_.text.size() <= capture_) return true;
+  finish(Error{fmt::format("{} printed more than {} bytes", name_, capture_)});
+  return false;
 }
 
 void Program::exited(WaitStatus status) {
   pid_ = -1;
   // What it wrote is in the pipe by now. The pipe's end may never come: a daemon can inherit it.
-  if (pipe_ && !read_output()) return;
-  if (status.exit_status() == 0) return finish(std::move(output_));
-  finish(Error{name_ + " " + status.describe()});
+  if (!read_output()) return;
+  if (status.exit_status() == 0) return finish(std::move(output_.text));
+  const auto complaint = trim(errors_.text);
+  finish(Error{name_ + " " + status.describe() + (complaint.empty() ? "" : ": " + excerpt(complaint))});
 }
 
 void Program::kill() {
@@ -86,7 +103,8 @@ void Program::kill() {
 
 void Program::finish(Result<std::string> result) {
   kill();
-  reader_ = {};
+  output_.reader = {};
+  errors_.reader = {};
   timer_ = {};
   std::exchange(done_, nullptr)(std::move(result));
 }

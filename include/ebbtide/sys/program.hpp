@@ -16,6 +16,8 @@ struct ProgramOptions {
   /// Collect up to this many bytes of its standard output; more is a failure. With 0, the output
   /// goes to our standard error, so that it never mixes with a result.
   std::size_t capture = 0;
+  /// Keep its standard error out of our log, and quote the start of it if the program fails.
+  bool quote_errors = false;
   /// `NAME=value` entries, added to our environment.
   std::vector<std::string> environment;
   /// Leave it our process group and standard input, so that it can ask the user something.
@@ -37,6 +39,18 @@ class Program {
   ~Program();
 
  private:
+  /// Our end of one of the program's outputs.
+  struct Capture {
+    /// Returns the program's end.
+    Fd open();
+    /// Takes what is waiting, and keeps little more than `limit`.
+    void read(std::size_t limit);
+
+    std::string text;
+    Fd pipe;
+    Ticket reader;
+  };
+
   Status start(const CommandLine& command, const ProgramOptions& options);
   bool read_output();
   void exited(WaitStatus status);
@@ -50,9 +64,8 @@ class Program {
   std::size_t capture_;
   bool own_group_;
   pid_t pid_ = -1;
-  std::string output_;
-  Fd pipe_;
-  Ticket reader_;
+  Capture output_;
+  Capture errors_;
   Ticket timer_;
 };
 

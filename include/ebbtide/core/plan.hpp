@@ -1,0 +1,90 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ebbtide/core/address.hpp"
+#include "ebbtide/core/http_options.hpp"
+#include "ebbtide/core/reading.hpp"
+#include "ebbtide/core/selector.hpp"
+#include "ebbtide/core/signal_rules.hpp"
+#include "ebbtide/core/timing.hpp"
+#include "ebbtide/core/words.hpp"
+
+namespace ebbtide {
+
+enum class Order { count_first, signal_first };
+enum class SourceKind { kernel, json, prometheus, nginx, program };
+
+/// The `source` of `count --json`, and for a page its `--format`.
+std::string_view to_string(SourceKind source);
+
+/// Which connections in the kernel are the backend's clients.
+struct KernelOptions {
+  std::vector<Port> ports;  ///< Empty: wherever the backend listens.
+  std::vector<Port> ignore_ports;
+  std::vector<Cidr> ignore_peers;
+  std::optional<Duration> ignore_idle;
+};
+
+/// The process that `drain` watches. At most one is set.
+struct TargetSpec {
+  pid_t pid = 0;
+  std::string pidfile;
+  std::string name;
+
+  bool empty() const { return pid == 0 && pidfile.empty() && name.empty(); }
+  /// As its option: `--pidfile /run/nginx.pid`.
+  std::string describe() const;
+};
+
+/// All that the options of `run`, `drain`, `count` and `ready` say, checked and with defaults.
+struct Plan {
+  bool in_kubernetes = false;
+
+  std::optional<Endpoint> ready_port;
+  std::string ready_url;
+  std::string mark_file;
+  std::string notify_url;
+  CommandLine notify_exec;
+
+  Timing timing;
+  /// The times for a backend that turns out to have no TCP or UDP port.
+  Timing portless_timing;
+
+  SourceKind source = SourceKind::kernel;
+  std::string url;
+  FieldPath field;
+  Series metric;
+  CommandLine count_exec;
+  KernelOptions kernel;
+  HttpOptions http;
+  Duration interval = 100ms;
+  Duration probe_timeout = 1s;
+  Count threshold = 0;
+
+  Order order = Order::count_first;
+  SignalRules signals;
+  Signal final_signal = no_signal;
+  TargetSpec target;
+  bool resend = false;
+  bool group = false;
+  std::vector<int> success_exits;
+  bool succeed_on_deadline = false;
+  bool json = false;
+
+  bool announces() const {
+    return ready_port || !mark_file.empty() || !notify_url.empty() || !notify_exec.empty();
+  }
+  /// What `drain` sends to its target: nothing without one.
+  Signal drain_signal() const {
+    return target.empty() ? no_signal : signals.signal.value_or(signals.preset_signal);
+  }
+  /// Where the count comes from, in words and with no secret.
+  std::string describe_source() const;
+};
+
+}  // namespace ebbtide

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "ebbtide/core/result.hpp"
+#include "ebbtide/core/time.hpp"
+
+namespace ebbtide {
+
+/// The times of one stop. All but `settle` and `exit_timeout` count from the stop request.
+struct Timing {
+  Duration delay{};
+  Duration settle{};  ///< 0 turns the watch for arrivals off.
+  Duration max_delay = 10s;
+  Duration deadline = 20s;
+  Duration exit_timeout = 8s;
+
+  /// When the final signal is due.
+  Duration end() const { return deadline + exit_timeout; }
+  /// The shortest grace period, in whole seconds, that leaves a margin after `end`.
+  std::chrono::seconds grace_period() const;
+};
+
+/// The times that the user gave.
+struct GivenTiming {
+  std::optional<Duration> delay;
+  std::optional<Duration> settle;
+  std::optional<Duration> max_delay;
+  std::optional<Duration> deadline;
+  std::optional<Duration> exit_timeout;
+};
+
+/// Where ebbtide runs, which decides the defaults.
+enum class Platform { kubernetes, container, host };
+
+/// Fills in the defaults. The error names the options that contradict each other.
+Result<Timing> resolve_timing(const GivenTiming& given, Platform platform);
+
+}  // namespace ebbtide

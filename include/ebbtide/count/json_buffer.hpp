@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ebbtide/core/result.hpp"
+
+namespace ebbtide::count {
+
+/// Collects a JSON reply, and holds it to its limits while it arrives. The JSON library keeps
+/// several copies of what it has read since a string or a number last began, so this also keeps
+/// that short: it drops extra blanks and the content of long strings.
+class JsonBuffer {
+ public:
+  static constexpr std::size_t longest_reply = std::size_t{4} << 20;
+  static constexpr int deepest = 64;
+
+  Status append(std::string_view piece);
+  std::string_view text() const { return text_; }
+
+ private:
+  void append_to_string(char c);
+  Status append_outside_strings(char c);
+
+  std::string text_;
+  std::size_t received_ = 0;
+  std::size_t token_start_ = 0;
+  int depth_ = 0;
+  bool in_string_ = false;
+  bool escaped_ = false;
+};
+
+}  // namespace ebbtide::count

@@ -1,0 +1,58 @@
+#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/count/source.hpp"
+#include "ebbtide/http/client.hpp"
+
+namespace ebbtide::count {
+namespace {
+
+std::unique_ptr<PageParser> parser_for(const Plan& plan) {
+  if (plan.source == SourceKind::prometheus) return metrics_parser(plan.metric);
+  if (plan.source == SourceKind::nginx) return stub_status_parser();
+  return json_parser(plan.field);
+}
+
+class PageSource : public Source {
+ public:
+  PageSource(const Plan& plan, sys::Loop& loop, OwnConnections& own)
+      : plan_(plan),
+        client_(loop, plan.http, [&own](int socket) { own.add(socket); }),
+        // Between rare polls, a connection would only take up one of the server's workers.
+        keep_alive_(plan.interval < 1s) {}
+
+  void ask(Callback done) override {
+    parser_ = parser_for(plan_);
+    client_.send({.url = plan_.url,
+                  .timeout = plan_.probe_timeout,
+                  .keep_alive = keep_alive_,
+                  .on_body = [this](std::string_view piece) { return parser_->feed(piece); }},
+                 [this, done = std::move(done)](const auto& response) { done(read(response)); });
+  }
+
+  void cancel() override { client_.close(); }
+
+  void stay_disconnected() override {
+    keep_alive_ = false;
+    cancel();
+  }
+
+ private:
+  Reading read(const Result<http::Response>& response) {
+    const auto parser = std::move(parser_);
+    if (!response) return Error{response.error()};
+    if (!response->ok()) return Error{"HTTP " + std::to_string(response->status)};
+    return parser->finish();
+  }
+
+  const Plan& plan_;
+  std::unique_ptr<PageParser> parser_;
+  http::Client client_;
+  bool keep_alive_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop, OwnConnections& own) {
+  return std::make_unique<PageSource>(plan, loop, own);
+}
+
+}  // namespace ebbtide::count

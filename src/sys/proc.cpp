@@ -1,0 +1,131 @@
+#include "ebbtide/sys/proc.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/sys/clock.hpp"
+#include "ebbtide/sys/files.hpp"
+
+namespace ebbtide::sys {
+namespace {
+
+std::optional<ProcessInfo> read_stat(pid_t pid) { return parse_stat(read_proc(pid, "stat")); }
+
+}  // namespace
+
+std::optional<ProcessInfo> parse_stat(std::string_view text) {
+  // The name may hold anything, parentheses too.
+  const auto open = text.find('(');
+  const auto close = text.rfind(')');
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+  const auto fields = split(text.substr(close + 1), blanks);
+  constexpr std::size_t start_field = 19;
+  if (fields.size() <= start_field) return std::nullopt;
+  const auto pid = parse_integer<pid_t>(trim(text.substr(0, open)));
+  const auto parent = parse_integer<pid_t>(fields[1]);
+  const auto group = parse_integer<pid_t>(fields[2]);
+  const auto start = parse_integer<std::uint64_t>(fields[start_field]);
+  if (!pid || !parent || !group || !start) return std::nullopt;
+  const std::string name{text.substr(open + 1, close - open - 1)};
+  return ProcessInfo{*pid, *parent, *group, *start, fields[0].front(), name};
+}
+
+std::string_view status_field(std::string_view text, std::string_view key) {
+  for (const auto line : split(text, "\n")) {
+    if (const auto [name, value] = cut(line, ':'); name == key) return trim(value);
+  }
+  return {};
+}
+
+bool proc_is_usable() { return read_link("/proc/self") == std::to_string(::getpid()); }
+
+std::string proc_path(pid_t pid, std::string_view file) {
+  return fmt::format("/proc/{}/{}", pid, file);
+}
+
+std::string read_proc(pid_t pid, std::string_view file) {
+  auto text = read_file(proc_path(pid, file));
+  return text ? std::move(*text) : std::string{};
+}
+
+std::optional<ProcessInfo> read_process(pid_t pid) {
+  return proc_is_usable() ? read_stat(pid) : std::nullopt;
+}
+
+ProcessTable list_processes() {
+  ProcessTable table;
+  if (!proc_is_usable()) return table;
+  (void)for_each_name("/proc", [&](std::string_view name) {
+    const auto pid = parse_integer<pid_t>(name);
+    if (auto process = pid ? read_stat(*pid) : std::nullopt) table.push_back(std::move(*process));
+    return true;
+  });
+  return table;
+}
+
+ProcessTable children_of(const ProcessTable& table, pid_t parent) {
+  ProcessTable children;
+  std::copy_if(table.begin(), table.end(), std::back_inserter(children),
+               [&](const ProcessInfo& process) { return process.parent == parent; });
+  return children;
+}
+
+ProcessTable descendants_of(const ProcessTable& table, pid_t root) {
+  auto found = children_of(table, root);
+  // The table is not one instant's, so a recycled PID could make a cycle.
+  for (std::size_t i = 0; i < found.size() && found.size() < table.size(); ++i) {
+    for (auto& child : children_of(table, found[i].pid)) {
+      if (child.start >= found[i].start) found.push_back(std::move(child));
+    }
+  }
+  return found;
+}
+
+std::string program_name(pid_t pid) {
+  return std::string{base_name(cut(read_proc(pid, "cmdline"), '\0').first)};
+}
+
+SignalSet caught_signals(pid_t pid) {
+  const auto status = read_proc(pid, "status");
+  return SignalSet::from_mask(
+      parse_integer<std::uint64_t>(status_field(status, "SigCgt"), 16).value_or(0));
+}
+
+bool for_each_socket_inode(pid_t pid, const std::function<bool(std::uint64_t)>& visit) {
+  constexpr std::string_view prefix = "socket:[";
+  const auto directory = proc_path(pid, "fd/");
+  bool denied = false;
+  const auto listed = for_each_name(directory, [&](std::string_view name) {
+    const auto target = read_link(directory + std::string{name});
+    if (!target) return !(denied = errno != ENOENT && errno != ESRCH);
+    if (!target->starts_with(prefix)) return true;
+    const auto inode = cut(std::string_view{*target}.substr(prefix.size()), ']').first;
+    return visit(parse_integer<std::uint64_t>(inode).value_or(0));
+  });
+  if (listed && !denied) return true;
+  // The descriptors of a process that has exited are denied too, but there are none.
+  if (::access(proc_path(pid, "").c_str(), F_OK) != 0) return errno == ENOENT;
+  const auto process = read_stat(pid);
+  return process && process->has_exited();
+}
+
+std::optional<ProcessInfo> container_main_process() {
+  // A runtime starts a container's processes from outside, so they have no parent in here.
+  const auto own_cgroup = read_proc(::getpid(), "cgroup");
+  std::optional<ProcessInfo> oldest;
+  for (const auto& process : children_of(list_processes(), 0)) {
+    if (process.pid == ::getpid() || read_proc(process.pid, "cgroup") != own_cgroup) continue;
+    if (!oldest || process.start < oldest->start) oldest = process;
+  }
+  return oldest && ::getpid() != 1 ? oldest : read_process(1);
+}
+
+Duration age_of(const ProcessInfo& process) {
+  const auto tick = Duration{1s} / ::sysconf(_SC_CLK_TCK);
+  return read_clock(CLOCK_BOOTTIME) - tick * static_cast<Duration::rep>(process.start);
+}
+
+}  // namespace ebbtide::sys
