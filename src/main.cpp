@@ -1,3 +1,3 @@
-#include <curl/curl.h>
-#include <fmt/format.h>
-int main(int c,char**){ if(c>1){auto*h=curl_easy_init(); curl_easy_perform(h);} fmt::print("hi {}\n",c);}
+#include "ebbtide/cli/main.hpp"
+
+int main(int argc, char** argv) { return ebbtide::cli::main({argv, argv + argc}); }

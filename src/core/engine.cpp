@@ -38,6 +38,8 @@ bool Engine::could_settle(Duration now) const {
   return (phase_ == Phase::announce || phase_ == Phase::settle) && now >= settle_end();
 }
 
+void Engine::note_arrival(Duration when) { last_arrival_ = std::max(last_arrival_, when); }
+
 void Engine::on(const StopRequested& event) {
   if (phase_ != Phase::idle) return;
   unsent_stop_signal_ = event.stop_signal;
@@ -52,8 +54,6 @@ void Engine::on(Joined /*event*/) {
 void Engine::on(Announced /*event*/) {
   if (phase_ == Phase::announce) begin_settling();
 }
-
-void Engine::on(Arrived event) { last_arrival_ = std::max(last_arrival_, event.when); }
 
 void Engine::on(Counted event) {
   count_ = event.count;

@@ -38,8 +38,8 @@ class PageSource : public Source {
  private:
   Reading read(const Result<http::Response>& response) {
     const auto parser = std::move(parser_);
-    if (!response) return Error{response.error()};
-    if (!response->ok()) return Error{"HTTP " + std::to_string(response->status)};
+    if (auto problem = http::problem_with(response); !problem.empty())
+      return Error{std::move(problem)};
     return parser->finish();
   }
 

@@ -44,19 +44,6 @@ Status check_owner(const std::string& owner) {
 
 }  // namespace
 
-Result<Provider> parse_provider(std::string_view text) {
-  if (text == "gardener") return Provider::gardener;
-  if (text == "cluster-api") return Provider::cluster_api;
-  return Error{"not a provider; give gardener or cluster-api"};
-}
-
-Result<HookStage> parse_stage(std::string_view text) {
-  for (const auto stage : {HookStage::pre_drain, HookStage::pre_terminate}) {
-    if (text == to_string(stage)) return stage;
-  }
-  return Error{"not a stage; give pre-drain or pre-terminate"};
-}
-
 std::string_view to_string(HookStage stage) {
   return stage == HookStage::pre_drain ? "pre-drain" : "pre-terminate";
 }

@@ -1,9 +1,12 @@
 #include "ebbtide/report/log.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/files.hpp"
 
@@ -12,6 +15,8 @@ namespace {
 
 /// How long an exit waits for a log reader that is behind.
 constexpr Duration last_words = 100ms;
+
+constexpr const char* erase_below = "\r\x1b[J";
 
 const char* level_name(LogLevel level) {
   switch (level) {
@@ -58,8 +63,37 @@ void Log::write(LogLevel level, std::string_view event, std::string_view message
   try {
     const auto line = format(level, event, message, fields);
     if (mirror_) mirror_->write(line);
-    errors_.write(line);
+    errors_.write(footer_.empty() ? line : erase_below + line + footer_);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost line stops nothing.
+  }
+}
+
+void Log::last_resort(std::string_view cause, std::string_view consequence) const noexcept {
+  std::array<char, 256> line{};
+  const bool json = options_.format == LogFormat::json;
+  const auto written = fmt::format_to_n(
+      line.data(), line.size(), "{}{}{}{}\n",
+      json ? R"({"level":"error","event":"degraded","message":")" : "ebbtide: ", cause, consequence,
+      json ? "\"}" : "");
+  sys::write_if_room(STDERR_FILENO, {line.data(), std::min(written.size, line.size())});
+}
+
+void Log::table(const std::vector<std::string>& lines) {
+  if (options_.format != LogFormat::text || options_.level > LogLevel::info) return;
+  for (const auto& line : lines) errors_.write(line + "\n");
+}
+
+void Log::set_footer(const std::vector<std::string>& lines) noexcept {
+  if (lines.empty() && footer_.empty()) return;
+  try {
+    // The cursor rests at the footer's start, so whatever is written next takes its place. Wrapping
+    // is off meanwhile, since a wide character could make a line longer than it was measured.
+    footer_ = lines.empty()
+                  ? ""
+                  : fmt::format("\x1b[?7l{}\n\x1b[?7h\x1b[{}A", join(lines, "\n"), lines.size());
+    errors_.write(erase_below + footer_);
+  } catch (const std::exception&) {
+    footer_.clear();
   }
 }
 

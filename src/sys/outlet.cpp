@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include <climits>
+#include <tuple>
 
 #include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/files.hpp"
@@ -49,6 +50,10 @@ ssize_t write_now(int fd, std::string_view data) {
 }
 
 }  // namespace
+
+void write_if_room(int fd, std::string_view line) {
+  if (wait_writable(fd, 0s)) std::ignore = ::write(fd, line.data(), line.size());
+}
 
 void Outlet::write(std::string_view text) {
   backlog_ += text;

@@ -35,9 +35,10 @@ class Engine {
   /// When to send a Tick, if nothing else happens first.
   std::optional<Duration> next_wake() const;
 
-  /// Whether an event at `now` could end the settle phase. The caller must then report any
-  /// arrival that it knows of first.
+  /// Whether an event at `now` could end the settle phase. The caller must then note the latest
+  /// arrival first. Until then, arrivals need not be reported.
   bool could_settle(Duration now) const;
+  void note_arrival(Duration when);
 
   const Rules& rules() const { return rules_; }
   Phase phase() const { return phase_; }
@@ -49,7 +50,6 @@ class Engine {
   void on(const StopRequested& event);
   void on(Joined);
   void on(Announced);
-  void on(Arrived event);
   void on(Counted event);
   void on(const CountUnknown&);
   void on(BackendExited);

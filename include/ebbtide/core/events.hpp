@@ -33,9 +33,6 @@ struct StopRequested {
 struct Joined {};
 /// Every announcement has succeeded, failed or timed out.
 struct Announced {};
-struct Arrived {
-  Duration when{};
-};
 /// In the count phase, a reading must have been begun in that phase.
 struct Counted {
   Count count = 0;
@@ -52,8 +49,8 @@ struct Interrupted {};
 /// Only time has passed.
 struct Tick {};
 
-using Event = std::variant<StopRequested, Joined, Announced, Arrived, Counted, CountUnknown,
-                           BackendExited, SignalFailed, Hurried, Interrupted, Tick>;
+using Event = std::variant<StopRequested, Joined, Announced, Counted, CountUnknown, BackendExited,
+                           SignalFailed, Hurried, Interrupted, Tick>;
 
 struct Action {
   enum class Kind {

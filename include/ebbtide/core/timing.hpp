@@ -19,6 +19,8 @@ struct Timing {
   Duration end() const { return deadline + exit_timeout; }
   /// The shortest grace period, in whole seconds, that leaves a margin after `end`.
   std::chrono::seconds grace_period() const;
+
+  bool operator==(const Timing&) const = default;
 };
 
 /// The times that the user gave.

@@ -23,6 +23,9 @@ struct Census {
   bool idle_unknown = false;
 };
 
+inline constexpr std::string_view idle_needs_netlink =
+    "--ignore-idle needs netlink, which is not available; all connections count";
+
 enum class Detail { count, peers };
 
 /// The backend's inbound TCP connections, as the kernel has them.

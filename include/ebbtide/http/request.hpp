@@ -34,4 +34,18 @@ struct Response {
   bool ok() const { return status >= 200 && status < 300; }
 };
 
+/// A request of whose reply only the status matters.
+inline Request status_request(std::string method, std::string url, Duration timeout) {
+  return {.method = std::move(method),
+          .url = std::move(url),
+          .timeout = timeout,
+          .on_body = [](std::string_view) -> Status { return Done{}; }};
+}
+
+/// Why there was no 2xx reply; empty if there was one.
+inline std::string problem_with(const Result<Response>& reply) {
+  if (!reply) return reply.error();
+  return reply->ok() ? "" : "HTTP " + std::to_string(reply->status);
+}
+
 }  // namespace ebbtide::http

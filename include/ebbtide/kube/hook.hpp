@@ -14,8 +14,6 @@ enum class Provider { gardener, cluster_api };
 /// Gardener has only the pause before the VM is deleted.
 enum class HookStage { pre_drain, pre_terminate };
 
-Result<Provider> parse_provider(std::string_view text);
-Result<HookStage> parse_stage(std::string_view text);
 std::string_view to_string(HookStage stage);
 
 /// A condition of a Machine, with the status that means "paused".

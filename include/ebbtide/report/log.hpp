@@ -41,11 +41,20 @@ class Log {
     write(LogLevel::error, event, message, fields);
   }
 
-  /// The line that `write` would make, with its line feed.
+  /// An error that needs no memory. Both parts must be plain text of our own.
+  void last_resort(std::string_view cause, std::string_view consequence) const noexcept;
+
+  /// Lines for a person, already escaped. The JSON format leaves them out.
+  void table(const std::vector<std::string>& lines);
+
+  /// Keeps `lines` on the terminal below the log, in place of the last ones.
+  void set_footer(const std::vector<std::string>& lines) noexcept;
+
+ private:
   std::string format(LogLevel level, std::string_view event, std::string_view message,
                      const Fields& fields) const;
 
- private:
+  std::string footer_;
   LogOptions options_;
   sys::Outlet errors_{STDERR_FILENO};
   sys::Fd mirror_fd_;

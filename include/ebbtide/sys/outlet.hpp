@@ -26,4 +26,7 @@ class Outlet {
   std::string backlog_;
 };
 
+/// Writes a short line if `fd` has room for it, and needs no memory.
+void write_if_room(int fd, std::string_view line);
+
 }  // namespace ebbtide::sys

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "ebbtide/init/options.hpp"
+#include "ebbtide/report/log.hpp"
+
+/// tini's and dumb-init's command lines, translated for the one supervisor.
+namespace ebbtide::cli {
+
+/// Each returns nothing if it has only printed help or a version, and throws Fatal as the
+/// original would exit. `arguments` is argv, and `log` must outlive the result.
+std::optional<init::Options> translate_tini(std::span<char*> arguments, bool drains,
+                                            report::Log& log);
+std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, report::Log& log);
+
+}  // namespace ebbtide::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ebbtide/core/reading.hpp"
+
+namespace ebbtide::report {
+
+/// What the live view shows at one moment.
+struct Frame {
+  std::string phase;
+  std::string note;  ///< What the phase is waiting for.
+  std::string noun;  ///< What is counted; empty if nothing is.
+  std::optional<Count> count;
+  Duration elapsed{};
+  std::optional<Duration> limit;
+  std::vector<std::string> details;
+};
+
+struct Screen {
+  std::size_t columns = 80;
+  std::size_t rows = 24;
+  bool colour = true;
+  bool unicode = true;
+};
+
+/// The lines of `frame`, with all text escaped. Together they fit `screen`, with a column and a row
+/// to spare. `history` has the earlier counts, the oldest first.
+std::vector<std::string> render(const Frame& frame,
+                                const std::vector<std::optional<Count>>& history,
+                                const Screen& screen);
+
+}  // namespace ebbtide::report

@@ -1,0 +1,124 @@
+#include "ebbtide/cli/completion.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "ebbtide/cli/settings.hpp"
+#include "ebbtide/core/text.hpp"
+
+namespace ebbtide::cli {
+namespace {
+
+/// The words that can follow `ebbtide`, or follow the first word of a command that has two.
+std::string words_after(std::string_view first) {
+  std::vector<std::string> words;
+  for (const auto& command : all_commands()) {
+    const auto [head, tail] = cut(command.name, ' ');
+    const std::string word{first.empty() ? head : head == first ? tail : ""};
+    if (!word.empty() && std::count(words.begin(), words.end(), word) == 0) words.push_back(word);
+  }
+  return first == "completion" ? "bash zsh fish" : join(words, " ");
+}
+
+constexpr std::array<std::string_view, 3> families{"rollout", "machine", "completion"};
+
+/// Help text that is safe between single quotes, and between zsh's brackets.
+std::string plain(std::string_view help) {
+  std::string text{help};
+  std::erase_if(text, [](char c) { return contains("'[]\\", {&c, 1}); });
+  return text;
+}
+
+std::string for_bash() {
+  std::string cases;
+  for (const auto first : families) {
+    cases += fmt::format("    '{} {}') words='{}' ;;\n", first, "", words_after(first));
+  }
+  std::string choices;
+  for (const auto& option : all_options()) {
+    if (option.choices().empty()) continue;
+    choices += fmt::format("    --{}) words='{}' ;;\n", option.name, join(option.choices(), " "));
+  }
+  for (const auto& command : all_commands()) {
+    std::vector<std::string> names;
+    for (const auto* const option : options_of(command.id))
+      names.push_back(fmt::format("--{}", option->name));
+    cases += fmt::format("    '{} '*) [[ $word != -* ]] || words='{}' ;;\n", command.name,
+                         join(names, " "));
+  }
+  return fmt::format(R"(_ebbtide() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} option=${{COMP_WORDS[COMP_CWORD - 1]}} words=
+  local before="${{COMP_WORDS[*]:1:COMP_CWORD-1}} "
+  [[ $word != = ]] || word=
+  [[ $option != = ]] || option=${{COMP_WORDS[COMP_CWORD - 2]}}
+  [[ $before != *' -- '* ]] || return 0
+  case $before in
+    ' ') words='{}' ;;
+{}  esac
+  case $option in
+{}  esac
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+}}
+complete -o default -F _ebbtide ebbtide)",
+                     words_after(""), cases, choices);
+}
+
+std::string zsh_specification(const Option& option) {
+  auto text = fmt::format("{}--{}{}[{}]", option.repeats() ? "*" : "", option.name,
+                          option.is_flag() ? "" : "=", plain(option.help));
+  if (option.is_flag()) return text;
+  if (!option.choices().empty()) return text + ":value:(" + join(option.choices(), " ") + ")";
+  return text + (option.value == "FILE" ? ":file:_files" : ":value: ");
+}
+
+std::string for_zsh() {
+  std::string cases;
+  for (const auto first : families)
+    cases += fmt::format("  '{} ') compadd {} ;;\n", first, words_after(first));
+  for (const auto& command : all_commands()) {
+    cases += fmt::format("  '{0} '*)\n    shift {1} words; (( CURRENT -= {1} ))\n    _arguments -S",
+                         command.name, split(command.name, " ").size());
+    for (const auto* const option : options_of(command.id)) {
+      cases += fmt::format(" \\\n      '{}'", zsh_specification(*option));
+    }
+    cases += command.id == run ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
+  }
+  return fmt::format(
+      "#compdef ebbtide\ncase \"${{words[2,CURRENT-1]}} \" in\n  ' ') compadd {} ;;\n{}esac",
+      words_after(""), cases);
+}
+
+std::string for_fish() {
+  auto text = fmt::format(R"(function __ebbtide_after
+    set -l typed (commandline -opc)
+    string match -q -- "$argv[1]" "$typed[2..] "
+end
+complete -c ebbtide -f -n '__ebbtide_after " "' -a '{}')",
+                          words_after(""));
+  for (const auto first : families) {
+    text += fmt::format("\ncomplete -c ebbtide -f -n '__ebbtide_after \"{} \"' -a '{}'", first,
+                        words_after(first));
+  }
+  for (const auto& command : all_commands()) {
+    for (const auto* const option : options_of(command.id)) {
+      text += fmt::format("\ncomplete -c ebbtide -n '__ebbtide_after \"{} *\"' -l {} -d '{}'",
+                          command.name, option->name, plain(option->help));
+      if (option->is_flag()) continue;
+      text += option->value == "FILE" ? " -r"
+                                      : fmt::format(" -x -a '{}'", join(option->choices(), " "));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string completion_script(std::string_view shell) {
+  if (shell == "bash") return for_bash();
+  if (shell == "zsh") return for_zsh();
+  if (shell == "fish") return for_fish();
+  usage_error(fmt::format("there are no completions for {}; choose from bash, zsh, fish", shell));
+}
+
+}  // namespace ebbtide::cli

@@ -1,0 +1,138 @@
+#include "ebbtide/cli/dry_run.hpp"
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/drain/narration.hpp"
+#include "ebbtide/report/json.hpp"
+#include "ebbtide/report/table.hpp"
+
+namespace ebbtide::cli {
+namespace {
+
+using report::Json;
+using report::Row;
+
+std::string span_of(Duration from, Duration to) {
+  return from == to ? "at " + format_duration(from)
+                    : format_duration(from) + " to " + format_duration(to);
+}
+
+std::string name_signals(const std::vector<Signal>& signals) {
+  std::vector<std::string> names;
+  names.reserve(signals.size());
+  for (const Signal signal : signals) names.push_back(signal_name(signal));
+  return join(names, ", ");
+}
+
+/// Each row has when the step ends, its name, and what it does.
+std::vector<Row> timeline(const Plan& plan, bool is_run) {
+  const Timing& timing = plan.timing;
+  const Signal stop_signal =
+      is_run ? plan.signals.stop_signal(plan.signals.stop_on.front()) : plan.drain_signal();
+  const auto settled = timing.settle > 0s ? timing.max_delay : timing.delay;
+  const auto earliest = std::max(timing.delay, std::min(timing.settle, settled));
+  std::vector<Row> rows;
+  const auto add = [&](Phase phase, std::string when) {
+    rows.push_back({std::move(when), std::string{to_string(phase)},
+                    drain::describe_phase(phase, plan, timing, stop_signal)});
+  };
+  rows.push_back({span_of(0s, 0s), "request",
+                  is_run ? "receive " + name_signals(plan.signals.stop_on) : "start"});
+  if (plan.announces()) add(Phase::announce, span_of(0s, 0s));
+  if (settled > 0s) add(Phase::settle, span_of(earliest, settled));
+  const bool signals = stop_signal != no_signal;
+  if (signals && plan.order == Order::signal_first) add(Phase::signal, span_of(earliest, settled));
+  add(Phase::count, span_of(earliest, timing.deadline));
+  if (signals && plan.order == Order::count_first)
+    add(Phase::signal, span_of(earliest, timing.deadline));
+  if (signals || is_run) {
+    add(Phase::exit, span_of(earliest, timing.end()));
+  } else {
+    rows.push_back(
+        {span_of(earliest, timing.deadline), "return", "leave the signal to the platform"});
+  }
+  if (plan.final_signal != no_signal) {
+    rows.push_back({span_of(timing.end(), timing.end()), "final",
+                    "send " + signal_name(plan.final_signal) + " if the backend is still there"});
+  }
+  return rows;
+}
+
+/// The defaults that shape the timeline.
+std::string default_of(std::string_view name, const Plan& plan) {
+  const Timing& timing = plan.timing;
+  for (const auto& [known, value] : {std::pair{"delay", timing.delay},
+                                     {"settle", timing.settle},
+                                     {"max-delay", timing.max_delay},
+                                     {"deadline", timing.deadline},
+                                     {"exit-timeout", timing.exit_timeout},
+                                     {"interval", plan.interval},
+                                     {"probe-timeout", plan.probe_timeout}}) {
+    if (name == known) return format_duration(value);
+  }
+  if (name == "field" && plan.source == SourceKind::json) return plan.field.text;
+  if (name == "stop-on") return name_signals(plan.signals.stop_on);
+  if (name == "order") return "count-first";
+  if (name == "final-signal") return "none";
+  return name == "threshold" ? "0" : "";
+}
+
+/// Each row has the option, its value and its origin.
+std::vector<Row> values(const Settings& settings, const Plan& plan) {
+  constexpr std::array origins{"preset", "variable", "flag"};
+  std::vector<Row> rows;
+  for (const auto* const option : options_of(settings.command())) {
+    const auto name = fmt::format("--{}", option->name);
+    if (const auto* const setting = settings.find(option->name)) {
+      if (option->name == "dry-run") continue;
+      const auto& all = setting->values;
+      for (auto value = option->repeats() ? all.begin() : all.end() - 1; value != all.end();
+           ++value) {
+        rows.push_back({name, setting->redacted(*value),
+                        origins.at(static_cast<std::size_t>(setting->origin))});
+      }
+    } else if (auto value = default_of(option->name, plan); !value.empty()) {
+      rows.push_back({name, std::move(value), "default"});
+    }
+  }
+  return rows;
+}
+
+Json to_json(const std::vector<Row>& rows, std::array<std::string_view, 3> names) {
+  std::vector<Json> items;
+  items.reserve(rows.size());
+  for (const auto& row : rows) {
+    items.push_back(Json::object({{names[0], row[0]}, {names[1], row[1]}, {names[2], row[2]}}));
+  }
+  return Json::array(items);
+}
+
+std::string indented(const std::vector<Row>& rows) {
+  return "  " + join(report::align(rows), "\n  ");
+}
+
+}  // namespace
+
+std::string describe_dry_run(const Settings& settings, const Plan& plan) {
+  const auto steps = timeline(plan, settings.command() == run);
+  const auto grace = plan.timing.grace_period().count();
+  if (plan.json) {
+    return Json::object({{"in_kubernetes", plan.in_kubernetes},
+                         {"timeline", to_json(steps, {"ends", "step", "action"})},
+                         {"values", to_json(values(settings, plan), {"option", "value", "origin"})},
+                         {"grace_period_seconds", grace}})
+        .text();
+  }
+  return fmt::format(
+      "When each step ends, with the defaults for {}:\n{}\n{}\nValues:\n{}\n\n"
+      "The least grace period that fits is {}s: --deadline, --exit-timeout and 1s to spare.",
+      plan.in_kubernetes ? "a pod" : "outside a pod (KUBERNETES_SERVICE_HOST is not set)",
+      indented(steps),
+      plan.portless_timing == plan.timing
+          ? ""
+          : "The default --delay and --settle are 0 if the backend has no TCP or UDP port.\n",
+      indented(values(settings, plan)), grace);
+}
+
+}  // namespace ebbtide::cli

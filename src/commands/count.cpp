@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include "ebbtide/commands/local.hpp"
+#include "ebbtide/count/counter.hpp"
+#include "ebbtide/drain/target.hpp"
+#include "ebbtide/report/peers.hpp"
+
+namespace ebbtide::commands {
+namespace {
+
+report::Json to_json(const count::Observation& seen, std::span<const Port> ports) {
+  const auto& problem = seen.reading ? seen.page_problem : seen.reading.error();
+  return report::Json::object(
+      {{"count", seen.reading ? report::Json{*seen.reading} : report::Json{}},
+       {"source", to_string(seen.source)},
+       {"ports", report::to_json(ports)},
+       {"peers", report::to_json(seen.peers)},
+       {"reason", problem.empty() ? report::Json{} : report::Json{problem}}});
+}
+
+void log_doubts(const count::Observation& seen, const Plan& plan, report::Log& log) {
+  const auto unknown = plan.describe_source() + " is unknown: ";
+  if (!seen.reading) log.error("unknown", unknown + seen.reading.error());
+  if (!seen.page_problem.empty()) {
+    log.warn("unknown", unknown + seen.page_problem + "; the kernel's count stands in");
+  }
+  if (seen.idle_unknown) log.warn("idle", count::idle_needs_netlink);
+}
+
+}  // namespace
+
+int count(const Plan& plan, report::Log& log) {
+  drain::Context context{plan, log};
+  std::optional<sys::Process> target;
+  if (!plan.target.empty()) target = drain::find_target(plan.target);
+  auto scope = drain::scope_of(plan, target ? &*target : nullptr);
+  // Unlike a drain, a look at the whole host does no harm.
+  if (!target && plan.source == SourceKind::kernel) scope.kind = count::Scope::Kind::visible;
+
+  count::Counter counter{plan, scope, context.loop, context.reaper, context.own};
+  std::optional<count::Observation> seen;
+  counter.observe(count::Detail::peers, [&](const auto& observation) { seen = observation; });
+  context.loop.run_until([&] { return seen.has_value(); });
+
+  log_doubts(*seen, plan, log);
+  if (plan.json) {
+    auto* const kernel = counter.kernel();
+    report::print_result(
+        to_json(*seen, kernel != nullptr ? kernel->ports().ports() : std::vector<Port>{}).text());
+  } else if (seen->reading) {
+    report::print_result(std::to_string(*seen->reading));
+    log.table(report::peer_table(seen->peers));
+  }
+  return static_cast<int>(seen->reading ? ExitCode::ok : ExitCode::unknown);
+}
+
+}  // namespace ebbtide::commands

@@ -1,0 +1,71 @@
+#include "ebbtide/commands/local.hpp"
+#include "ebbtide/drain/container.hpp"
+#include "ebbtide/drain/session.hpp"
+#include "ebbtide/drain/target.hpp"
+
+namespace ebbtide::commands {
+namespace {
+
+ExitCode exit_code(Outcome outcome, const Plan& plan) {
+  if (outcome == Outcome::failed) return ExitCode::failed;
+  if (plan.succeed_on_deadline) return ExitCode::ok;
+  if (outcome == Outcome::deadline || outcome == Outcome::gave_up) return ExitCode::deadline;
+  return outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
+}
+
+drain::Backend backend_of(const Plan& plan, const std::optional<drain::Target>& target) {
+  drain::Backend backend{.scope = drain::scope_of(plan, target ? &target->process() : nullptr),
+                         .stop_signal = plan.drain_signal(),
+                         .standalone = true};
+  if (backend.stop_signal == no_signal) return backend;
+  // When a hook returns, the kubelet sends TERM, which would be a second signal.
+  backend.exit_wait = plan.in_kubernetes ? ExitWait::endless : ExitWait::bounded;
+  backend.send_stop_signal = [&] { return target->send_stop_signal(); };
+  backend.send_final_signal = [&] { return target->send_final_signal(); };
+  backend.is_signalled = [&] { return target->is_signalled(); };
+  return backend;
+}
+
+/// Less those that whoever started us chose to ignore, as nohup does.
+sys::SignalSet interrupts() {
+  sys::SignalSet signals;
+  for (const Signal signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+    if (!sys::is_ignored(signal)) signals.add(signal);
+  }
+  return signals;
+}
+
+}  // namespace
+
+int drain(const Plan& plan, report::Log& log) {
+  drain::Context context{plan, log};
+  std::optional<drain::Target> target;
+  if (!plan.target.empty()) target.emplace(context);
+  if (plan.in_kubernetes) drain::warn_if_wrapped(log);
+  if (!target && plan.signals.preset_signal != no_signal) {
+    log.info("no_target", "there is no target, so the signal is left to the platform");
+  }
+
+  std::optional<drain::Session> session;
+  Signal interrupt = no_signal;
+  const auto handler = context.loop.on_signals(interrupts(), [&](const sys::Delivery& delivery) {
+    interrupt = delivery.signal;
+    session->feed(Interrupted{});
+  });
+  session.emplace(context, backend_of(plan, target));
+  std::optional<sys::ExitWatch> exit_watch;
+  if (target) {
+    exit_watch.emplace(context.loop, target->process(), [&] {
+      target->forget();
+      session->feed(BackendExited{});
+    });
+  }
+  context.loop.run_until([&] { return session->finished(); });
+
+  const auto summary = session->summary();
+  if (plan.json) report::print_result(report::Json::object(report::to_fields(summary)).text());
+  if (summary.outcome == Outcome::interrupted) return status_for_signal(interrupt);
+  return static_cast<int>(exit_code(summary.outcome, plan));
+}
+
+}  // namespace ebbtide::commands

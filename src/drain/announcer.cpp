@@ -1,0 +1,55 @@
+#include "ebbtide/drain/announcer.hpp"
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/drain/mark_file.hpp"
+
+namespace ebbtide::drain {
+
+void Announcer::announce(sys::Loop::Callback done) {
+  const Plan& plan = context_.plan;
+  done_ = std::move(done);
+  const auto mark = plan.mark_file.empty() ? Result<bool>{false} : create_mark(plan.mark_file);
+  made_mark_ = mark && *mark;
+  ++unfinished_;
+  turn_ = context_.loop.after(
+      0s, [this, mark] { finish_one("--mark-file", mark ? "" : mark.error()); });
+
+  if (!plan.notify_url.empty()) {
+    ++unfinished_;
+    client_.send(
+        http::status_request("POST", plan.notify_url, plan.probe_timeout),
+        [this](const auto& reply) { finish_one("--notify-url", http::problem_with(reply)); });
+  }
+  if (!plan.notify_exec.empty()) {
+    ++unfinished_;
+    program_.emplace(
+        context_.loop, context_.reaper, plan.notify_exec,
+        sys::ProgramOptions{.timeout = plan.probe_timeout},
+        [this](const auto& output) { finish_one("--notify-exec", output ? "" : output.error()); });
+  }
+}
+
+std::string Announcer::withdraw() {
+  if (!done_) return "";
+  const Plan& plan = context_.plan;
+  std::vector<std::string> notes;
+  if (made_mark_) {
+    const auto removed = remove_mark(plan.mark_file);
+    notes.push_back(removed ? "removed " + plan.mark_file : removed.error());
+  }
+  if (!plan.notify_url.empty()) notes.emplace_back("the POST to --notify-url is not undone");
+  if (!plan.notify_exec.empty()) notes.emplace_back("what --notify-exec did is not undone");
+  return join(notes, "; ");
+}
+
+void Announcer::finish_one(std::string_view option, const std::string& problem) {
+  if (!problem.empty()) {
+    context_.log.warn("announce", fmt::format("{} failed: {}; the drain goes on", option, problem),
+                      {{"option", option}, {"reason", problem}});
+  }
+  if (--unfinished_ == 0) done_();
+}
+
+}  // namespace ebbtide::drain

@@ -1,0 +1,40 @@
+#include "ebbtide/drain/mark_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "ebbtide/sys/clock.hpp"
+#include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/proc.hpp"
+
+namespace ebbtide::drain {
+
+Result<bool> create_mark(const std::string& path) {
+  if (is_marked(path)) return false;
+  const auto file = sys::open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  if (!file) return sys::system_error("cannot create " + path);
+  // One that could not be removed must still look new, and the kernel's own stamp is coarse.
+  const auto time = sys::to_timespec(sys::read_clock(CLOCK_REALTIME));
+  const std::array times{time, time};
+  if (::futimens(file.get(), times.data()) != 0) ::futimens(file.get(), nullptr);
+  return true;
+}
+
+Status remove_mark(const std::string& path) {
+  struct stat mark{};
+  // On a read-only file system, unlink fails even for a file that is not there.
+  if (::lstat(path.c_str(), &mark) != 0 || ::unlink(path.c_str()) == 0) return Done{};
+  return sys::system_error("cannot remove " + path);
+}
+
+bool is_marked(const std::string& path) {
+  struct stat mark{};
+  if (::stat(path.c_str(), &mark) != 0) return false;
+  const auto main = sys::container_main_process();
+  const auto age = sys::read_clock(CLOCK_REALTIME) - sys::to_duration(mark.st_mtim);
+  if (!main || main->pid == ::getpid() || age <= sys::age_of(*main)) return true;
+  (void)remove_mark(path);
+  return false;
+}
+
+}  // namespace ebbtide::drain

@@ -1,0 +1,117 @@
+#include "ebbtide/drain/ready_port.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/exit.hpp"
+
+namespace ebbtide::drain {
+namespace {
+
+constexpr std::size_t most_clients = 64;
+constexpr int accepts_per_turn = 16;
+constexpr Duration time_to_ask = 2s;
+constexpr Duration verdict_lifetime = 100ms;
+
+}  // namespace
+
+sys::Fd open_ready_port(const Endpoint& endpoint) {
+  auto listener = sys::listen_on(endpoint);
+  if (!listener) {
+    throw Fatal(ExitCode::failed, fmt::format("--ready-port {}: {}; choose another address or port",
+                                              endpoint.port, listener.error()));
+  }
+  // The kernel keeps a silent client to itself for a while, and a real probe comes with its
+  // request.
+  const int seconds = time_to_ask / 1s;
+  ::setsockopt(listener->get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
+  return std::move(*listener);
+}
+
+ReadyPort::ReadyPort(Context& context, sys::Fd listener, count::Scope scope)
+    : context_(context), listener_(std::move(listener)), readiness_(context, scope) {
+  listen();
+}
+
+void ReadyPort::begin_draining() {
+  draining_ = true;
+  ready_ = false;
+  readiness_.cancel();
+  answer_all_waiting();
+}
+
+void ReadyPort::listen() {
+  acceptor_ = context_.loop.watch(listener_.get(), POLLIN, [this](short) { accept(); });
+}
+
+void ReadyPort::accept() {
+  for (int accepted = 0; accepted < accepts_per_turn; ++accepted) {
+    sys::Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+    if (!socket) {
+      // Out of descriptors, the listener stays readable, and the loop would spin.
+      if (errno != EAGAIN) acceptor_ = context_.loop.after(20ms, [this] { listen(); });
+      return;
+    }
+    if (clients_.size() == most_clients) make_room();
+    const auto client = clients_.insert(clients_.end(), {.socket = std::move(socket)});
+    client->reader =
+        context_.loop.watch(client->socket.get(), POLLIN, [this, client](short) { read(client); });
+    client->expiry = context_.loop.after(time_to_ask, [this, client] { clients_.erase(client); });
+    read(client);
+  }
+}
+
+void ReadyPort::make_room() {
+  const auto dawdler = std::find_if(clients_.begin(), clients_.end(), [](const Client& client) {
+    return client.probe == http::Probe::incomplete;
+  });
+  if (dawdler == clients_.end()) return answer(clients_.begin());
+  clients_.erase(dawdler);
+}
+
+void ReadyPort::read(Place client) {
+  std::array<char, http::longest_probe> buffer;
+  const auto size =
+      ::read(client->socket.get(), buffer.data(), buffer.size() - client->received.size());
+  if (size < 0 && errno == EAGAIN) return;
+  if (size <= 0) return static_cast<void>(clients_.erase(client));
+  client->probe = http::parse_probe(client->received.append(buffer.data(), size));
+  if (client->probe == http::Probe::incomplete) return;
+  if (draining_ || client->probe == http::Probe::malformed || sys::now() < ready_is_fresh_until_) {
+    return answer(client);
+  }
+  client->reader = {};
+  client->expiry = {};
+  if (std::exchange(checking_, true)) return;
+  readiness_.check([this](const std::string& problem) {
+    if (!problem.empty()) context_.log.debug("not_ready", "not ready: " + problem);
+    checking_ = false;
+    ready_ = problem.empty();
+    ready_is_fresh_until_ = sys::now() + verdict_lifetime;
+    answer_all_waiting();
+  });
+}
+
+void ReadyPort::answer(Place client) {
+  // The cause stays in the log: anyone may ask here.
+  const auto reply = http::answer_probe(client->probe, ready_,
+                                        draining_ ? "draining"
+                                        : ready_  ? "ready"
+                                                  : "not ready");
+  ::send(client->socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+  clients_.erase(client);
+}
+
+void ReadyPort::answer_all_waiting() {
+  for (auto next = clients_.begin(); next != clients_.end();) {
+    if (const auto client = next++; client->probe != http::Probe::incomplete) answer(client);
+  }
+}
+
+}  // namespace ebbtide::drain
