@@ -95,6 +95,11 @@ std::optional<init::Options> translate_tini(std::span<char*> arguments, bool dra
   const char* const letters = is_set("POSIXLY_CORRECT") ? "+sge:p:wvhl" : "-sge:p:wvhl";
   const option no_long_options{};
   const auto next = [&] {
+    // musl would take a lone dash for the end of the options.
+    if (*letters == '-' && optind < std::ssize(arguments) && std::string_view{arguments[optind]} == "-") {
+      optarg = arguments[optind++];
+      return 1;
+    }
     return ::getopt_long(static_cast<int>(arguments.size()), arguments.data(), letters,
                          &no_long_options, nullptr);
   };

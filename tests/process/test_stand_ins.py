@@ -99,6 +99,7 @@ def test_the_envoy_preset_fails_health_checks_and_skips_the_admin_port(
     assert get(9901, "/ready", network) == 200
     run.signal(signal.SIGTERM)
     run.wait_for_event("count", count=1)
+    run.wait_for_event("phase", phase="count")
     assert get(9901, "/ready", network) == 503
     assert stays(lambda: echoes(client))
     client.close()

@@ -112,13 +112,13 @@ def test_one_variable_turns_the_drain_on(name, container, folder):
 
 @pytest.mark.parametrize(
     ("name", "flags", "status"),
-    [("tini", ["-g", "-e", 7], 0), ("dumb-init", ["-r", "10:2"], 7)],
+    [("tini", ["-g", "-e", 7], 0), ("dumb-init", ["-r", "10:12"], 7)],
 )
 def test_the_originals_flags_still_count_in_a_drain(name, flags, status, container, folder):
     command = [stand_in(name, folder), *flags, "--", *STOPPABLE]
     process = container(command, {"EBBTIDE_DELAY": "10ms"})
     wait_ready(process)
-    assert forwarded(process, signal.SIGUSR1) == ["USR1" if name == "tini" else "INT"]
+    assert forwarded(process, signal.SIGUSR1) == ["USR1" if name == "tini" else "USR2"]
     process.signal(signal.SIGTERM)
     assert process.wait() == status
 
