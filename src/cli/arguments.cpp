@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+// Each would link in more of the standard library, for features that are not used.
+#define CLI11_HAS_FILESYSTEM 0
+#define CLI11_HAS_CODECVT 0
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 

@@ -86,6 +86,11 @@ def is_stopped(pid: int) -> bool:
     return bool(psutil.Process(pid).status() == psutil.STATUS_STOPPED)
 
 
+def without_netlink() -> list[object]:
+    """The words to put before a command so that it can open no netlink socket."""
+    return program("without_netlink")
+
+
 def without(*calls: str, error: str = "ENOSYS") -> list[object]:
     """The words to put before a command so that these system calls fail in it."""
     return program("without_calls", error, ",".join(calls))

@@ -59,9 +59,9 @@ class Loopback:
         listener.listen(1024)
         return listener
 
-    def accepts(self, port: int) -> bool:
+    def accepts(self, port: int, source: str | None = None) -> bool:
         try:
-            self.connect(port).close()
+            self.connect(port, source=source).close()
         except ConnectionError:
             return False
         return True

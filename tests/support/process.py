@@ -88,6 +88,9 @@ class Process:
     def stderr(self) -> str:
         return "".join(line.text for line in self.lines if line.stream == "stderr")
 
+    def descriptors(self) -> list[str]:
+        return os.listdir(f"/proc/{self.pid}/fd")
+
     def signal(self, number: int) -> None:
         assert self.running, f"already gone: {self}"
         os.kill(self.pid, number)

@@ -1,0 +1,137 @@
+"""A server behind a shell, or left behind, gets one signal and its time."""
+
+import signal
+
+import pytest
+
+from support.binary import ebbtide
+from support.guarded import PATIENT
+from support.inits import all_received, descendant, family, ready
+from support.recorder import received, recorder, wait_ready
+from support.waiting import stays, wait_until
+
+SERVER = recorder("--exit-on", "USR1")
+"""It takes until USR1 to clean up."""
+
+each_shell = pytest.mark.parametrize("shell", ["dash", "bash"])
+
+
+@pytest.fixture
+def script(container):
+    """Runs shell text in which "$@" is SERVER, and returns `run` and the server."""
+
+    def start_script(shell, text, *options):
+        command = ebbtide("run", *options, "--", shell, "-c", f"ulimit -c 0; {text}", "-", *SERVER)
+        run = container(command, PATIENT)
+        return run, ready(run)
+
+    return start_script
+
+
+def assert_gets_once_and_is_awaited(run, server, name):
+    run.wait_for_line(f"child got {name}")
+    assert stays(lambda: run.running)
+    assert all_received(run, server) == [name]
+    server.send_signal(signal.SIGUSR1)
+    run.wait()
+
+
+@each_shell
+@pytest.mark.parametrize("name", ["TERM", "QUIT", "INT", "WINCH"])
+def test_behind_a_shell_that_neither_execs_nor_forwards(shell, name, script):
+    run, server = script(shell, '"$@"; true', "--signal", name)
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, name)
+
+
+@each_shell
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"$@" & wait',
+        "trap true EXIT; \"$@\"; true",
+        'sh -c \'"$@"; true\' - "$@"; true',
+        'setsid "$@"; true',
+        '"$@" | cat',
+        'setsid --fork "$@"; exec sleep 600',
+        "trap 'kill $server; wait $server' TERM; \"$@\" & server=$!; wait",
+        "trap 'kill $server' TERM; \"$@\" & server=$!; wait",
+        "trap 'kill $server; wait $server; exit' TERM; \"$@\" & server=$!; while sleep 0.2; do :; done",
+    ],
+    ids=["background", "exit trap", "nested", "own session", "pipeline", "daemon", "forwards", "forwards and exits", "forwards from a loop"],
+)
+@pytest.mark.parametrize("options", [[], ["--order", "signal-first"]], ids=["", "signal-first"])
+def test_behind_each_kind_of_script(shell, text, options, script):
+    run, server = script(shell, text, *options)
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+def test_behind_a_trap_that_cannot_run_until_the_server_ends(script):
+    run, server = script("dash", "trap 'echo trapped' TERM; \"$@\"")
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+    assert "trapped" in run.stdout
+
+
+def test_behind_a_trap_that_only_exits_the_signal_comes_late(script):
+    times = ["--deadline", "0.2s", "--exit-timeout", "4s"]
+    run, server = script("bash", 'trap exit TERM; "$@" & wait', *times)
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+@pytest.mark.parametrize("text", ['"$@"; true', 'setsid "$@"; true'])
+def test_group_does_not_signal_a_leftover_again(text, script):
+    run, server = script("dash", text, "--group")
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+def test_only_the_topmost_leftover_is_signalled(container):
+    command = ["sh", "-c", '"$@"; exit 7', "-", *family("--exit-on", "USR1")]
+    run = container(ebbtide("run", "--signal", "QUIT", "--", *command), PATIENT)
+    server, worker = ready(run), ready(run, "worker")
+    server.parent().kill()
+    run.wait_for_line("child got TERM")  # not QUIT: there is no drain
+    assert all_received(run, worker) == []
+    server.send_signal(signal.SIGUSR1)
+    run.wait_for_line("worker got TERM")
+    worker.kill()
+    assert run.wait() == 128 + signal.SIGKILL
+
+
+@pytest.mark.parametrize("options", [[], ["--final-signal", "USR2"]])
+def test_leftovers_have_only_the_exit_timeout(options, script):
+    run, _ = script("dash", '"$@" & exec sleep 600', "--exit-timeout", "1s", *options)
+    descendant(run, "sleep").terminate()
+    assert run.wait() == 128 + signal.SIGTERM
+    assert received(run) == ["TERM", *options[1:]]
+
+
+def test_a_process_that_is_not_our_descendant_is_never_signalled(script, backend):
+    run, server = script("dash", '"$@"; true', "--group")
+    visitor = backend(name="visitor", inside=run)  # as by `kubectl exec`
+    run.signal(signal.SIGTERM)
+    run.wait_for_line("child got TERM")
+    assert all_received(visitor, descendant(visitor, "visitor")) == []
+    server.kill()
+    run.wait()
+
+
+def test_a_suspended_server_is_woken_for_its_signal(container):
+    run = container(ebbtide("run", "--", *recorder("--exit-on", "TERM")))
+    server = ready(run)
+    server.suspend()
+    wait_until(lambda: server.status() == "stopped", "the suspension")
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 0
+
+
+def test_without_proc_the_childs_group_is_signalled(container):
+    command = ebbtide("run", "--", "sh", "-c", '"$@"; true', "-", *recorder("--exit-on", "TERM"))
+    run = container(command, PATIENT, setup="mount -n -t tmpfs none /proc")
+    wait_ready(run)
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 128 + signal.SIGTERM
+    assert received(run) == ["TERM"]

@@ -1,0 +1,107 @@
+#include "catch.hpp"
+#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/http/probe.hpp"
+#include "results.hpp"
+
+namespace ebbtide::count {
+namespace {
+
+/// Byte by byte, which is the hardest way to be fed.
+Reading read(const std::unique_ptr<PageParser>& parser, std::string_view page) {
+  while (!page.empty()) {
+    if (const auto fed = parser->feed(take_prefix(page, 1)); !fed) return Error{fed.error()};
+  }
+  return parser->finish();
+}
+
+Reading json(std::string_view page, std::string_view field = "n") {
+  return read(json_parser(value_of(parse_field(field))), page);
+}
+
+Reading metric(std::string_view page, std::string_view selector = "n") {
+  return read(metrics_parser(value_of(parse_selector(selector))), page);
+}
+
+TEST_CASE("a count is a whole number that is not negative") {
+  for (const auto* const text : {"3", " 3\r\n", "3.0", "+3", "0.3e1"}) CHECK(value_of(parse_count(text)) == 3);
+  for (const auto* const text : {"", "NaN", "inf", "0x3", "1,000", "3 4", "-", "1e"}) {
+    CHECK(fails_with(parse_count(text), "not a number"));
+  }
+  CHECK(fails_with(parse_count("-1"), "negative"));
+  CHECK(fails_with(parse_count("0.4"), "whole"));
+  CHECK(fails_with(parse_count("1e-999"), "range"));
+  CHECK(fails_with(parse_count("1e20"), "range"));
+}
+
+TEST_CASE("only the field at the path is the count") {
+  CHECK(value_of(json(R"({"a":{"n":9},"b":["n",{"n":8}],"n":3,"s":"\"n\":7"})")) == 3);
+  CHECK(value_of(json(R"([[1],[2,3]])", "/1/1")) == 3);
+  CHECK(value_of(json(R"({"\u006e":3})")) == 3);
+  CHECK(value_of(json("3\n", ".")) == 3);
+  CHECK(fails_with(json(R"({"a":{"n":0}})"), "no field n"));
+  CHECK(fails_with(json(R"({"n":{"n":0}})"), "an object"));
+  CHECK(fails_with(json(R"({"n":0})", "n.m"), "no field"));
+}
+
+TEST_CASE("a field that is nearly there is suggested") {
+  CHECK(fails_with(json(R"({"pool":{"Busy":1}})", "pool.busy"), "did you mean Busy?"));
+}
+
+TEST_CASE("a field that appears twice must agree") {
+  CHECK(value_of(json(R"({"n":3,"n":3})")) == 3);
+  CHECK(fails_with(json(R"({"n":3,"n":0})"), "twice"));
+}
+
+TEST_CASE("nothing may follow the JSON") {
+  CHECK(fails_with(json(R"({"n":0}{"n":5})"), "not JSON"));
+  CHECK(fails_with(json({"{\"n\":0}\0x", 9}), "not JSON"));
+}
+
+TEST_CASE("long strings and brackets inside them do not matter") {
+  const auto noise = std::string(5000, '[') + R"(\\\")" + std::string(5000, ' ') + R"(\\)";
+  CHECK(value_of(json(R"({"s":")" + noise + R"(","n":3})")) == 3);
+  CHECK(fails_with(json(R"({"n":")" + std::string(5000, '0') + R"(7"})"), "not a number"));
+}
+
+TEST_CASE("metrics are matched by whole name and by label") {
+  const auto* const page = "\xEF\xBB\xBFn 1\r\n# n 100\nn_total 100\nn {a=\"x\\ny\",} 2 17\nn{a=\"z\"} 4";
+  CHECK(value_of(metric(page)) == 7);
+  CHECK(value_of(metric(page, R"(n{a="x\ny"})")) == 2);
+  CHECK(value_of(metric(page, R"(n{a=""})")) == 1);
+  CHECK(value_of(metric(page, R"( n { a != "z" } )")) == 3);
+}
+
+TEST_CASE("one bad series makes the sum unknown") {
+  CHECK(fails_with(metric("n 0\nn{a=\"x} 5\n"), "malformed"));
+  CHECK(fails_with(metric("n 0\nn +Inf\n"), "not a number"));
+  CHECK(fails_with(metric("n 0\nn\n"), "not a number"));
+  CHECK(fails_with(metric("n 0" + std::string(70'000, ' ') + "\n"), "64 KiB"));
+}
+
+TEST_CASE("a bad selector names its fault") {
+  CHECK(fails_with(parse_selector(R"(n{a=~"x"})"), "regular expressions"));
+  CHECK(fails_with(parse_selector("n{a=x}"), "malformed"));
+  CHECK(fails_with(parse_selector(R"(n{a="x")"), "not followed"));
+  CHECK(fails_with(parse_selector("sum(n)"), "not one metric"));
+  CHECK(fails_with(parse_field("/a~2"), "~0"));
+}
+
+TEST_CASE("stub_status counts what is read and written, less the poll") {
+  const std::string page = "Active connections: 9 \nserver accepts handled requests\n 5 5 7 \nReading: 1 Writing: 13";
+  CHECK(value_of(read(stub_status_parser(), page + " Waiting: 5 \n")) == 13);
+  CHECK(fails_with(read(stub_status_parser(), page.substr(0, page.size() - 1)), "stub_status"));
+}
+
+TEST_CASE("a probe is answered once its header has ended") {
+  using enum http::Probe;
+  CHECK(http::parse_probe("GET / HTTP/1.1\r\nHost: x\r\n") == incomplete);
+  CHECK(http::parse_probe("GET / HTTP/1.1\r\nHost: x\r\n\r\n") == get);
+  CHECK(http::parse_probe("OPTIONS / HTTP/1.0\n\n") == get);
+  CHECK(http::parse_probe("HEAD / HTTP/1.0\r\n\r\n") == head);
+  CHECK(http::parse_probe("PING\r\n") == malformed);
+  CHECK(http::parse_probe(std::string(http::longest_probe, 'G')) == malformed);
+  CHECK(http::answer_probe(head, true, "ready").ends_with("\r\n\r\n"));
+}
+
+}  // namespace
+}  // namespace ebbtide::count

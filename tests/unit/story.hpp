@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "ebbtide/core/engine.hpp"
+
+namespace ebbtide {
+
+/// An engine on a clock that the test moves. It wakes the engine whenever that asked to be woken.
+class Story {
+ public:
+  struct Entry {
+    Duration when;
+    Action action;
+  };
+
+  explicit Story(const Rules& rules) : engine_(rules) {}
+
+  void at(Duration when, const Event& event = Tick{}) {
+    wake_until(when);
+    tell(when, event);
+  }
+
+  void arrival_at(Duration when) {
+    wake_until(when);
+    engine_.note_arrival(when);
+  }
+
+  Phase phase() const { return engine_.phase(); }
+  Outcome outcome() const { return engine_.outcome(); }
+  const Engine& engine() const { return engine_; }
+
+  std::vector<Entry> all(Action::Kind kind) const {
+    std::vector<Entry> found;
+    std::copy_if(entries_.begin(), entries_.end(), std::back_inserter(found),
+                 [&](const Entry& entry) { return entry.action.kind == kind; });
+    return found;
+  }
+
+  std::vector<Signal> signals_sent() const {
+    std::vector<Signal> signals;
+    for (const auto& entry : entries_) {
+      if (entry.action.signal != no_signal) signals.push_back(entry.action.signal);
+    }
+    return signals;
+  }
+
+  std::optional<Duration> entered(Phase phase) const {
+    for (const auto& entry : all(Action::Kind::enter_phase)) {
+      if (entry.action.phase == phase) return entry.when;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void wake_until(Duration when) {
+    for (auto wake = engine_.next_wake(); wake && *wake < when; wake = engine_.next_wake()) {
+      tell(*wake, Tick{});
+    }
+  }
+
+  void tell(Duration when, const Event& event) {
+    for (const auto& action : engine_.handle(when, event)) entries_.push_back({when, action});
+  }
+
+  Engine engine_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace ebbtide
