@@ -11,6 +11,8 @@ data:
       mode http
       bind :8000
       maxconn 1000
+      # Or a keep-alive client would stay to the deadline, and then be answered 503.
+      option httpclose
       timeout connect 5s
       timeout client 1m
       timeout server 1m

@@ -66,6 +66,7 @@ make_toolchain() {
   cp "$root/cmake/static/toolchain.cmake" .
   echo "$2" >processor
   mkdir licences
+  touch object-flags
   "$@"
 }
 
@@ -86,10 +87,11 @@ wrapper() {
 make_zig_toolchain() {
   local zig=(env "ZIG_GLOBAL_CACHE_DIR=$cache/zig-cache" "ZIG_LOCAL_CACHE_DIR=$cache/zig-cache" "$2")
   local target=(-target "$1-linux-musl") runtime lib
+  wrapper cc "${zig[@]}" cc "${target[@]}" "${size_flags[@]}" "${c_flags[@]}" '$@'
+  wrapper c++ "${zig[@]}" c++ "${target[@]}" "${size_flags[@]}" "${cxx_flags[@]}" '$@'
+  # Not in the wrappers: when CMake identifies them, zig would build its runtime again for LTO.
   # zig's driver reads -Oz as -Os, so that one goes past it.
-  local flags=("${target[@]}" "${size_flags[@]}" -flto=full -Xclang -Oz)
-  wrapper cc "${zig[@]}" cc "${flags[@]}" "${c_flags[@]}" '$@'
-  wrapper c++ "${zig[@]}" c++ "${flags[@]}" "${cxx_flags[@]}" '$@'
+  echo '-flto=full -Xclang -Oz' >object-flags
   wrapper ar "${zig[@]}" ar '$@'
 
   # zig's driver passes on neither packed relocations nor code folding. So let it build musl and
@@ -100,7 +102,7 @@ make_zig_toolchain() {
     empty.cpp -o empty 2>&1 | tee link.log | grep -- '^ld.lld .* -o empty ' |
     grep -oE "zig-cache/o/[0-9a-f]+/(rcrt1\.o|lib[^ ]+\.a)")
   for lib in $runtime; do cp "$cache/$lib" runtime/; done
-  ./cc -fno-lto -c "$root/cmake/static/no_demangler.c" -o runtime/no_demangler.o
+  ./cc -c "$root/cmake/static/no_demangler.c" -o runtime/no_demangler.o
 
   # memcpy and memmove come from zig's own runtime, which copies byte by byte when built for size.
   lib=$("${zig[@]}" env | sed -n 's/.*lib_dir = "\(.*\)",/\1/p')

@@ -14,6 +14,7 @@ from cluster.kube import Cluster, Namespace, connect
 from cluster.manifests import nginx_example
 from cluster.nodes import Kind, Unavailable, running_lab
 from support.binary import binary
+from support.process import Process
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,19 +63,11 @@ def cluster(pytestconfig: pytest.Config) -> Iterator[Cluster]:
             yield connected
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def lab_with_gates() -> Iterator[Callable[[str], Cluster]]:
-    """Starts a further lab with these feature gates, which lasts to the end of the module."""
-    labs: dict[str, Cluster] = {}
+    """Starts a further lab, with these feature gates."""
     with ExitStack() as stack:
-
-        def start(gates: str) -> Cluster:
-            if gates not in labs:
-                name = f"gates-{os.getpid()}-{len(labs)}"
-                labs[gates] = stack.enter_context(lab_or_skip(name, gates))
-            return labs[gates]
-
-        yield start
+        yield lambda gates: stack.enter_context(lab_or_skip(f"gates-{os.getpid()}", gates))
 
 
 @pytest.fixture
@@ -85,12 +78,22 @@ def namespace(cluster: Cluster) -> Iterator[Namespace]:
 
 @pytest.fixture(scope="session")
 def images(cluster: Cluster) -> Images:
-    return Images(cluster.node)
+    return Images(cluster)
 
 
-@pytest.fixture(scope="session")
-def ebbtide() -> Path:
-    return binary()
+@pytest.fixture
+def launch() -> Iterator[Callable[..., Process]]:
+    """Starts one of ebbtide's API commands for a namespace, with its log and result in JSON."""
+    with ExitStack() as stack:
+
+        def start(namespace, *arguments, command=(), env=None):
+            words = [*arguments[:2], "-n", namespace.name, "--json", "--log-format=json", *arguments[2:]]
+            prefix = namespace.cluster.node.api_prefix()
+            process = Process([*prefix, binary(), *words, *(["--", *command] if command else [])], env)
+            stack.callback(print, process)  # pytest shows this only for a failed test
+            return stack.enter_context(process)
+
+        yield start
 
 
 @pytest.fixture

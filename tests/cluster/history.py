@@ -64,7 +64,8 @@ class History:
         return [self.lives[name] for name in names]
 
     def watch(self) -> None:
-        for line in self._lines("pods?watch=true", threading.Event()):
+        # Version 0 is served from the cache. A young API server may refuse to confirm a newer one.
+        for line in self._lines("pods?watch=true&resourceVersion=0", threading.Event()):
             event, now = json.loads(line), time.monotonic()
             pod = event["object"]
             life = self.lives.setdefault(pod["metadata"]["name"], Life(pod))

@@ -1,8 +1,10 @@
 """The images that stand in for those that the examples name."""
 
+import os
 from functools import cached_property
 
-from cluster.nodes import Node
+from cluster.etcd import etcdctl
+from cluster.kube import Cluster
 from cluster.rootfs import Rootfs, new_image
 from support.binary import binary
 
@@ -20,13 +22,17 @@ def add_nginx(root: Rootfs) -> None:
 class Images:
     """Each property imports an image on first use and gives its name."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._node = cluster.node
 
     @cached_property
     def ebbtide(self) -> str:
-        """ebbtide alone, at /ebbtide, as the entrypoint."""
+        """The Dockerfile's image, as scripts/image built it; or the like of it for TEST_EBBTIDE."""
         name = "ebbtide:0.1.0"
+        if not os.environ.get("TEST_EBBTIDE"):
+            self._node.load(binary().with_name("image.tar"))
+            return name
         with new_image(self._node, name, Entrypoint=["/ebbtide"], User="65532:65532") as root:
             root.add_program(binary(), "/ebbtide")
         return name
@@ -78,6 +84,15 @@ class Images:
             root.add_program("/usr/sbin/pgbouncer")
             root.add_program(binary(), "/ebbtide")
             root.place("/etc/passwd").write_text("nobody:x:65534:65534::/:/bin/false\n")
+        return name
+
+    @cached_property
+    def etcdctl_ebbtide(self) -> str:
+        name = "test/etcdctl-ebbtide:1"
+        with new_image(self._node, name) as root:
+            root.add_busybox()
+            root.add_program(etcdctl(self._cluster), "/bin/etcdctl")
+            root.add_program(binary(), "/ebbtide")
         return name
 
     def stand_in(self, image: str) -> str:

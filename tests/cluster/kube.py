@@ -76,18 +76,22 @@ class Cluster:
         return self.run("kubectl", *args, stdin=stdin, check=check)
 
     @contextmanager
-    def stream(self, path: str, timeout: float = 120) -> Iterator[IO[bytes]]:
-        """The body of a GET. Raises LookupError for 404 and RuntimeError for other failures."""
+    def stream(
+        self, path: str, timeout: float = 120, method: str = "GET", body: Object | None = None
+    ) -> Iterator[IO[bytes]]:
+        """The body of the reply. Raises LookupError for 404 and RuntimeError for other failures."""
         connection = http.client.HTTPConnection("localhost")
         connection.sock = socket.socket(socket.AF_UNIX)
         try:
             connection.sock.settimeout(timeout)
             connection.sock.connect(str(self._proxy))
-            connection.request("GET", path)
+            kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+            data = None if body is None else json.dumps(body)
+            connection.request(method, path, data, {"Content-Type": kind})
             with connection.getresponse() as reply:
-                if reply.status != 200:
+                if reply.status >= 300:
                     error = LookupError if reply.status == 404 else RuntimeError
-                    raise error(f"GET {path}: {reply.status} {reply.read().decode()}")
+                    raise error(f"{method} {path}: {reply.status} {reply.read().decode()}")
                 yield reply
         finally:
             connection.close()
@@ -97,6 +101,24 @@ class Cluster:
         with self.stream(path) as body:
             result: Object = json.load(body)
         return result
+
+    def has(self, path: str) -> bool:
+        with suppress(LookupError):
+            return bool(self.get(path))
+        return False
+
+    def send(self, method: str, path: str, body: Object) -> None:
+        """A PATCH is a merge patch."""
+        with self.stream(path, method=method, body=body) as reply:
+            reply.read()
+
+    def post(self, path: str, body: Object) -> None:
+        self.send("POST", path, body)
+
+    def node_address(self) -> str:
+        """One that pods can reach."""
+        addresses = self.get("/api/v1/nodes")["items"][0]["status"]["addresses"]
+        return str(next(each["address"] for each in addresses if each["type"] == "InternalIP"))
 
     @contextmanager
     def namespace(self) -> Iterator["Namespace"]:

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from cluster.kube import PATIENCE, Address, Cluster, Word, wait_for
 from support.ports import free_port
+from support.process import signal_program
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "--chdir=/"]
 
@@ -28,21 +27,10 @@ def query(cluster: Cluster, address: Address, sql: str) -> str:
     return cluster.run_on_node(*client("psql", address, "-XAtc", sql)).stdout.strip()
 
 
-def signal_program(launcher: subprocess.Popen[str], name: str, number: signal.Signals) -> None:
-    """Signal the topmost process called `name` that `Cluster.spawn` started, if it still runs."""
-    if launcher.poll() is None:
-        top = psutil.Process(launcher.pid)
-        for process in [top, *top.children()]:
-            if process.name() == name:
-                process.send_signal(number)
-                return
-
-
 @contextmanager
 def running_postgres(cluster: Cluster) -> Iterator[Address]:
     """A new database that trusts the user `app`, at an address that pods can reach."""
-    addresses = cluster.get("/api/v1/nodes")["items"][0]["status"]["addresses"]
-    host = next(each["address"] for each in addresses if each["type"] == "InternalIP")
+    host = cluster.node_address()
     address = Address(host, free_port())
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o777)

@@ -9,7 +9,8 @@ import yaml
 from cluster.deployment import Deployment
 from cluster.kube import PATIENCE, wait_for
 from cluster.manifests import EXAMPLES, example
-from cluster.postgres import client, query, running_postgres, session, signal_program
+from cluster.postgres import client, query, running_postgres, session
+from support.process import signal_program
 
 CONFIG = """
 [databases]

@@ -35,6 +35,16 @@ def environment(extra: Mapping[str, object] | None = None) -> dict[str, str]:
     return kept | {name: str(value) for name, value in (extra or {}).items()}
 
 
+def signal_program(launcher: subprocess.Popen[Any], name: str, number: int) -> None:
+    """Signal the topmost process called `name` from `launcher` down, if that still runs."""
+    if launcher.poll() is None:
+        top = psutil.Process(launcher.pid)
+        for process in [top, *top.children(recursive=True)]:
+            if process.name() == name:
+                process.send_signal(number)
+                return
+
+
 @dataclass(frozen=True)
 class Line:
     stream: str

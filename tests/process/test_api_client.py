@@ -1,0 +1,166 @@
+"""The API client, against a stand-in for an API server that has the faults a real one rarely has."""
+
+import base64
+import json
+import shutil
+import sys
+import time
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from support.binary import binary
+from support.certificates import Authority
+from support.page import hang_up, text
+from support.ports import free_port, has_ipv6
+
+SETTLED = {
+    "metadata": {"name": "web", "uid": "1", "generation": 1},
+    "spec": {"replicas": 0, "selector": {"app": "web"}},
+    "status": {"observedGeneration": 1},
+}
+OWNER = {"apiVersion": "v1", "kind": "ReplicationController", "name": "web", "controller": True}
+LEAVING = {"metadata": {"name": "old", "deletionTimestamp": "soon", "ownerReferences": [OWNER]}}
+
+
+def pods(*items, more=""):
+    return text(json.dumps({"kind": "PodList", "metadata": {"continue": more}, "items": items}))
+
+
+def api(*listings, first=()):
+    """Gives the replies in `first`, then the workload, and for lists each of `listings` in turn."""
+    first, listings = list(first), list(listings)
+
+    def reply(handler):
+        if first:
+            first.pop(0)(handler)
+        elif "/pods" in handler.path:
+            (listings.pop(0) if listings else pods())(handler)
+        else:
+            text(json.dumps(SETTLED))(handler)
+
+    return reply
+
+
+def origin(page):
+    return page.url.removesuffix("/status")
+
+
+@pytest.fixture
+def wait(call, folder):
+    def run(*options, status=0, env=None, **how):
+        command = [binary(), "rollout", "wait", "rc/web", "--json", *options]
+        return call(command, status, env={"HOME": folder, "KUBECONFIG": ""} | (env or {}), **how)
+
+    return run
+
+
+def test_outages_are_outwaited(serve, wait):
+    page = serve(api(first=[hang_up, text("", 503), text("{}"), text("<html>")]))
+    assert "answers again" in wait("--server", origin(page)).stderr
+
+
+def test_retry_after_is_honoured(serve, wait):
+    page = serve(api(first=[text("", 429, Retry_After=2)]))
+    begun = time.monotonic()
+    wait("--server", origin(page))
+    assert time.monotonic() - begun >= 2
+
+
+def test_a_server_that_stays_away_is_unknown(wait):
+    done = wait("--server", f"http://127.0.0.1:{free_port()}", "--timeout", "0.5s", status=4)
+    result = json.loads(done.stdout)
+    assert (result["outcome"], result["terminating"]) == ("unknown", None)
+    assert "refused" in result["reason"]
+
+
+def test_an_expired_list_begins_again_and_forgets_its_first_pages(serve, wait):
+    page = serve(api(pods(LEAVING, more="a/b+c"), text("{}", 410), pods(more="next"), pods()))
+    assert "terminating" not in wait("--server", origin(page)).stderr
+    queries = [parse_qs(urlsplit(r.path).query) for r in page.requests if "/pods" in r.path]
+    assert [query.get("continue") for query in queries] == [None, ["a/b+c"], None, ["next"]]
+    assert all(query["labelSelector"] == ["app=web"] for query in queries)
+
+
+def test_a_denial_after_a_restart_is_outwaited_but_a_first_one_is_not(serve, wait):
+    denied = text('{"message":"no"}', 403)
+    wait("--server", origin(serve(api(pods(LEAVING), denied))))
+    assert 'verb "list"' in wait("--server", origin(serve(api(denied))), status=1).stderr
+
+
+@pytest.mark.skipif(not has_ipv6(), reason="needs IPv6")
+def test_in_a_pod_on_ipv6_the_token_is_read_again(serve, network, container, folder):
+    def rotate(handler):
+        (folder / "token").write_text("second")
+        pods(LEAVING)(handler)
+
+    ca = Authority(folder)
+    (folder / "ca.crt").write_bytes(ca.cert.read_bytes())
+    (folder / "token").write_text("first")
+    (folder / "namespace").write_text("shop")
+    page = serve(api(rotate), network.listen(6443, "::1"), ca.issue("::1").server_context())
+    account = "/var/run/secrets/kubernetes.io"
+    setup = f"mount -n -t tmpfs run /var/run; mkdir -p {account}; ln -s {folder} {account}/serviceaccount"
+    env = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": 6443, "HOME": folder, "KUBECONFIG": ""}
+    assert container([binary(), "rollout", "wait", "rc/web"], env, network, setup).wait() == 0
+    assert "/namespaces/shop/" in page.requests[0].path
+    assert [page.requests[at].headers["Authorization"] for at in (0, -1)] == ["Bearer first", "Bearer second"]
+
+
+PLUGIN = """
+import json, os, pathlib, sys
+asked = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
+calls = pathlib.Path(os.environ["CALLS"])
+calls.write_text(calls.read_text() + "+")
+print(json.dumps(asked | {"status": {"token": sys.argv[1] + calls.read_text()}}))
+"""
+
+
+@pytest.fixture
+def kubeconfig(serve, folder):
+    """Serves `reply`, and writes a kubeconfig whose context `other` has this user."""
+    if not shutil.which("kubectl"):
+        pytest.fail("kubectl is missing: install tests/process/packages.txt")
+    ca = Authority(folder)
+
+    def write(reply, user, clients=None):
+        page = serve(reply, tls=ca.issue("api.invalid").server_context(clients=clients))
+        cluster = {"server": origin(page), "certificate-authority": ca.cert.name, "tls-server-name": "api.invalid"}
+        config = {
+            "clusters": [{"name": "c", "cluster": cluster}],
+            "users": [{"name": "u", "user": user}],
+            "contexts": [{"name": "other", "context": {"cluster": "c", "user": "u", "namespace": "shop"}}],
+        }
+        (folder / "config").write_text(json.dumps(config))
+        return page, ["--kubeconfig", folder / "config", "--context", "other"]
+
+    return write
+
+
+def test_a_kubeconfig_with_a_client_certificate(kubeconfig, wait, folder):
+    clients = Authority(folder, "clients")
+    me = clients.issue("me")
+    key = base64.b64encode(me.key.read_bytes()).decode()
+    page, options = kubeconfig(api(), {"client-certificate": str(me.cert), "client-key-data": key}, clients)
+    wait(*options)
+    assert "/namespaces/shop/" in page.requests[0].path
+    assert "nothing" in wait(*options, "--context", "nothing", status=1).stderr
+
+
+def test_a_credential_plugin_is_asked_again_after_a_401(kubeconfig, wait, folder):
+    (folder / "calls").touch()
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": sys.executable,
+        "args": ["-c", PLUGIN, "s3cret"],
+        "env": [{"name": "CALLS", "value": str(folder / "calls")}],
+        "interactiveMode": "Never",
+    }
+    page, options = kubeconfig(api(first=[text("", 401)]), {"exec": plugin})
+    assert "s3cret" not in wait(*options).stderr
+    tokens = [request.headers["Authorization"] for request in page.requests]
+    assert tokens == ["Bearer s3cret+"] + ["Bearer s3cret++"] * (len(tokens) - 1)
+
+
+def test_with_no_cluster_it_says_what_to_give(wait):
+    assert "give --kubeconfig or --server" in wait(status=1).stderr
