@@ -17,6 +17,10 @@ class Client::Multi {
     curl_multi_setopt(handle_, CURLMOPT_SOCKETDATA, this);
     curl_multi_setopt(handle_, CURLMOPT_TIMERFUNCTION, &Multi::on_timer);
     curl_multi_setopt(handle_, CURLMOPT_TIMERDATA, this);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    // From this version the resolver threads are the multi handle's, and closing would join them.
+    curl_multi_setopt(handle_, CURLMOPT_QUICK_EXIT, 1L);
+#endif
   }
   Multi(const Multi&) = delete;
   Multi& operator=(const Multi&) = delete;

@@ -32,7 +32,10 @@ def api(*listings, first=()):
     first, listings = list(first), list(listings)
 
     def reply(handler):
-        if first:
+        if handler.headers["User-Agent"] != "ebbtide":  # some kubectls ask for the version
+            handler.server.requests.pop()
+            text("", 404)(handler)
+        elif first:
             first.pop(0)(handler)
         elif "/pods" in handler.path:
             (listings.pop(0) if listings else pods())(handler)
@@ -120,7 +123,7 @@ print(json.dumps(asked | {"status": {"token": sys.argv[1] + calls.read_text()}})
 def kubeconfig(serve, folder):
     """Serves `reply`, and writes a kubeconfig whose context `other` has this user."""
     if not shutil.which("kubectl"):
-        pytest.fail("kubectl is missing: install tests/process/packages.txt")
+        pytest.fail("kubectl is missing: scripts/test installs it")
     ca = Authority(folder)
 
     def write(reply, user, clients=None):
@@ -159,7 +162,8 @@ def test_a_credential_plugin_is_asked_again_after_a_401(kubeconfig, wait, folder
     page, options = kubeconfig(api(first=[text("", 401)]), {"exec": plugin})
     assert "s3cret" not in wait(*options).stderr
     tokens = [request.headers["Authorization"] for request in page.requests]
-    assert tokens == ["Bearer s3cret+"] + ["Bearer s3cret++"] * (len(tokens) - 1)
+    assert tokens[0].startswith("Bearer s3cret+")
+    assert set(tokens[1:]) == {tokens[0] + "+"}
 
 
 def test_with_no_cluster_it_says_what_to_give(wait):

@@ -127,6 +127,14 @@ def test_resolve_gives_a_name_its_address(serve, count):
     assert page.requests[0].headers["Host"] == host
 
 
+def test_a_name_is_looked_up(network, serve, container, folder):
+    page = serve(connections(3), network.listen())
+    (folder / "hosts").write_text("127.0.0.1 db.invalid\n")
+    command = ebbtide("count", "--url", f"http://db.invalid:{page.port}/", "--probe-timeout", "10m")
+    process = container(command, network=network, setup=f"mount -n --bind {folder}/hosts /etc/hosts")
+    assert (process.wait(), process.stdout) == (0, "3\n")
+
+
 def test_headers_and_the_token_are_sent(folder, serve, count):
     page = serve(connections(3))
     (folder / "token").write_text("s3cret\n")

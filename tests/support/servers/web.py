@@ -6,6 +6,7 @@ import socket
 from pathlib import Path
 
 from support.namespaces import IS_ROOT, LOOPBACK
+from support.ports import free_port
 from support.servers import Server
 
 DOWNLOAD_BYTES = 24 << 20
@@ -85,7 +86,16 @@ class HAProxy(WebServer):
                 timeout client 1m
                 timeout server 1m
                 server upstream 127.0.0.1:{upstream}\n""")
-        self.command = ["haproxy", "-W", "-db", "-f", config]
+        self._master = free_port()
+        self.command = ["haproxy", "-W", "-db", "-S", f"127.0.0.1:{self._master}", "-f", config]
+
+    def wait_ready(self) -> None:
+        # The workers listen before the master, which execs itself again, attends to signals.
+        LOOPBACK.wait_for_port(self._master)
+        with LOOPBACK.connect(self._master) as master:
+            master.sendall(b"show proc\n")
+            assert master.recv(4096)
+        super().wait_ready()
 
 
 class Apache(WebServer):
