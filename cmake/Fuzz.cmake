@@ -4,12 +4,21 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "EBBTIDE_FUZZ needs Clang for libFuzzer: use `cmake --preset fuzz`")
 endif()
 
+# Only the parsers and what they call, as instrumented code is slow to compile.
+file(GLOB parser_sources CONFIGURE_DEPENDS
+  src/core/*.cpp src/count/*_page.cpp src/count/json_buffer.cpp src/http/probe.cpp
+  src/kube/encoding.cpp src/sys/f*.cpp src/sys/proc.cpp src/sys/proc_net.cpp src/sys/sock_diag.cpp)
+add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources})
+target_include_directories(parsers PUBLIC include)
+target_link_libraries(parsers PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
+set_target_properties(parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 add_custom_target(fuzzers)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*_fuzz.cpp)
 foreach(source IN LISTS fuzz_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ebbtide_lib)
+  target_link_libraries(${name} PRIVATE parsers)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
 endforeach()

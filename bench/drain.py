@@ -1,0 +1,160 @@
+"""How promptly a drain reacts, and what the kernel's count costs."""
+
+import argparse
+import contextlib
+import random
+import resource
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from figures import machine, milliseconds, percentile, print_table, verdict
+from usage import cpu_of_one_run, cpu_so_far
+
+from support.binary import binary, ebbtide
+from support.guarded import EXITS, Wrapped
+from support.inits import without_netlink
+from support.namespaces import Network
+from support.page import Page, hang
+from support.process import Command, Process
+
+PORT = 8080
+
+
+@contextlib.contextmanager
+def wrapped(network: Network, *options: object, via: Command = ()) -> Iterator[Wrapped]:
+    """A server on PORT under `run`."""
+    server = Wrapped(Process, *options, child=["--listen", PORT, *EXITS], via=[*network.enter, *via])
+    with server.output:
+        yield server
+
+
+def close_to_signal(network: Network, *options: object, via: Command = ()) -> float:
+    with wrapped(network, *options, via=via) as server, network.connect(PORT) as client:
+        server.stop().wait_for_event("count", count=1)
+        time.sleep(random.uniform(0.05, 1.05) if options else random.uniform(0.05, 0.15))
+        closed = time.monotonic()
+        client.close()
+        return server.wait_for_signal() - closed
+
+
+def settle_lateness(network: Network, lasting: bool) -> float:
+    options = ("--settle", "0.3s", "--order", "signal-first")
+    with wrapped(network, *options) as server, contextlib.ExitStack() as clients:
+        server.stop().wait_for_event("phase", phase="settle")
+        for _ in range(3):
+            time.sleep(random.uniform(0.02, 0.2))
+            arrived = time.monotonic()
+            client = clients.enter_context(network.connect(PORT))
+            if not lasting:
+                client.close()
+        return server.wait_for_signal() - arrived - 0.3
+
+
+def deadline_lateness(network: Network, page: Page) -> float:
+    with wrapped(network, "--url", page.url, "--probe-timeout", "1m", "--deadline", "0.5s") as server:
+        asked = time.monotonic()
+        server.stop()
+        return server.wait_for_signal() - asked - 0.5
+
+
+def print_reactions(rounds: int) -> None:
+    with contextlib.closing(Network()) as network, contextlib.closing(Page(hang, network.listen())) as page:
+        # Each has its trial, and a limit on its median or on its maximum.
+        trials = {
+            "Last close to the signal": (lambda: close_to_signal(network), 50, 0.005),
+            "The same without netlink": (lambda: close_to_signal(network, via=without_netlink()), 0, 0),
+            "The same, polling once a second": (
+                lambda: close_to_signal(network, "--interval", "1s", via=without_netlink()),
+                0,
+                0,
+            ),
+            "Settling's end, past --settle: short connections": (lambda: settle_lateness(network, False), 100, 0.1),
+            "The same: lasting connections": (lambda: settle_lateness(network, True), 100, 0.1),
+            "The signal, past the deadline, while a poll hangs": (lambda: deadline_lateness(network, page), 100, 0.05),
+        }
+        rows = []
+        for name, (trial, percent, limit) in trials.items():
+            samples = [trial() for _ in range(rounds)]
+            met = min(samples) >= 0 and percentile(samples, percent) <= limit
+            target = f"{'median' if percent == 50 else 'maximum'} {limit * 1000:.0f} ms: {verdict(met)}"
+            rows.append([name, milliseconds(median(samples)), milliseconds(max(samples)), target if limit else ""])
+    print_table("Reaction", ["", "Median", "Maximum", "Target"], rows)
+
+
+def connect_many(listener: socket.socket, number: int, stack: contextlib.ExitStack) -> None:
+    for _ in range(number):
+        client = stack.enter_context(socket.create_connection(("127.0.0.1", PORT)))
+        # A reset leaves no TIME_WAIT behind, to slow down whatever is measured next.
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, bytes([1, 0, 0, 0, 0, 0, 0, 0]))
+        stack.enter_context(listener.accept()[0])
+
+
+def peak_rss(command: Command) -> int:
+    measured = ["time", "-f", "%M", *map(str, command)]
+    return int(subprocess.run(measured, capture_output=True, check=True).stderr.split()[-1])
+
+
+def print_count_costs(listener: socket.socket, rounds: int) -> None:
+    ours = ebbtide("count", "--port", PORT)
+    commands = [ours, ["ss", "-Htn", "sport", "=", PORT], ["cat", "/proc/net/tcp"]]
+    rows = []
+    for number in (0, 1000, 10_000):
+        with contextlib.ExitStack() as stack:
+            connect_many(listener, number, stack)
+            assert int(subprocess.check_output([str(word) for word in ours])) == number
+            turns = [[cpu_of_one_run(command) for command in commands] for _ in range(rounds)]
+            count, *peers = map(median, zip(*turns, strict=True))
+            compared = [f"{milliseconds(peer)}, {peer / count:.1f} x" for peer in peers]
+            rows.append([f"{number:,}", milliseconds(count), *compared, f"{peak_rss(ours)} kB"])
+    header = ["Connections", "`ebbtide count`", "`ss`", "`cat /proc/net/tcp`", "ebbtide's peak RSS"]
+    print_table("CPU for one count, with the start of the process", header, rows)
+
+
+def share_under_churn(listener: socket.socket, *options: str) -> tuple[float, float]:
+    """The share of a core that a drain takes over 10 s, and the connections made each second."""
+    with Process([binary(), "drain", "--port", PORT, "--deadline", "2m", *options]) as drain:
+        drain.wait_for_line("connections")
+        cpu, begun, made = cpu_so_far(drain.pid), time.monotonic(), 0
+        while (elapsed := time.monotonic() - begun) < 10:
+            time.sleep(max(made / 2000 - elapsed, 0))
+            with socket.create_connection(("127.0.0.1", PORT)):
+                listener.accept()[0].close()
+            made += 1
+        return (cpu_so_far(drain.pid) - cpu) / elapsed, made / elapsed
+
+
+def print_churn_costs(listener: socket.socket) -> None:
+    rows = []
+    with contextlib.ExitStack() as stack:
+        connect_many(listener, 1000, stack)
+        for phase, options in {"Settling": ["--settle", "1s"], "Counting": []}.items():
+            share, rate = share_under_churn(listener, *options)
+            rows.append([phase, f"{rate:,.0f}", f"{share:.1%}", f"5%: {verdict(share <= 0.05)}"])
+    print_table("A drain with 1,000 standing connections", ["", "New each second", "Of one core", "Target"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--costs", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if not arguments.costs:
+        print(machine())
+        print_reactions(arguments.rounds)
+        # The rest runs inside a network namespace, where its sockets are the only ones.
+        with contextlib.closing(Network()) as network:
+            again = [*network.enter, sys.executable, __file__, "--costs", "--rounds", arguments.rounds]
+            subprocess.run([str(word) for word in again], check=True)
+        return
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with socket.create_server(("127.0.0.1", PORT), backlog=1024) as listener:
+        print_count_costs(listener, arguments.rounds)
+        print_churn_costs(listener)
+
+
+if __name__ == "__main__":
+    main()

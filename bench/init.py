@@ -1,0 +1,110 @@
+"""ebbtide as an init, beside tini, dumb-init and catatonit."""
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from figures import machine, milliseconds, print_table, verdict
+from usage import cpu_of_one_run, cpu_so_far, proc_numbers
+
+from support.binary import binary
+from support.inits import original
+from support.native import compiled
+from support.page import Page, connections
+from support.process import Process, environment
+
+MIB = 1 << 20
+OURS = ["ebbtide run", "ebbtide run --preset nginx", "ebbtide as tini"]
+
+
+def inits(folder: Path) -> dict[str, str]:
+    """Each is a fresh copy on one file system, so that the page cache holds them all alike."""
+    flags = {"tini": "-s --", "tini-static": "-s --", "dumb-init": "--", "catatonit": "--"}
+    peers = {name: f"{shutil.copy(original(name), folder)} {flags[name]}" for name in flags}
+    (folder / "ours").mkdir()
+    ours = shutil.copy(binary(), folder / "ours")
+    (folder / "ours/tini").symlink_to(ours)
+    commands = [f"{ours} run --", f"{ours} run --preset nginx --", f"{folder}/ours/tini -s --"]
+    return dict(zip(OURS, commands, strict=True)) | peers
+
+
+def medians(stopwatch: Path, mode: str, rounds: int, commands: dict[str, str]) -> dict[str, float]:
+    words = [str(stopwatch), mode, str(rounds), *commands.values()]
+    lines = subprocess.check_output(words, env=environment(), stdin=subprocess.DEVNULL).splitlines()
+    columns = zip(*(map(int, line.split()) for line in lines), strict=True)
+    return {name: median(column) / 1e9 for name, column in zip(commands, columns, strict=True)}
+
+
+def idle(command: str) -> tuple[int, int, int]:
+    """Wake-ups in three seconds, and the resident and the private kB."""
+    with Process([*command.split(), "sleep", 60]) as init:
+        switches = ("status", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
+        time.sleep(0.5)
+        before = proc_numbers(init.pid, *switches)
+        time.sleep(3)
+        return (
+            proc_numbers(init.pid, *switches) - before,
+            proc_numbers(init.pid, "smaps_rollup", "Rss"),
+            proc_numbers(init.pid, "smaps_rollup", "Anonymous"),
+        )
+
+
+def poll_costs() -> tuple[float, float]:
+    """The CPU of one poll on a reused connection at the default interval, and of one curl."""
+    page = Page(connections(1))
+    with Process([binary(), "drain", "--url", page.url, "--deadline", "1m"]) as drain:
+        page.wait_for_polls(3)
+        cpu, polls = cpu_so_far(drain.pid), len(page.requests)
+        page.wait_for_polls(100)
+        ours = (cpu_so_far(drain.pid) - cpu) / (len(page.requests) - polls)
+    curl = median(cpu_of_one_run(["curl", "--noproxy", "*", page.url]) for _ in range(20))
+    page.close()
+    return ours, curl
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=2000)
+    rounds = parser.parse_args().rounds
+    print(machine())
+    with tempfile.TemporaryDirectory() as name:
+        commands = inits(Path(name))
+        stopwatch = compiled(Path(__file__).with_name("stopwatch.c"), Path(name))
+        wrap = medians(stopwatch, "wrap", rounds, commands)
+        forward = medians(stopwatch, "forward", rounds * 3, commands)
+        idling = {init: idle(command) for init, command in commands.items()}
+    print_table(
+        "Inits",
+        ["", "Wrap /bin/true", "Forward a signal", "Wake-ups in 3 s", "RSS", "Private"],
+        (
+            [init, f"{wrap[init] * 1e6:.0f} µs", f"{forward[init] * 1e6:.1f} µs", wakes, f"{rss} kB", f"{private} kB"]
+            for init, (wakes, rss, private) in idling.items()
+        ),
+    )
+
+    size = binary().stat().st_size
+    wrapping = max(wrap[init] for init in OURS) / wrap["tini-static"]
+    forwarding = max(forward[init] for init in OURS) / min(forward[init] for init in forward if init not in OURS)
+    wakes, rss, private = (max(idling[init][column] for init in OURS) for column in range(3))
+    rss_ratio = rss / idling["tini"][1]
+    poll, curl = poll_costs()
+    rows = [
+        ("Binary", f"{size / MIB:.2f} MiB", "at most 1.75 MiB", size <= 1.75 * MIB),
+        ("Binary", f"{size:,} bytes", "aim: 1.5 MiB", size <= 1.5 * MIB),
+        ("Wrapping", f"{wrapping:.2f} x tini-static", "at most 1.25", wrapping <= 1.25),
+        ("Forwarding", f"{forwarding:.2f} x the fastest peer", "at most 1.1", forwarding <= 1.1),
+        ("Idle wake-ups", wakes, "0", wakes == 0),
+        ("Idle RSS", f"{rss_ratio:.2f} x tini", "at most 1", rss_ratio <= 1),
+        ("Idle private memory", f"{private} kB", "at most 192 kB", private <= 192),
+        ("CPU of one status poll", f"{milliseconds(poll)}, {poll / curl:.3f} x curl", "at most 0.3 ms", poll <= 0.0003),
+    ]
+    header = ["The worst of ebbtide's rows", "Measured", "Target", ""]
+    print_table("Targets", header, ([*row[:3], verdict(row[3])] for row in rows))
+
+
+if __name__ == "__main__":
+    main()

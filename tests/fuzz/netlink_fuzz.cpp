@@ -1,0 +1,9 @@
+#include "ebbtide/sys/sock_diag.hpp"
+#include "fuzz.hpp"
+
+void ebbtide::fuzz(std::string_view input) {
+  constexpr std::size_t shortest_message = 88;
+  std::size_t sockets = 0;
+  sys::parse_diag(input, [&](const sys::Socket&) { ++sockets; });
+  require(sockets <= input.size() / shortest_message);
+}

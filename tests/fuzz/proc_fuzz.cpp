@@ -1,0 +1,10 @@
+#include "ebbtide/sys/proc.hpp"
+#include "ebbtide/sys/proc_net.hpp"
+#include "fuzz.hpp"
+
+void ebbtide::fuzz(std::string_view input) {
+  if (const auto process = sys::parse_stat(input)) require(process->name.size() < input.size());
+  require(sys::status_field(input, "SigCgt").find('\n') == std::string_view::npos);
+  sys::parse_socket_row(input);
+  sys::parse_passive_opens(input);
+}
