@@ -3,8 +3,8 @@
 import argparse
 import contextlib
 import random
-import resource
 import socket
+import struct
 import subprocess
 import sys
 import time
@@ -86,11 +86,16 @@ def print_reactions(rounds: int) -> None:
 
 
 def connect_many(listener: socket.socket, number: int, stack: contextlib.ExitStack) -> None:
-    for _ in range(number):
-        client = stack.enter_context(socket.create_connection(("127.0.0.1", PORT)))
-        # A reset leaves no TIME_WAIT behind, to slow down whatever is measured next.
-        client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, bytes([1, 0, 0, 0, 0, 0, 0, 0]))
-        stack.enter_context(listener.accept()[0])
+    """Other processes hold the sockets, some hundred each, so no limit on descriptors matters."""
+    for _ in range(number // 250):
+        with contextlib.ExitStack() as ours:
+            ends = []
+            for _ in range(250):
+                ends += [socket.create_connection(("127.0.0.1", PORT)), listener.accept()[0]]
+            for end in ends:
+                # A reset leaves no TIME_WAIT behind, to slow down whatever is measured next.
+                ours.enter_context(end).setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            stack.enter_context(Process(["sleep", 3600], pass_fds=[end.fileno() for end in ends]))
 
 
 def peak_rss(command: Command) -> int:
@@ -150,7 +155,6 @@ def main() -> None:
             again = [*network.enter, sys.executable, __file__, "--costs", "--rounds", arguments.rounds]
             subprocess.run([str(word) for word in again], check=True)
         return
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with socket.create_server(("127.0.0.1", PORT), backlog=1024) as listener:
         print_count_costs(listener, arguments.rounds)
         print_churn_costs(listener)

@@ -2,15 +2,12 @@
 
 import json
 import select
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from cluster.kube import PATIENCE, Address, Cluster
-
-CLIENTS = Path(__file__).with_name("http_clients.py")
+from support.programs import program
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Request:
 def http_load(cluster: Cluster, address: Address) -> Iterator[list[Request]]:
     """Keep the load up for the length of the block. The list is filled on leaving it."""
     requests: list[Request] = []
-    command = (sys.executable, CLIENTS, address.host, str(address.port))
+    command = map(str, program("http_clients", *address))
     with cluster.spawn(*command, on_node=True, stderr=None) as clients:
         assert clients.stdout
         answered, _, _ = select.select([clients.stdout], [], [], PATIENCE)

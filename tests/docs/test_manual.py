@@ -1,0 +1,94 @@
+"""The README and docs/ against the binary."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+import yaml
+
+from support.binary import KUBERNETES, ROOT, binary
+from support.process import Process
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = PAGES[0].read_text()
+
+
+def printed(*words):
+    return subprocess.check_output([binary(), *words], text=True)
+
+
+def commands():
+    return re.findall(r"^  (\w+(?: \w+)?)  ", printed("--help"), re.M)
+
+
+def options_of(command):
+    return set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", printed(*command.split(), "--help"), re.M))
+
+
+def blocks(language, text):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+def test_the_reference_gives_each_option_to_the_commands_that_have_it():
+    documented = {command: {"--help"} for command in commands()}
+    for options, users in re.findall(r"^\| (`-.*?) \| (.*?) \|", (ROOT / "docs/options.md").read_text(), re.M):
+        for user in users.split(", "):
+            for command in documented:
+                if user in (command, *command.split()):
+                    documented[command] |= set(re.findall(r"--[a-z-]+", options))
+    assert documented == {command: options_of(command) for command in commands()}
+
+
+def test_each_preset_has_its_entry():
+    section = printed("manual").partition(".SH PRESETS\n")[2].partition(".SH")[0].replace("\\-", "-")
+    page = (ROOT / "docs/backends.md").read_text()
+    presets = re.findall(r"\.B (\S+)\n(.*)", section)
+    assert len(presets) == 8
+    for name, values in presets:
+        flags = " ".join("--" + value.replace("=", " ") for value in values.split())
+        assert f"`--preset {name}` is `{flags}`" in page
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_paths_lead_somewhere(page):
+    text = page.read_text()
+    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    folders = "bench|docs|examples|include|scripts|src|tests"
+    paths = [ROOT / path for path in re.findall(rf"`((?:{folders})/[\w./-]+)`", text)]
+    assert [path for path in links + paths if not path.exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in README] == []
+
+
+def test_every_run_and_drain_in_the_manual_is_accepted(call):
+    lines = [line for page in PAGES for block in blocks("sh", page.read_text()) for line in block.splitlines()]
+    lines += [printed(command, "--help").splitlines()[-1] for command in ("run", "drain")]
+    found = [shlex.split(line, comments=True) for line in lines if re.match(" *ebbtide (run|drain) ", line)]
+    assert len(found) > 5
+    for _, command, *rest in found:
+        call([binary(), command, "--dry-run", *rest], env=KUBERNETES)
+
+
+def test_the_readmes_pod_spec_fits_its_grace_period(call):
+    spec = yaml.safe_load(blocks("yaml", README)[0])["spec"]
+    _, command, *rest = spec["containers"][0]["command"]
+    plan = call([binary(), command, "--dry-run", *rest], env=KUBERNETES).stdout
+    assert int(re.search(r"fits is (\d+)s", plan)[1]) <= spec["terminationGracePeriodSeconds"]
+
+
+def test_the_dry_run_in_the_manual_is_what_the_binary_prints(call):
+    (block,) = blocks("console", (ROOT / "docs/time-budget.md").read_text())
+    line, _, output = block.partition("\n")
+    assert call([binary(), *shlex.split(line)[3:]], env=KUBERNETES).stdout == output
+
+
+def test_the_readmes_two_commands():
+    """The second, scripts/test, is what runs this."""
+    demo, test = (line.split()[0] for line in blocks("sh", README)[0].splitlines())
+    with Process([ROOT / demo], {"TEST_EBBTIDE": binary()}) as shown:
+        assert shown.wait(300) == 0, shown
+    bare, drained = map(int, re.findall(r"(\d+) of \d+ requests failed", shown.stdout))
+    assert (bare > 0, drained, test) == (True, 0, "scripts/test")
