@@ -14,8 +14,9 @@ from usage import cpu_of_one_run, cpu_so_far, proc_numbers
 from support.binary import binary
 from support.inits import original
 from support.native import compiled
-from support.page import Page, connections
+from support.namespaces import LOOPBACK
 from support.process import Process, environment
+from support.servers.web import Nginx
 
 MIB = 1 << 20
 OURS = ["ebbtide run", "ebbtide run --preset nginx", "ebbtide as tini"]
@@ -34,7 +35,8 @@ def inits(folder: Path) -> dict[str, str]:
 
 def medians(stopwatch: Path, mode: str, rounds: int, commands: dict[str, str]) -> dict[str, float]:
     words = [str(stopwatch), mode, str(rounds), *commands.values()]
-    lines = subprocess.check_output(words, env=environment(), stdin=subprocess.DEVNULL).splitlines()
+    quiet = subprocess.DEVNULL
+    lines = subprocess.check_output(words, env=environment(), stdin=quiet, stderr=quiet).splitlines()
     columns = zip(*(map(int, line.split()) for line in lines), strict=True)
     return {name: median(column) / 1e9 for name, column in zip(commands, columns, strict=True)}
 
@@ -53,17 +55,27 @@ def idle(command: str) -> tuple[int, int, int]:
         )
 
 
-def poll_costs() -> tuple[float, float]:
-    """The CPU of one poll on a reused connection at the default interval, and of one curl."""
-    page = Page(connections(1))
-    with Process([binary(), "drain", "--url", page.url, "--deadline", "1m"]) as drain:
-        page.wait_for_polls(3)
-        cpu, polls = cpu_so_far(drain.pid), len(page.requests)
-        page.wait_for_polls(100)
-        ours = (cpu_so_far(drain.pid) - cpu) / (len(page.requests) - polls)
-    curl = median(cpu_of_one_run(["curl", "--noproxy", "*", page.url]) for _ in range(20))
-    page.close()
-    return ours, curl
+def poll_costs(folder: Path) -> tuple[float, float, float]:
+    """The CPU of a poll of nginx on a reused connection: every 100 ms, every 2 ms, and by curl."""
+    nginx = Nginx(folder)
+    url = f"http://127.0.0.1:{nginx.port}/status"
+
+    def requests_served() -> int:
+        with LOOPBACK.connect(nginx.port) as client:
+            client.sendall(b"GET /stub HTTP/1.0\r\n\r\n")
+            return int(client.makefile().readlines()[-2].split()[-1])
+
+    def cost(interval: str) -> float:
+        with Process([binary(), "drain", "--url", url, "--interval", interval]) as drain:
+            drain.wait_for_line("1 connection")
+            cpu, served = cpu_so_far(drain.pid), requests_served()
+            time.sleep(10)
+            return (cpu_so_far(drain.pid) - cpu) / (requests_served() - served - 1)
+
+    with Process(nginx.command):
+        nginx.wait_ready()
+        curl = median(cpu_of_one_run(["curl", "--noproxy", "*", url]) for _ in range(20))
+        return cost("100ms"), cost("2ms"), curl
 
 
 def main() -> None:
@@ -77,6 +89,7 @@ def main() -> None:
         wrap = medians(stopwatch, "wrap", rounds, commands)
         forward = medians(stopwatch, "forward", rounds * 3, commands)
         idling = {init: idle(command) for init, command in commands.items()}
+        poll, quick_poll, curl = poll_costs(Path(name))
     print_table(
         "Inits",
         ["", "Wrap /bin/true", "Forward a signal", "Wake-ups in 3 s", "RSS", "Private"],
@@ -91,7 +104,6 @@ def main() -> None:
     forwarding = max(forward[init] for init in OURS) / min(forward[init] for init in forward if init not in OURS)
     wakes, rss, private = (max(idling[init][column] for init in OURS) for column in range(3))
     rss_ratio = rss / idling["tini"][1]
-    poll, curl = poll_costs()
     rows = [
         ("Binary", f"{size / MIB:.2f} MiB", "at most 1.75 MiB", size <= 1.75 * MIB),
         ("Binary", f"{size:,} bytes", "aim: 1.5 MiB", size <= 1.5 * MIB),
@@ -101,6 +113,7 @@ def main() -> None:
         ("Idle RSS", f"{rss_ratio:.2f} x tini", "at most 1", rss_ratio <= 1),
         ("Idle private memory", f"{private} kB", "at most 192 kB", private <= 192),
         ("CPU of one status poll", f"{milliseconds(poll)}, {poll / curl:.3f} x curl", "at most 0.3 ms", poll <= 0.0003),
+        ("The same at `--interval 2ms`", milliseconds(quick_poll), "at most 0.3 ms", quick_poll <= 0.0003),
     ]
     header = ["The worst of ebbtide's rows", "Measured", "Target", ""]
     print_table("Targets", header, ([*row[:3], verdict(row[3])] for row in rows))

@@ -98,10 +98,13 @@ void Watcher::take(const count::Observation& observation, Instant begun) {
   log_ports();
   log_observation();
 
-  const auto due = begun + plan.interval;
+  // On a busy server a census is dear. While the kernel reports closes, few are needed.
+  const bool follows_closes = counter_.source() == nullptr && traffic_ && traffic_->hears_closes();
+  const auto rest = follows_closes ? std::min<Duration>((now - begun) * 60, 1s) : 0s;
+  const auto due = begun + std::max(plan.interval, rest);
   next_poll_ = context_.loop.at(due, [this] { poll(); });
   if (counting_ && counter_.source() == nullptr && reading && *reading > plan.threshold) {
-    // Count again as soon as enough have closed, but on a busy server rest between counts.
+    // Count again as soon as enough have closed, though never without a pause.
     const auto rested = std::min(now + (now - begun) * 8, due);
     traffic_->after_closes(*reading - plan.threshold, [this, rested] {
       next_poll_ = context_.loop.at(rested, [this] { poll(); });

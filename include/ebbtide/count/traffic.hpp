@@ -26,6 +26,7 @@ class Traffic {
   /// Looks once more, and returns when the latest client came, if any has.
   std::optional<Instant> last_arrival();
 
+  bool hears_closes() const { return static_cast<bool>(subscription_); }
   /// Calls back once when that many more connections have closed, or may have.
   void after_closes(Count closes, sys::Loop::Callback callback);
 
