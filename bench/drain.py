@@ -8,18 +8,17 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median
 
 from figures import machine, milliseconds, percentile, print_table, verdict
-from usage import cpu_of_one_run, cpu_so_far
-
 from support.binary import binary, ebbtide
 from support.guarded import EXITS, Wrapped
 from support.inits import without_netlink
 from support.namespaces import Network
 from support.page import Page, hang
 from support.process import Command, Process
+from usage import cpu_of_one_run, cpu_so_far
 
 PORT = 8080
 
@@ -27,7 +26,9 @@ PORT = 8080
 @contextlib.contextmanager
 def wrapped(network: Network, *options: object, via: Command = ()) -> Iterator[Wrapped]:
     """A server on PORT under `run`."""
-    server = Wrapped(Process, *options, child=["--listen", PORT, *EXITS], via=[*network.enter, *via])
+    server = Wrapped(
+        Process, *options, child=["--listen", PORT, *EXITS], via=[*network.enter, *via]
+    )
     with server.output:
         yield server
 
@@ -51,37 +52,64 @@ def settle_lateness(network: Network, lasting: bool) -> float:
             client = clients.enter_context(network.connect(PORT))
             if not lasting:
                 client.close()
-        return server.wait_for_signal() - arrived - 0.3
+        signalled = server.wait_for_signal()
+    return signalled - arrived - 0.3
 
 
 def deadline_lateness(network: Network, page: Page) -> float:
-    with wrapped(network, "--url", page.url, "--probe-timeout", "1m", "--deadline", "0.5s") as server:
+    with wrapped(
+        network, "--url", page.url, "--probe-timeout", "1m", "--deadline", "0.5s"
+    ) as server:
         asked = time.monotonic()
         server.stop()
         return server.wait_for_signal() - asked - 0.5
 
 
 def print_reactions(rounds: int) -> None:
-    with contextlib.closing(Network()) as network, contextlib.closing(Page(hang, network.listen())) as page:
+    with (
+        contextlib.closing(Network()) as network,
+        contextlib.closing(Page(hang, network.listen())) as page,
+    ):
         # Each has its trial, and a limit on its median or on its maximum.
-        trials = {
+        trials: dict[str, tuple[Callable[[], float], int, float]] = {
             "Last close to the signal": (lambda: close_to_signal(network), 50, 0.005),
-            "The same without netlink": (lambda: close_to_signal(network, via=without_netlink()), 0, 0),
+            "The same without netlink": (
+                lambda: close_to_signal(network, via=without_netlink()),
+                0,
+                0,
+            ),
             "The same, polling once a second": (
                 lambda: close_to_signal(network, "--interval", "1s", via=without_netlink()),
                 0,
                 0,
             ),
-            "Settling's end, past --settle: short connections": (lambda: settle_lateness(network, False), 100, 0.1),
+            "Settling's end, past --settle: short connections": (
+                lambda: settle_lateness(network, False),
+                100,
+                0.1,
+            ),
             "The same: lasting connections": (lambda: settle_lateness(network, True), 100, 0.1),
-            "The signal, past the deadline, while a poll hangs": (lambda: deadline_lateness(network, page), 100, 0.05),
+            "The signal, past the deadline, while a poll hangs": (
+                lambda: deadline_lateness(network, page),
+                100,
+                0.05,
+            ),
         }
         rows = []
         for name, (trial, percent, limit) in trials.items():
             samples = [trial() for _ in range(rounds)]
             met = min(samples) >= 0 and percentile(samples, percent) <= limit
-            target = f"{'median' if percent == 50 else 'maximum'} {limit * 1000:.0f} ms: {verdict(met)}"
-            rows.append([name, milliseconds(median(samples)), milliseconds(max(samples)), target if limit else ""])
+            target = (
+                f"{'median' if percent == 50 else 'maximum'} {limit * 1000:.0f} ms: {verdict(met)}"
+            )
+            rows.append(
+                [
+                    name,
+                    milliseconds(median(samples)),
+                    milliseconds(max(samples)),
+                    target if limit else "",
+                ]
+            )
     print_table("Reaction", ["", "Median", "Maximum", "Target"], rows)
 
 
@@ -94,7 +122,9 @@ def connect_many(listener: socket.socket, number: int, stack: contextlib.ExitSta
                 ends += [socket.create_connection(("127.0.0.1", PORT)), listener.accept()[0]]
             for end in ends:
                 # A reset leaves no TIME_WAIT behind, to slow down whatever is measured next.
-                ours.enter_context(end).setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                ours.enter_context(end).setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
             stack.enter_context(Process(["sleep", 3600], pass_fds=[end.fileno() for end in ends]))
 
 
@@ -105,14 +135,14 @@ def peak_rss(command: Command) -> int:
 
 def print_count_costs(listener: socket.socket, rounds: int) -> None:
     ours = ebbtide("count", "--port", PORT)
-    commands = [ours, ["ss", "-Htn", "sport", "=", PORT], ["cat", "/proc/net/tcp"]]
+    commands: list[Command] = [ours, ["ss", "-Htn", "sport", "=", PORT], ["cat", "/proc/net/tcp"]]
     rows = []
     for number in (0, 1000, 10_000):
         with contextlib.ExitStack() as stack:
             connect_many(listener, number, stack)
             assert int(subprocess.check_output([str(word) for word in ours])) == number
             turns = [[cpu_of_one_run(command) for command in commands] for _ in range(rounds)]
-            count, *peers = map(median, zip(*turns, strict=True))
+            count, *peers = (median(turn[side] for turn in turns) for side in range(3))
             compared = [f"{milliseconds(peer)}, {peer / count:.1f} x" for peer in peers]
             rows.append([f"{number:,}", milliseconds(count), *compared, f"{peak_rss(ours)} kB"])
     header = ["Connections", "`ebbtide count`", "`ss`", "`cat /proc/net/tcp`", "ebbtide's peak RSS"]
@@ -136,10 +166,14 @@ def print_churn_costs(listener: socket.socket) -> None:
     rows = []
     with contextlib.ExitStack() as stack:
         connect_many(listener, 1000, stack)
-        for phase, options in {"Settling": ["--settle", "1s"], "Counting": []}.items():
-            share, rate = share_under_churn(listener, *options)
+        for phase, settle in {"Settling": "1s", "Counting": "0"}.items():
+            share, rate = share_under_churn(listener, "--settle", settle)
             rows.append([phase, f"{rate:,.0f}", f"{share:.1%}", f"5%: {verdict(share <= 0.05)}"])
-    print_table("A drain with 1,000 standing connections", ["", "New each second", "Of one core", "Target"], rows)
+    print_table(
+        "A drain with 1,000 standing connections",
+        ["", "New each second", "Of one core", "Target"],
+        rows,
+    )
 
 
 def main() -> None:
@@ -152,7 +186,14 @@ def main() -> None:
         print_reactions(arguments.rounds)
         # The rest runs inside a network namespace, where its sockets are the only ones.
         with contextlib.closing(Network()) as network:
-            again = [*network.enter, sys.executable, __file__, "--costs", "--rounds", arguments.rounds]
+            again = [
+                *network.enter,
+                sys.executable,
+                __file__,
+                "--costs",
+                "--rounds",
+                arguments.rounds,
+            ]
             subprocess.run([str(word) for word in again], check=True)
         return
     with socket.create_server(("127.0.0.1", PORT), backlog=1024) as listener:

@@ -9,14 +9,13 @@ from pathlib import Path
 from statistics import median
 
 from figures import machine, milliseconds, print_table, verdict
-from usage import cpu_of_one_run, cpu_so_far, proc_numbers
-
 from support.binary import binary
 from support.inits import original
-from support.native import compiled
 from support.namespaces import LOOPBACK
-from support.process import Process, environment
+from support.native import compiled
+from support.process import Command, Process, environment
 from support.servers.web import Nginx
+from usage import cpu_of_one_run, cpu_so_far, proc_numbers
 
 MIB = 1 << 20
 OURS = ["ebbtide run", "ebbtide run --preset nginx", "ebbtide as tini"]
@@ -36,7 +35,9 @@ def inits(folder: Path) -> dict[str, str]:
 def medians(stopwatch: Path, mode: str, rounds: int, commands: dict[str, str]) -> dict[str, float]:
     words = [str(stopwatch), mode, str(rounds), *commands.values()]
     quiet = subprocess.DEVNULL
-    lines = subprocess.check_output(words, env=environment(), stdin=quiet, stderr=quiet).splitlines()
+    lines = subprocess.check_output(
+        words, env=environment(), stdin=quiet, stderr=quiet
+    ).splitlines()
     columns = zip(*(map(int, line.split()) for line in lines), strict=True)
     return {name: median(column) / 1e9 for name, column in zip(commands, columns, strict=True)}
 
@@ -55,27 +56,45 @@ def idle(command: str) -> tuple[int, int, int]:
         )
 
 
-def poll_costs(folder: Path) -> tuple[float, float, float]:
-    """The CPU of a poll of nginx on a reused connection: every 100 ms, every 2 ms, and by curl."""
+def print_poll_costs(folder: Path) -> None:
     nginx = Nginx(folder)
     url = f"http://127.0.0.1:{nginx.port}/status"
+    bare_poll = compiled(Path(__file__).with_name("bare_poll.c"), folder)
 
     def requests_served() -> int:
         with LOOPBACK.connect(nginx.port) as client:
             client.sendall(b"GET /stub HTTP/1.0\r\n\r\n")
             return int(client.makefile().readlines()[-2].split()[-1])
 
-    def cost(interval: str) -> float:
-        with Process([binary(), "drain", "--url", url, "--interval", interval]) as drain:
-            drain.wait_for_line("1 connection")
-            cpu, served = cpu_so_far(drain.pid), requests_served()
-            time.sleep(10)
-            return (cpu_so_far(drain.pid) - cpu) / (requests_served() - served - 1)
+    def cost(command: Command, seconds: float) -> float:
+        with Process(command) as poller:
+            time.sleep(0.3)
+            cpu, served = cpu_so_far(poller.pid), requests_served()
+            time.sleep(seconds)
+            return (cpu_so_far(poller.pid) - cpu) / (requests_served() - served - 1)
 
+    rows = []
     with Process(nginx.command):
         nginx.wait_ready()
         curl = median(cpu_of_one_run(["curl", "--noproxy", "*", url]) for _ in range(20))
-        return cost("100ms"), cost("2ms"), curl
+        for interval, seconds in [(100, 4), (5, 1)]:
+            drain = [binary(), "drain", "--url", url, "--interval", f"{interval}ms"]
+            turns = [
+                (cost(drain, seconds), cost([bare_poll, nginx.port, interval], seconds))
+                for _ in range(5)
+            ]
+            ours, least = (median(turn[side] for turn in turns) for side in range(2))
+            compared = [f"{milliseconds(peer)}, {peer / ours:.2f} x" for peer in (least, curl)]
+            rows.append(
+                [
+                    f"{interval} ms",
+                    milliseconds(ours),
+                    *compared,
+                    f"0.3 ms: {verdict(ours <= 0.0003)}",
+                ]
+            )
+    header = ["Interval", "ebbtide", "A bare write and read", "One run of curl", "Target"]
+    print_table("CPU for one status poll on a reused connection", header, rows)
 
 
 def main() -> None:
@@ -89,19 +108,27 @@ def main() -> None:
         wrap = medians(stopwatch, "wrap", rounds, commands)
         forward = medians(stopwatch, "forward", rounds * 3, commands)
         idling = {init: idle(command) for init, command in commands.items()}
-        poll, quick_poll, curl = poll_costs(Path(name))
     print_table(
         "Inits",
         ["", "Wrap /bin/true", "Forward a signal", "Wake-ups in 3 s", "RSS", "Private"],
         (
-            [init, f"{wrap[init] * 1e6:.0f} µs", f"{forward[init] * 1e6:.1f} µs", wakes, f"{rss} kB", f"{private} kB"]
+            [
+                init,
+                f"{wrap[init] * 1e6:.0f} µs",
+                f"{forward[init] * 1e6:.1f} µs",
+                wakes,
+                f"{rss} kB",
+                f"{private} kB",
+            ]
             for init, (wakes, rss, private) in idling.items()
         ),
     )
 
     size = binary().stat().st_size
     wrapping = max(wrap[init] for init in OURS) / wrap["tini-static"]
-    forwarding = max(forward[init] for init in OURS) / min(forward[init] for init in forward if init not in OURS)
+    forwarding = max(forward[init] for init in OURS) / min(
+        forward[init] for init in forward if init not in OURS
+    )
     wakes, rss, private = (max(idling[init][column] for init in OURS) for column in range(3))
     rss_ratio = rss / idling["tini"][1]
     rows = [
@@ -112,11 +139,11 @@ def main() -> None:
         ("Idle wake-ups", wakes, "0", wakes == 0),
         ("Idle RSS", f"{rss_ratio:.2f} x tini", "at most 1", rss_ratio <= 1),
         ("Idle private memory", f"{private} kB", "at most 192 kB", private <= 192),
-        ("CPU of one status poll", f"{milliseconds(poll)}, {poll / curl:.3f} x curl", "at most 0.3 ms", poll <= 0.0003),
-        ("The same at `--interval 2ms`", milliseconds(quick_poll), "at most 0.3 ms", quick_poll <= 0.0003),
     ]
     header = ["The worst of ebbtide's rows", "Measured", "Target", ""]
     print_table("Targets", header, ([*row[:3], verdict(row[3])] for row in rows))
+    with tempfile.TemporaryDirectory() as name:
+        print_poll_costs(Path(name))
 
 
 if __name__ == "__main__":

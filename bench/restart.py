@@ -8,10 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from figures import machine, print_table, verdict
-from late_balancer import LAG, late_balancer
-from timeline import Measured, draw
-
 from cluster.deployment import Deployment
 from cluster.history import record
 from cluster.images import add_nginx
@@ -20,8 +16,11 @@ from cluster.manifests import nginx_example
 from cluster.nodes import KUBE_LAB, running_lab
 from cluster.rootfs import new_image
 from cluster.traffic import http_load
+from figures import machine, print_table, verdict
+from late_balancer import LAG, late_balancer
 from support.binary import binary
 from support.inits import original
+from timeline import Measured, draw
 
 IMAGE = "bench/nginx:1"
 
@@ -68,11 +67,17 @@ def adapt(web: Deployment, setup: Setup) -> None:
 
 
 def restart_once(cluster: Cluster, setup: Setup, measured: Measured) -> None:
-    with cluster.namespace() as namespace, record(namespace) as history, contextlib.ExitStack() as stack:
+    with (
+        cluster.namespace() as namespace,
+        record(namespace) as history,
+        contextlib.ExitStack() as stack,
+    ):
         web = Deployment(namespace, history, nginx_example(setup.example, lambda _: IMAGE))
         adapt(web, setup)
         old = web.start()
-        address = stack.enter_context(late_balancer(cluster, history)) if setup.late else web.address
+        address = (
+            stack.enter_context(late_balancer(cluster, history)) if setup.late else web.address
+        )
         with http_load(cluster, address) as requests:
             web.restart(old)
             deletions = sorted(life.deleted_at or 0 for life in old)
@@ -83,7 +88,9 @@ def restart_once(cluster: Cluster, setup: Setup, measured: Measured) -> None:
         if request.error:
             # A request that times out failed when it began; one that is cut, when it ended.
             failed = request.start if "Timeout" in request.error else request.end
-            measured.failures.append(failed - max([deletions[0], *(d for d in deletions if d <= failed)]))
+            measured.failures.append(
+                failed - max([deletions[0], *(d for d in deletions if d <= failed)])
+            )
 
 
 def print_results(results: dict[str, Measured]) -> None:
@@ -96,7 +103,9 @@ def print_results(results: dict[str, Measured]) -> None:
             met = not measured.failures and (late or gone <= sleeping / 2)
             target = f"0 failed{'' if late else ', at most 0.5'}: {verdict(met)}"
         failed = f"{len(measured.failures):,} of {measured.requests:,}"
-        rows.append([name, failed, f"{gone:.1f} s", "" if late else f"{gone / sleeping:.2f}", target])
+        rows.append(
+            [name, failed, f"{gone:.1f} s", "" if late else f"{gone / sleeping:.2f}", target]
+        )
     header = ["", "Failed requests", "An old pod is gone after", "Against `sleep 10`", "Target"]
     print_table("Rolling restart", header, rows)
 

@@ -16,7 +16,9 @@ def cpu_so_far(pid: int) -> float:
 def proc_numbers(pid: int, file: str, *keys: str) -> int:
     """The sum of these entries of a file such as status or smaps_rollup."""
     text = Path(f"/proc/{pid}/{file}").read_text()
-    return sum(int(number) for key in keys for number in re.findall(rf"^{key}:\s*(\d+)", text, re.M))
+    return sum(
+        int(number) for key in keys for number in re.findall(rf"^{key}:\s*(\d+)", text, re.M)
+    )
 
 
 def cpu_of_one_run(command: Command) -> float:

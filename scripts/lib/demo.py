@@ -24,7 +24,11 @@ def configure_nginx(folder: Path, port: int) -> list[object]:
     """The site of the Kubernetes examples, moved into `folder`. Returns nginx's command line."""
     _, config_map = yaml.safe_load_all((ROOT / "examples/nginx/site.yaml").read_text())
     config: str = config_map["data"]["nginx.conf"]
-    for old, new in {"/tmp": folder, "/usr/share/nginx/html": folder, "8080": f"127.0.0.1:{port}"}.items():
+    for old, new in {
+        "/tmp": folder,
+        "/usr/share/nginx/html": folder,
+        "8080": f"127.0.0.1:{port}",
+    }.items():
         config = config.replace(f" {old}", f" {new}")
     folder.chmod(0o755)
     (folder / "nginx.conf").write_text(config)
@@ -40,11 +44,18 @@ def stop_under_load(with_ebbtide: bool) -> int:
     with tempfile.TemporaryDirectory() as folder:
         command = configure_nginx(Path(folder), port)
         if with_ebbtide:
-            options = ["--preset=nginx", "--settle=1s", "--deadline=20s", f"--mark-file={folder}/draining"]
+            options = [
+                "--preset=nginx",
+                "--settle=1s",
+                "--deadline=20s",
+                f"--mark-file={folder}/draining",
+            ]
             command = [binary(), "run", *options, "--", *command]
         with Process(command) as server:
             LOOPBACK.wait_for_port(port)
-            with Process(program("http_clients", "127.0.0.1", port), stdin=subprocess.PIPE) as clients:
+            with Process(
+                program("http_clients", "127.0.0.1", port), stdin=subprocess.PIPE
+            ) as clients:
                 clients.wait_for_line("started")
                 server.signal(signal.SIGTERM)
                 time.sleep(BALANCER_LAG)

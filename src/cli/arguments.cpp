@@ -40,9 +40,8 @@ bool names(std::string_view word, const Option& option) {
       command.name));
 }
 
-/// Removes the options and their values from `arguments`, each with the option that it names.
-/// CLI11 has no notion of a command line that ends at its first operand but for a separator, and
-/// takes `--name=` for an option whose value is the next word.
+/// Leaves only the options and their values in `arguments`, and lists those options in `used`. It
+/// also refuses a missing value, for which CLI11 would take the next option or the command.
 Operands take_operands(const Command& command, Words& arguments, std::vector<const Option*>& used) {
   const auto options = options_of(command.id);
   Operands operands;
@@ -61,12 +60,15 @@ Operands take_operands(const Command& command, Words& arguments, std::vector<con
     if (std::count(used.begin(), used.end(), &option) == 0) used.push_back(&option);
     flags.push_back(*word);
     const bool is_long = word->starts_with("--");
+    // kubectl's users write -n=shop.
+    if (!is_long && word->find('=') == 2)
+      flags.back().replace(0, 2, fmt::format("--{}", option.name));
     const bool attached = is_long ? contains(*word, "=") : word->size() > 2;
     if (!option.is_flag() && !attached && word + 1 != arguments.end() &&
         !word[1].starts_with("--")) {
       flags.push_back(*++word);
       if (!word->empty()) continue;
-    } else if (attached ? !is_long || !cut(*word, '=').second.empty() : option.is_flag()) {
+    } else if (attached ? word->find('=') + 1 != word->size() : option.is_flag()) {
       continue;
     }
     usage_error(fmt::format("--{0} has no value; write --{0} {1}", option.name, option.value));

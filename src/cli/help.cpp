@@ -9,7 +9,7 @@ namespace ebbtide::cli {
 namespace {
 
 constexpr std::string_view conventions =
-    "TIME is 250ms, 1.5s, 1m30s, or 20 for seconds. An option with ... may be repeated.";
+    "TIME is 250ms, 1.5s, 1m30s, or 20 for seconds. Options with ... may repeat.";
 constexpr std::string_view variables =
     "A variable such as EBBTIDE_PROBE_TIMEOUT sets its option, unless a flag does.";
 

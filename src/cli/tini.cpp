@@ -96,7 +96,8 @@ std::optional<init::Options> translate_tini(std::span<char*> arguments, bool dra
   const option no_long_options{};
   const auto next = [&] {
     // musl would take a lone dash for the end of the options.
-    if (*letters == '-' && optind < std::ssize(arguments) && std::string_view{arguments[optind]} == "-") {
+    if (*letters == '-' && optind < std::ssize(arguments) &&
+        std::string_view{arguments[optind]} == "-") {
       optarg = arguments[optind++];
       return 1;
     }

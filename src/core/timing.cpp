@@ -39,8 +39,8 @@ Result<Timing> resolve_timing(const GivenTiming& given, Platform platform) {
   timing.deadline = given.deadline.value_or(timing.deadline);
   timing.delay = given.delay.value_or(
       std::min({timing.delay, timing.deadline / 2, given.max_delay.value_or(timing.delay)}));
-  timing.max_delay = std::min(
-      given.max_delay.value_or(std::max(timing.deadline / 2, timing.delay)), timing.deadline);
+  timing.max_delay = std::min(given.max_delay.value_or(std::max(timing.deadline / 2, timing.delay)),
+                              timing.deadline);
   timing.settle = given.settle.value_or(timing.settle);
   timing.exit_timeout = given.exit_timeout.value_or(timing.exit_timeout);
   return timing;

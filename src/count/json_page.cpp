@@ -26,12 +26,18 @@ class FieldFinder {
     return *found_;
   }
 
-  bool null() { return value([] { return Error{"null is not a number"}; }); }
-  bool boolean(bool /*value*/) { return value([] { return Error{"true or false is not a number"}; }); }
+  bool null() {
+    return value([] { return Error{"null is not a number"}; });
+  }
+  bool boolean(bool /*value*/) {
+    return value([] { return Error{"true or false is not a number"}; });
+  }
   bool number_integer(std::int64_t number) { return string(std::to_string(number)); }
   bool number_unsigned(std::uint64_t number) { return string(std::to_string(number)); }
   bool number_float(double /*number*/, const std::string& text) { return string(text); }
-  bool string(const std::string& text) { return value([&] { return parse_count(text); }); }
+  bool string(const std::string& text) {
+    return value([&] { return parse_count(text); });
+  }
   static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
 
   bool start_object(std::size_t /*size*/) { return open(false); }

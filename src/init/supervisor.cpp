@@ -157,6 +157,8 @@ void Supervisor::give_up_on_leftovers() {
 
 void Supervisor::carry_on_alone() noexcept {
   bool told = descendants_.child_is_told();
+  const bool tells_group =
+      !told && !status_ && !options_.group && options_.leftovers == LeftoverPolicy::stop;
   std::optional<Instant> exited_at;
   for (;;) {
     int raw = 0;
@@ -167,6 +169,8 @@ void Supervisor::carry_on_alone() noexcept {
     const auto now = sys::now();
     std::optional<Instant> wake;
     if (status_) {
+      // A server behind a shell is most likely in that shell's group.
+      if (!exited_at && tells_group) ::kill(-child_, leftover_signal());
       exited_at = exited_at.value_or(now);
       wake = requested_at_ ? *requested_at_ + timing_.end() : *exited_at + timing_.exit_timeout;
       if (pid < 0 || options_.leftovers != LeftoverPolicy::stop || now >= *wake) return;

@@ -91,7 +91,8 @@ void Program::exited(WaitStatus status) {
   if (!read_output()) return;
   if (status.exit_status() == 0) return finish(std::move(output_.text));
   const auto complaint = trim(errors_.text);
-  finish(Error{name_ + " " + status.describe() + (complaint.empty() ? "" : ": " + excerpt(complaint))});
+  finish(Error{name_ + " " + status.describe() +
+               (complaint.empty() ? "" : ": " + excerpt(complaint))});
 }
 
 void Program::kill() {

@@ -87,9 +87,18 @@ def launch() -> Iterator[Callable[..., Process]]:
     with ExitStack() as stack:
 
         def start(namespace, *arguments, command=(), env=None):
-            words = [*arguments[:2], "-n", namespace.name, "--json", "--log-format=json", *arguments[2:]]
+            words = [
+                *arguments[:2],
+                "-n",
+                namespace.name,
+                "--json",
+                "--log-format=json",
+                *arguments[2:],
+            ]
             prefix = namespace.cluster.node.api_prefix()
-            process = Process([*prefix, binary(), *words, *(["--", *command] if command else [])], env)
+            process = Process(
+                [*prefix, binary(), *words, *(["--", *command] if command else [])], env
+            )
             stack.callback(print, process)  # pytest shows this only for a failed test
             return stack.enter_context(process)
 

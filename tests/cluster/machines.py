@@ -25,7 +25,11 @@ def _cluster_api(version: str, stage: str) -> Dialect:
     if version == "v1beta2":
         pause = {"type": "Deleting", "status": "True", "reason": f"WaitingFor{word}Hook"}
     else:
-        pause = {"type": f"{word}DeleteHookSucceeded", "status": "False", "reason": "WaitingExternalHook"}
+        pause = {
+            "type": f"{word}DeleteHookSucceeded",
+            "status": "False",
+            "reason": "WaitingExternalHook",
+        }
     prefix = f"{stage}.delete.hook.machine.cluster.x-k8s.io"
     return Dialect("cluster-api", "cluster.x-k8s.io", version, prefix, pause, ("--stage", stage))
 
@@ -62,7 +66,12 @@ def serve(cluster: Cluster, dialect: Dialect) -> None:
             "scope": "Namespaced",
             "names": {"plural": "machines", "kind": "Machine"},
             "versions": [
-                {"name": name, "served": name == dialect.version, "storage": name == versions[0], "schema": schema}
+                {
+                    "name": name,
+                    "served": name == dialect.version,
+                    "storage": name == versions[0],
+                    "schema": schema,
+                }
                 for name in versions
             ],
         },
@@ -88,13 +97,20 @@ class Machine:
         metadata = {
             "name": name,
             "finalizers": [FINALIZER],
-            "labels": {"node": f"node-{name}"} if dialect.provider == "gardener" else {"name": name},
-            "annotations": {f"{dialect.prefix}/{purpose}": owner for purpose, owner in annotations.items()},
+            "labels": {"node": f"node-{name}"}
+            if dialect.provider == "gardener"
+            else {"name": name},
+            "annotations": {
+                f"{dialect.prefix}/{purpose}": owner for purpose, owner in annotations.items()
+            },
         }
         status: Object = {"addresses": [{"address": "10.0.0.7"}, {"address": "fd00::7"}]}
         if dialect.provider != "gardener":
             status["nodeRef"] = {"name": f"node-{name}"}
-        self._cluster.post(collection, {"apiVersion": api, "kind": "Machine", "metadata": metadata, "status": status})
+        self._cluster.post(
+            collection,
+            {"apiVersion": api, "kind": "Machine", "metadata": metadata, "status": status},
+        )
 
     @property
     def holds(self) -> dict[str, str]:

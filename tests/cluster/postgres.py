@@ -20,7 +20,11 @@ def program(name: str) -> Path:
 
 def client(name: str, address: Address, *options: Word) -> list[Word]:
     """The command line of psql or pgbench."""
-    return [program(name), *options, f"host={address.host} port={address.port} user=app dbname=postgres connect_timeout=15"]
+    return [
+        program(name),
+        *options,
+        f"host={address.host} port={address.port} user=app dbname=postgres connect_timeout=15",
+    ]
 
 
 def query(cluster: Cluster, address: Address, sql: str) -> str:

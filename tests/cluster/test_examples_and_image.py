@@ -38,14 +38,20 @@ def test_each_grace_period_fits_its_drain():
         drains += [(command, tidb) for command in drains_of(tidb)]
     assert len(drains) == 7
     for command, pod in drains:
-        assert least_grace_period(command) <= pod["terminationGracePeriodSeconds"], shlex.join(command)
+        assert least_grace_period(command) <= pod["terminationGracePeriodSeconds"], shlex.join(
+            command
+        )
 
 
 def test_the_compose_file_is_valid_and_its_grace_period_fits():
-    with Process(["docker-compose", "--file", EXAMPLES / "compose/compose.yaml", "config"]) as check:
+    with Process(
+        ["docker-compose", "--file", EXAMPLES / "compose/compose.yaml", "config"]
+    ) as check:
         assert check.wait() == 0, check
         web = yaml.safe_load(check.stdout)["services"]["web"]
-    assert least_grace_period(web["entrypoint"], {}) <= int(web["stop_grace_period"].removesuffix("s"))
+    assert least_grace_period(web["entrypoint"], {}) <= int(
+        web["stop_grace_period"].removesuffix("s")
+    )
 
 
 def test_each_pod_meets_the_restricted_level(namespace):
@@ -60,7 +66,13 @@ def test_each_pod_meets_the_restricted_level(namespace):
 
 def test_the_dockerfiles_image_runs_as_its_own_user(namespace, images):
     container = {"name": "main", "image": images.ebbtide, "args": ["--version"]}
-    spec = {"restartPolicy": "Never", "securityContext": {"runAsNonRoot": True}, "containers": [container]}
-    namespace.apply([{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "image"}, "spec": spec}])
+    spec = {
+        "restartPolicy": "Never",
+        "securityContext": {"runAsNonRoot": True},
+        "containers": [container],
+    }
+    namespace.apply(
+        [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "image"}, "spec": spec}]
+    )
     wait_for("the pod", lambda: namespace.get("pods/image")["status"]["phase"] == "Succeeded")
     assert namespace.kubectl("logs", "image").stdout.startswith("ebbtide ")

@@ -42,13 +42,17 @@ def machine_command(launch, namespace, dialect):
 @pytest.fixture
 def hook(machine_command):
     """Runs shell text as the command."""
-    return lambda script, *arguments: machine_command("hook", *arguments, command=["sh", "-c", script])
+    return lambda script, *arguments: machine_command(
+        "hook", *arguments, command=["sh", "-c", script]
+    )
 
 
 @pytest.mark.parametrize("dialect", DIALECTS, indirect=True)
 def test_the_command_runs_only_at_the_pause_and_only_our_hold_goes(new_machine, hook, namespace):
     machine = new_machine(backup="someone")
-    running = hook('echo "ran $MACHINE_NAME $MACHINE_NAMESPACE $MACHINE_NODE $MACHINE_ADDRESSES"', "c")
+    running = hook(
+        'echo "ran $MACHINE_NAME $MACHINE_NAMESPACE $MACHINE_NODE $MACHINE_ADDRESSES"', "c"
+    )
     running.wait_for_event("state", state="running")
     machine.delete()
     running.wait_for_event("state", state="deleting")
@@ -62,12 +66,16 @@ def test_the_command_runs_only_at_the_pause_and_only_our_hold_goes(new_machine, 
 
 
 @pytest.mark.parametrize("dialect", ["gardener"], indirect=True)
-def test_etcd_loses_one_member_after_the_pause_and_before_the_release(cluster, new_machine, machine_command, tmp_path):
+def test_etcd_loses_one_member_after_the_pause_and_before_the_release(
+    cluster, new_machine, machine_command, tmp_path
+):
     machine = new_machine()
     then_wait = f'"$0" && "$0" && echo removed && until [ -e {tmp_path}/go ]; do sleep 0.1; done'
     with running_etcd(cluster, MEMBERS) as etcd:
         command = ["sh", "-c", then_wait, ETCD_SCRIPT]  # twice, as it must be safe to repeat
-        running = machine_command("hook", "c", command=command, env={"ETCDCTL_ENDPOINTS": etcd.endpoint})
+        running = machine_command(
+            "hook", "c", command=command, env={"ETCDCTL_ENDPOINTS": etcd.endpoint}
+        )
         running.wait_for_event("state", state="running")
         machine.delete()
         running.wait_for_event("state", state="deleting")
@@ -81,15 +89,25 @@ def test_etcd_loses_one_member_after_the_pause_and_before_the_release(cluster, n
 
 
 def test_the_etcd_script_fails_when_etcd_is_away(cluster):
-    variables = ["MACHINE_NODE=a", "ETCDCTL_ENDPOINTS=http://127.0.0.1:1", "ETCDCTL_COMMAND_TIMEOUT=1s"]
+    variables = [
+        "MACHINE_NODE=a",
+        "ETCDCTL_ENDPOINTS=http://127.0.0.1:1",
+        "ETCDCTL_COMMAND_TIMEOUT=1s",
+    ]
     assert cluster.run_on_node("env", *variables, ETCD_SCRIPT, check=False).returncode == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
-def test_no_kill_releases_a_machine_whose_command_has_not_succeeded(number, new_machine, hook, tmp_path):
+def test_no_kill_releases_a_machine_whose_command_has_not_succeeded(
+    number, new_machine, hook, tmp_path
+):
     machine = new_machine()
     script = f"echo working; until [ -e {tmp_path}/go ]; do sleep 0.1; done; touch {tmp_path}/done"
-    steps = [(lambda: None, '"running"'), (machine.delete, '"deleting"'), (machine.pause, "working\n")]
+    steps = [
+        (lambda: None, '"running"'),
+        (machine.delete, '"deleting"'),
+        (machine.pause, "working\n"),
+    ]
     for controller_step, sign in steps:
         controller_step()
         running = hook(script, "c")
@@ -141,7 +159,9 @@ def test_a_stage_that_is_skipped_is_not_awaited_for_ever(new_machine, hook):
 
 
 @pytest.mark.parametrize("change", ["owner", "uid"])
-def test_a_hold_that_changes_hands_during_the_command_is_left_alone(change, new_machine, hook, dialect, tmp_path):
+def test_a_hold_that_changes_hands_during_the_command_is_left_alone(
+    change, new_machine, hook, dialect, tmp_path
+):
     machine = new_machine(**OURS)
     machine.pause()
     running = hook(f"echo working; until [ -e {tmp_path}/go ]; do sleep 0.1; done", "c")
@@ -159,7 +179,12 @@ def test_a_hold_that_changes_hands_during_the_command_is_left_alone(change, new_
 @pytest.mark.parametrize("dialect", ["gardener"], indirect=True)
 def test_the_key_and_the_condition_can_be_overridden(new_machine, launch, namespace):
     machine = new_machine()
-    options = ["--provider=gardener", "--owner=me", "--annotation=example.com/wait", "--condition=Going=False"]
+    options = [
+        "--provider=gardener",
+        "--owner=me",
+        "--annotation=example.com/wait",
+        "--condition=Going=False",
+    ]
     running = launch(namespace, "machine", "hook", "c", *options, command=["true"])
     running.wait_for_event("state")
     machine.pause()
@@ -182,20 +207,36 @@ def test_by_hand(new_machine, machine_command):
         assert "belongs to" in outcome(verb, "c", owner="another", status=1)
     machine.pause()
     (hold,) = outcome("status")["holds"]
-    expected = {"machine": "c", "purpose": "etcd", "owner": "ebbtide", "state": "paused", "since": PAUSED_AT}
+    expected = {
+        "machine": "c",
+        "purpose": "etcd",
+        "owner": "ebbtide",
+        "state": "paused",
+        "since": PAUSED_AT,
+    }
     assert expected.items() <= hold.items()
     table = machine_command("status", "--json=false")
-    assert table.wait_for_line("paused").text.split()[1:7] == ["c", "pre-terminate", "etcd", "ebbtide", "paused", PAUSED_AT]
+    assert table.wait_for_line("paused").text.split()[1:7] == [
+        "c",
+        "pre-terminate",
+        "etcd",
+        "ebbtide",
+        "paused",
+        PAUSED_AT,
+    ]
     assert [outcome("release", "c")["outcome"] for _ in range(2)] == ["released", "not_held"]
     assert outcome("status")["holds"] == []
     assert "does not exist" in outcome("hold", "absent", status=1)
 
 
-def test_with_no_name_it_serves_its_own_machines_one_at_a_time_and_retries(new_machine, hook, tmp_path):
+def test_with_no_name_it_serves_its_own_machines_one_at_a_time_and_retries(
+    new_machine, hook, tmp_path
+):
     ours = [new_machine(name, **OURS) for name in ("flaky", "plain", "doomed")]
     others = [new_machine("foreign", etcd="someone"), new_machine("unselected", **OURS)]
     script = f"""cd {tmp_path}; mkdir lock || touch overlap; sleep 0.3; rmdir lock
-                 echo $MACHINE_NAME >>runs; [ $MACHINE_NAME != flaky ] || [ $(grep -c flaky runs) = 3 ]"""
+                 echo $MACHINE_NAME >>runs
+                 [ $MACHINE_NAME != flaky ] || [ $(grep -c flaky runs) = 3 ]"""
     running = hook(script, "--selector=name!=unselected")
     running.wait_for_event("serving")
     ours[2].vanish()

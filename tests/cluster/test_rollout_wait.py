@@ -106,7 +106,9 @@ def test_a_time_out_finds_the_pod_behind_500_strangers(deploy, namespace, rollou
     wait = rollout_wait(namespace, "rc/web", "--timeout=1s")
     assert wait.wait(90) == 3
     deadline = namespace.get(f"pods/{name}")["metadata"]["deletionTimestamp"]
-    assert [(p["name"], p["deadline"]) for p in json.loads(wait.stdout)["pods"]] == [(name, deadline)]
+    assert [(p["name"], p["deadline"]) for p in json.loads(wait.stdout)["pods"]] == [
+        (name, deadline)
+    ]
     assert f"{name} (until {deadline})" in wait.summary["message"]
     assert_waits_for_the_old_pod(rollout_wait(namespace, "rc/web"), namespace)
 
@@ -123,10 +125,16 @@ def test_a_partition_is_complete_when_its_share_is_updated(deploy, namespace, ro
     ("kind", "patch", "words"),
     [
         ("Deployment", {"paused": True}, "kubectl rollout resume"),
-        ("StatefulSet", {"updateStrategy": {"type": "OnDelete", "rollingUpdate": None}}, "OnDelete"),
+        (
+            "StatefulSet",
+            {"updateStrategy": {"type": "OnDelete", "rollingUpdate": None}},
+            "OnDelete",
+        ),
     ],
 )
-def test_a_rollout_that_will_not_go_on_is_refused(kind, patch, words, deploy, namespace, rollout_wait):
+def test_a_rollout_that_will_not_go_on_is_refused(
+    kind, patch, words, deploy, namespace, rollout_wait
+):
     deploy(kind)
     namespace.kubectl("patch", f"{kind}/web", "--patch", json.dumps({"spec": patch}))
     assert rollout_wait(namespace, f"{kind}/web").wait() == 0, "nothing is outdated yet"

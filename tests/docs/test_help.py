@@ -68,5 +68,7 @@ def test_fish_completes(script, call, folder):
     path = script("fish", "ebbtide.fish")
     env = {"HOME": folder, "PATH": f"{folder}:{os.defpath}"}
     for typed, word in COMPLETIONS:
-        offered = call(["fish", "--no-config", "-c", f"source {path}; complete -C '{typed}'"], env=env)
+        offered = call(
+            ["fish", "--no-config", "-c", f"source {path}; complete -C '{typed}'"], env=env
+        )
         assert [line.split("\t")[0] for line in offered.stdout.splitlines()] == [word]

@@ -32,7 +32,9 @@ def blocks(language, text):
 
 def test_the_reference_gives_each_option_to_the_commands_that_have_it():
     documented = {command: {"--help"} for command in commands()}
-    for options, users in re.findall(r"^\| (`-.*?) \| (.*?) \|", (ROOT / "docs/options.md").read_text(), re.M):
+    for options, users in re.findall(
+        r"^\| (`-.*?) \| (.*?) \|", (ROOT / "docs/options.md").read_text(), re.M
+    ):
         for user in users.split(", "):
             for command in documented:
                 if user in (command, *command.split()):
@@ -41,7 +43,9 @@ def test_the_reference_gives_each_option_to_the_commands_that_have_it():
 
 
 def test_each_preset_has_its_entry():
-    section = printed("manual").partition(".SH PRESETS\n")[2].partition(".SH")[0].replace("\\-", "-")
+    section = (
+        printed("manual").partition(".SH PRESETS\n")[2].partition(".SH")[0].replace("\\-", "-")
+    )
     page = (ROOT / "docs/backends.md").read_text()
     presets = re.findall(r"\.B (\S+)\n(.*)", section)
     assert len(presets) == 8
@@ -64,9 +68,18 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_run_and_drain_in_the_manual_is_accepted(call):
-    lines = [line for page in PAGES for block in blocks("sh", page.read_text()) for line in block.splitlines()]
+    lines = [
+        line
+        for page in PAGES
+        for block in blocks("sh", page.read_text())
+        for line in block.splitlines()
+    ]
     lines += [printed(command, "--help").splitlines()[-1] for command in ("run", "drain")]
-    found = [shlex.split(line, comments=True) for line in lines if re.match(" *ebbtide (run|drain) ", line)]
+    found = [
+        shlex.split(line, comments=True)
+        for line in lines
+        if re.match(" *ebbtide (run|drain) ", line)
+    ]
     assert len(found) > 5
     for _, command, *rest in found:
         call([binary(), command, "--dry-run", *rest], env=KUBERNETES)

@@ -65,9 +65,21 @@ def test_the_checksums_cover_every_package(call):
 
 
 def test_the_tarball_has_the_manual_the_completions_and_the_notices(arch, call, folder):
-    call(["tar", "-C", folder, "--strip-components=1", "-xf", DIST / f"ebbtide-{VERSION}-linux-{arch}.tar.gz"])
+    call(
+        [
+            "tar",
+            "-C",
+            folder,
+            "--strip-components=1",
+            "-xf",
+            DIST / f"ebbtide-{VERSION}-linux-{arch}.tar.gz",
+        ]
+    )
     more = {"share/man/man1/ebbtide.1", "share/zsh/site-functions/_ebbtide"}
-    assert files_below(folder) == INSTALLED | more | {"share/doc/ebbtide/LICENSE", "share/doc/ebbtide/NOTICES"}
+    assert files_below(folder) == INSTALLED | more | {
+        "share/doc/ebbtide/LICENSE",
+        "share/doc/ebbtide/NOTICES",
+    }
     notices = (folder / "share/doc/ebbtide/NOTICES").read_text()
     assert [name for name in LINKED if f"======== {name}" not in notices] == []
 
@@ -76,9 +88,15 @@ def test_the_debian_package_has_them_where_debian_wants_them(arch, call, folder)
     package = DIST / f"ebbtide_{VERSION}_{arch}.deb"
     assert call(["dpkg-deb", "--field", package, "Architecture"]).stdout == f"{arch}\n"
     call(["dpkg-deb", "--extract", package, folder])
-    more = {"share/man/man1/ebbtide.1.gz", "share/zsh/vendor-completions/_ebbtide", "share/doc/ebbtide/copyright"}
+    more = {
+        "share/man/man1/ebbtide.1.gz",
+        "share/zsh/vendor-completions/_ebbtide",
+        "share/doc/ebbtide/copyright",
+    }
     assert files_below(folder / "usr") == INSTALLED | more
-    assert (folder / "usr/bin/ebbtide").read_bytes() == (DIST / f"linux-{arch}/ebbtide").read_bytes()
+    assert (folder / "usr/bin/ebbtide").read_bytes() == (
+        DIST / f"linux-{arch}/ebbtide"
+    ).read_bytes()
 
 
 def test_the_unpacked_package_drains_a_real_nginx(call, start, keep, folder):
@@ -103,7 +121,9 @@ def test_the_image_has_only_the_binary_and_the_licences(arch):
         files = {}
         for name in manifest["Layers"]:
             with tarfile.open(fileobj=image.extractfile(name)) as layer:
-                files |= {entry.name: layer.extractfile(entry).read() for entry in layer if entry.isfile()}
+                files |= {
+                    entry.name: layer.extractfile(entry).read() for entry in layer if entry.isfile()
+                }
     assert (config["architecture"], config["config"]["User"]) == (arch, "65532:65532")
     assert set(files) == {"ebbtide", "licenses/LICENSE", "licenses/NOTICES"}
     assert files["ebbtide"] == (DIST / f"linux-{arch}/ebbtide").read_bytes()

@@ -23,7 +23,9 @@ def probe(network):
     return lambda: get(8081, "/ready", network)
 
 
-def test_the_ready_port_follows_the_backend_and_fails_while_it_still_serves(wrapped, network, probe):
+def test_the_ready_port_follows_the_backend_and_fails_while_it_still_serves(
+    wrapped, network, probe
+):
     child = [*SERVER, "--listen-on", "USR1"]
     backend = wrapped(*READY_PORT, "--delay", "50s", child=child, inside=network)
     assert probe() == 503
@@ -141,7 +143,9 @@ def test_run_removes_the_mark_of_an_earlier_life(wrapped, folder):
     assert not (folder / "mark").exists()
 
 
-def test_ready_fails_for_this_lifes_mark_and_removes_an_earlier_ones(container, network, call, folder):
+def test_ready_fails_for_this_lifes_mark_and_removes_an_earlier_ones(
+    container, network, call, folder
+):
     mark = ["--mark-file", folder / "mark"]
     for _ in range(2):
         pod = container(recorder(), network=network)

@@ -1,4 +1,4 @@
-"""The API client, against a stand-in for an API server that has the faults a real one rarely has."""
+"""The API client, against a stand-in for an API server, with faults that a real one rarely has."""
 
 import base64
 import json
@@ -63,6 +63,13 @@ def test_outages_are_outwaited(serve, wait):
     assert "answers again" in wait("--server", origin(page)).stderr
 
 
+@pytest.mark.parametrize("words", [["-n", "shop"], ["-nshop"], ["-n=shop"], ["--namespace=shop"]])
+def test_the_namespace_is_given_as_to_kubectl(words, serve, wait):
+    page = serve(api())
+    wait("--server", origin(page), *words)
+    assert "/namespaces/shop/" in page.requests[0].path
+
+
 def test_retry_after_is_honoured(serve, wait):
     page = serve(api(first=[text("", 429, Retry_After=2)]))
     begun = time.monotonic()
@@ -103,11 +110,20 @@ def test_in_a_pod_on_ipv6_the_token_is_read_again(serve, network, container, fol
     (folder / "namespace").write_text("shop")
     page = serve(api(rotate), network.listen(6443, "::1"), ca.issue("::1").server_context())
     account = "/var/run/secrets/kubernetes.io"
-    setup = f"mount -n -t tmpfs run /var/run; mkdir -p {account}; ln -s {folder} {account}/serviceaccount"
-    env = {"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": 6443, "HOME": folder, "KUBECONFIG": ""}
+    setup = f"mount -n -t tmpfs run /var/run; mkdir -p {account}\n"
+    setup += f"ln -s {folder} {account}/serviceaccount"
+    env = {
+        "KUBERNETES_SERVICE_HOST": "::1",
+        "KUBERNETES_SERVICE_PORT": 6443,
+        "HOME": folder,
+        "KUBECONFIG": "",
+    }
     assert container([binary(), "rollout", "wait", "rc/web"], env, network, setup).wait() == 0
     assert "/namespaces/shop/" in page.requests[0].path
-    assert [page.requests[at].headers["Authorization"] for at in (0, -1)] == ["Bearer first", "Bearer second"]
+    assert [page.requests[at].headers["Authorization"] for at in (0, -1)] == [
+        "Bearer first",
+        "Bearer second",
+    ]
 
 
 PLUGIN = """
@@ -128,11 +144,17 @@ def kubeconfig(serve, folder):
 
     def write(reply, user, clients=None):
         page = serve(reply, tls=ca.issue("api.invalid").server_context(clients=clients))
-        cluster = {"server": origin(page), "certificate-authority": ca.cert.name, "tls-server-name": "api.invalid"}
+        cluster = {
+            "server": origin(page),
+            "certificate-authority": ca.cert.name,
+            "tls-server-name": "api.invalid",
+        }
         config = {
             "clusters": [{"name": "c", "cluster": cluster}],
             "users": [{"name": "u", "user": user}],
-            "contexts": [{"name": "other", "context": {"cluster": "c", "user": "u", "namespace": "shop"}}],
+            "contexts": [
+                {"name": "other", "context": {"cluster": "c", "user": "u", "namespace": "shop"}}
+            ],
         }
         (folder / "config").write_text(json.dumps(config))
         return page, ["--kubeconfig", folder / "config", "--context", "other"]
@@ -144,7 +166,9 @@ def test_a_kubeconfig_with_a_client_certificate(kubeconfig, wait, folder):
     clients = Authority(folder, "clients")
     me = clients.issue("me")
     key = base64.b64encode(me.key.read_bytes()).decode()
-    page, options = kubeconfig(api(), {"client-certificate": str(me.cert), "client-key-data": key}, clients)
+    page, options = kubeconfig(
+        api(), {"client-certificate": str(me.cert), "client-key-data": key}, clients
+    )
     wait(*options)
     assert "/namespaces/shop/" in page.requests[0].path
     assert "nothing" in wait(*options, "--context", "nothing", status=1).stderr

@@ -17,7 +17,11 @@ needs_static = pytest.mark.skipif(not is_static_build(), reason="needs the stati
 @pytest.mark.parametrize(
     ("line", "status", "words"),
     [
-        ("run --map TERM:QIUT", 2, "--map TERM:QIUT: no signal is called QIUT (did you mean QUIT?)"),
+        (
+            "run --map TERM:QIUT",
+            2,
+            "--map TERM:QIUT: no signal is called QIUT (did you mean QUIT?)",
+        ),
         ("run --map TERM", 2, "write it as TERM:QUIT"),
         ("run --map KILL:TERM", 2, "KILL is never forwarded"),
         ("run --dealy 1s", 2, "no option --dealy (did you mean --delay?)"),
@@ -106,7 +110,10 @@ def test_a_bad_variable_is_named_and_an_unknown_one_only_warns(call):
 def test_dry_run_shows_the_timeline_each_origin_and_the_grace_period(call, folder):
     options = ["--dry-run", "--preset", "nginx", "--delay", "5s", "--mark-file", folder / "mark"]
     (folder / "mark").touch()
-    process = call([binary(), "run", *options, "touch", folder / "started"], env=KUBERNETES | {"EBBTIDE_EXIT_TIMEOUT": "2.5s"})
+    process = call(
+        [binary(), "run", *options, "touch", folder / "started"],
+        env=KUBERNETES | {"EBBTIDE_EXIT_TIMEOUT": "2.5s"},
+    )
     rows = [line.split() for line in process.stdout.splitlines()]
     assert [row[3] for row in rows if row[1:2] == ["to"]] == ["settle", "signal", "count", "exit"]
     assert ["--delay", "5s", "flag"] in rows
@@ -133,7 +140,10 @@ def test_json_prints_the_summary_as_the_result(serve, call):
 
 
 def test_the_log_level_quietens_a_drain(serve, call):
-    assert call([binary(), "drain", "--log-level", "warn", "--url", serve(connections(0)).url]).stderr == ""
+    assert (
+        call([binary(), "drain", "--log-level", "warn", "--url", serve(connections(0)).url]).stderr
+        == ""
+    )
 
 
 def test_a_count_that_keeps_changing_is_logged_once_a_second(serve, call):
@@ -148,7 +158,9 @@ def test_secrets_never_reach_the_output(more, serve, start, folder):
     url = serve(text("s3cret", 401)).url.replace("//", "//user:s3cret@") + "?key=s3cret"
     options = ["--url", url, "--notify-url", url, "--notify-exec", "false --password s3cret"]
     options += ["--header", "X-Key: s3cret", "--token-file", folder / "token"]
-    drain = start([binary(), "drain", *options, "--deadline", "0.5s", "--log-level", "debug", *more])
+    drain = start(
+        [binary(), "drain", *options, "--deadline", "0.5s", "--log-level", "debug", *more]
+    )
     drain.wait()
     assert drain.lines
     assert "s3cret" not in drain.stdout + drain.stderr

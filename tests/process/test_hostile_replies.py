@@ -62,7 +62,9 @@ def read(serve, start, folder):
         pytest.param(endless(b"", b'{"a":'), [], "64 levels", id="deep object"),
         pytest.param(stream(b"\r\n[", b"1," * 32000, times=65), [], "not JSON", id="cut at 4 MiB"),
         pytest.param(stream(b"", b"X-Header: 1\r\n" * 999), [], "header", id="headers"),
-        pytest.param(stream(b"\r\n", b" ", 0.05), ["--probe-timeout", "0.5s"], "timed out", id="drip"),
+        pytest.param(
+            stream(b"\r\n", b" ", 0.05), ["--probe-timeout", "0.5s"], "timed out", id="drip"
+        ),
         pytest.param(endless(b"up 0\n", b"x"), METRIC, "256 MiB", id="metrics line"),
         pytest.param(endless(b"", b"x"), ["--format", "nginx"], "stub_status", id="stub_status"),
     ],

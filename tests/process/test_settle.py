@@ -98,7 +98,10 @@ def test_our_own_polls_are_not_arrivals(via, network, serve, call):
         handler.close_connection = True
 
     page = serve(reply_and_close, network.listen(8080))
-    call([*via, *ebbtide("drain", *SETTLE, "--deadline", "1m", "--url", page.url, "--port", 8080)], inside=network)
+    call(
+        [*via, *ebbtide("drain", *SETTLE, "--deadline", "1m", "--url", page.url, "--port", 8080)],
+        inside=network,
+    )
     assert len(page.requests) > 2
 
 

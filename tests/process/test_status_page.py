@@ -131,7 +131,9 @@ def test_a_name_is_looked_up(network, serve, container, folder):
     page = serve(connections(3), network.listen())
     (folder / "hosts").write_text("127.0.0.1 db.invalid\n")
     command = ebbtide("count", "--url", f"http://db.invalid:{page.port}/", "--probe-timeout", "10m")
-    process = container(command, network=network, setup=f"mount -n --bind {folder}/hosts /etc/hosts")
+    process = container(
+        command, network=network, setup=f"mount -n --bind {folder}/hosts /etc/hosts"
+    )
     assert (process.wait(), process.stdout) == (0, "3\n")
 
 

@@ -26,7 +26,9 @@ class Trial {
     const Timing& timing = rules_.timing;
     const auto stops = story_.all(Kind::send_stop_signal);
     const auto finals = story_.all(Kind::send_final_signal);
-    const auto is_before = [](std::optional<Duration> event, Duration when) { return event && *event <= when; };
+    const auto is_before = [](std::optional<Duration> event, Duration when) {
+      return event && *event <= when;
+    };
     if (stops.size() > 1 || finals.size() > 1) return "at most one signal of each kind";
     if (stops.empty() && stop_signal_ != no_signal && !is_before(excused_at_, timing.deadline)) {
       return "always signalled";
@@ -34,7 +36,8 @@ class Trial {
     for (const auto& [when, action] : stops) {
       if (action.signal != stop_signal_) return "the signal of the first request";
       if (when > timing.deadline) return "signalled by the deadline";
-      if (excused_at_ && when > *excused_at_) return "no signal after an exit, an interrupt or a join";
+      if (excused_at_ && when > *excused_at_)
+        return "no signal after an exit, an interrupt or a join";
       if (is_before(hurried_at_, when)) continue;
       if (when < timing.delay) return "never before the delay";
       if (rules_.order == Order::count_first && when < timing.deadline && !low_at(when)) {
@@ -42,16 +45,20 @@ class Trial {
       }
     }
     for (const auto& [when, action] : finals) {
-      if (when != timing.end() && !is_before(hurried_at_, when)) return "the final signal is on time";
+      if (when != timing.end() && !is_before(hurried_at_, when))
+        return "the final signal is on time";
     }
     if (const auto when = story_.entered(Phase::count); when && *when < timing.max_delay) {
       const auto arrival = std::lower_bound(arrivals_.begin(), arrivals_.end(), *when);
-      if (arrival != arrivals_.begin() && arrival[-1] + timing.settle > *when) return "settled only when quiet";
+      if (arrival != arrivals_.begin() && arrival[-1] + timing.settle > *when)
+        return "settled only when quiet";
     }
-    const auto counted_until = story_.entered(Phase::exit).value_or(story_.entered(Phase::done).value_or(1h));
+    const auto counted_until =
+        story_.entered(Phase::exit).value_or(story_.entered(Phase::done).value_or(1h));
     if (counted_until > timing.deadline) return "no wait for clients past the deadline";
     if (outcome() == Outcome::drained && !low_at(counted_until)) return "never drained on unknown";
-    if (rules_.exit_wait != ExitWait::endless) return story_.phase() == Phase::done ? "" : "it ends";
+    if (rules_.exit_wait != ExitWait::endless)
+      return story_.phase() == Phase::done ? "" : "it ends";
     return story_.phase() == Phase::exit || ended_ ? "" : "it waits for the exit";
   }
 
@@ -61,14 +68,18 @@ class Trial {
   Duration time_up_to(unsigned steps) { return below(steps + 1) * 500ms; }
 
   Rules random_rules() {
-    const auto maybe = [this](unsigned steps) { return below(2) == 0 ? std::optional{time_up_to(steps)} : std::nullopt; };
+    const auto maybe = [this](unsigned steps) {
+      return below(2) == 0 ? std::optional{time_up_to(steps)} : std::nullopt;
+    };
     for (;;) {
       const auto timing = resolve_timing({maybe(10), maybe(4), maybe(30), maybe(30), maybe(6)},
                                          static_cast<Platform>(below(3)));
       if (!timing) continue;
       const auto wait = static_cast<ExitWait>(below(3));
       stop_signal_ = wait == ExitWait::none ? no_signal : SIGQUIT;
-      return {*timing, static_cast<Order>(below(2)), below(2), below(2) == 0 ? SIGKILL : no_signal, below(2) == 0, wait};
+      return {*timing,       static_cast<Order>(below(2)),
+              below(2),      below(2) == 0 ? SIGKILL : no_signal,
+              below(2) == 0, wait};
     }
   }
 
@@ -96,7 +107,8 @@ class Trial {
     } else if (roll > 36) {
       first(excused_at_);
       ended_ = true;
-      story_.at(now, std::array<Event, 3>{BackendExited{}, Interrupted{}, SignalFailed{}}.at(roll - 37));
+      story_.at(now,
+                std::array<Event, 3>{BackendExited{}, Interrupted{}, SignalFailed{}}.at(roll - 37));
     }
   }
 
@@ -127,7 +139,8 @@ TEST_CASE("the rules hold in 100,000 random stories") {
   for (int story = 0; story < 100'000; ++story) {
     const auto seed = static_cast<unsigned>(seeds());
     const Trial trial{seed};
-    if (const auto rule = trial.broken_rule(); !rule.empty()) FAIL("seed " << seed << " breaks: " << rule);
+    if (const auto rule = trial.broken_rule(); !rule.empty())
+      FAIL("seed " << seed << " breaks: " << rule);
     ++outcomes[trial.outcome()];
   }
   // The stories are worth something only if they end in every way.

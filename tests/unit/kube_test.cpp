@@ -15,29 +15,35 @@ using Stage = RolloutStage;
 /// A workload called web, of generation 2, that wants two pods.
 Workload workload(WorkloadKind kind, std::string_view status, std::string_view spec = "") {
   const auto text = fmt::format(
-      R"({{"metadata":{{"name":"web","generation":2}},"spec":{{{}"replicas":2}},"status":{{{}}}}})", spec, status);
+      R"({{"metadata":{{"name":"web","generation":2}},"spec":{{{}"replicas":2}},"status":{{{}}}}})",
+      spec, status);
   return value_of(read_workload(kind, value_of(Value::parse(text))));
 }
 
-const std::string rolled_out = R"("observedGeneration":2,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
+const std::string rolled_out =
+    R"("observedGeneration":2,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
 const Owner the_deployment{"apps/v1", "Deployment", "web"};
 
 TEST_CASE("an absent terminatingReplicas is unknown, and so is a stale one") {
-  const auto reported = [](const std::string& status) { return workload(WorkloadKind::deployment, status).terminating; };
+  const auto reported = [](const std::string& status) {
+    return workload(WorkloadKind::deployment, status).terminating;
+  };
   CHECK(reported(rolled_out + R"(,"terminatingReplicas":0)") == 0);
   CHECK_FALSE(reported(rolled_out));
   CHECK_FALSE(reported(R"("observedGeneration":1,"terminatingReplicas":0)"));
 }
 
 TEST_CASE("a status older than the generation is not complete") {
-  const auto* const stale = R"("observedGeneration":1,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
+  const auto* const stale =
+      R"("observedGeneration":1,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
   CHECK(workload(WorkloadKind::deployment, rolled_out).progress.stage == Stage::complete);
   CHECK(workload(WorkloadKind::deployment, stale).progress.stage == Stage::rolling);
 }
 
 TEST_CASE("in a sum, a ReplicaSet that was never synced adds nothing, and a silent one spoils it") {
   const auto web = workload(WorkloadKind::deployment, rolled_out);
-  std::vector<ReplicaSet> sets{{"a", the_deployment, true, 2}, {"b", the_deployment, false}, {"c", {}, true}};
+  std::vector<ReplicaSet> sets{
+      {"a", the_deployment, true, 2}, {"b", the_deployment, false}, {"c", {}, true}};
   CHECK(sum_terminating(web, sets) == 2);
   sets.push_back({"d", the_deployment, true});
   CHECK_FALSE(sum_terminating(web, sets));
@@ -45,7 +51,8 @@ TEST_CASE("in a sum, a ReplicaSet that was never synced adds nothing, and a sile
 
 TEST_CASE("a pod is a Deployment's through its ReplicaSet, even one that is gone") {
   const auto web = workload(WorkloadKind::deployment, rolled_out);
-  const std::vector<ReplicaSet> sets{{"ours", the_deployment}, {"theirs", {"apps/v1", "Deployment", "other"}}};
+  const std::vector<ReplicaSet> sets{{"ours", the_deployment},
+                                     {"theirs", {"apps/v1", "Deployment", "other"}}};
   const auto pod_of = [](const char* name, const char* uid) {
     return Pod{.owner = {"apps/v1", "ReplicaSet", name, uid}, .revision = "abc"};
   };
@@ -80,7 +87,9 @@ TEST_CASE("a pause that the controller saw in an older generation is not believe
         R"({{"metadata":{{"generation":2,"deletionTimestamp":"x","annotations":{{"k":"me"}}}},"status":{{"conditions":[
            {{"type":"Deleting","status":"True","reason":"WaitingForPreTerminateHook","observedGeneration":{}}}]}}}})",
         observed);
-    return read_machine({Provider::cluster_api, {}, "k"}, value_of(Value::parse(text))).holds.at(0).state;
+    return read_machine({Provider::cluster_api, {}, "k"}, value_of(Value::parse(text)))
+        .holds.at(0)
+        .state;
   };
   CHECK(state(2) == MachineState::paused);
   CHECK(state(1) == MachineState::deleting);
@@ -88,7 +97,9 @@ TEST_CASE("a pause that the controller saw in an older generation is not believe
 
 TEST_CASE("a Machine that fails waits longer each time, and lets the others go first") {
   const Hold hold{.key = "k", .owner = "me"};
-  const auto paused = [&](const char* uid) { return Machine{.uid = uid, .holds = {{hold, MachineState::paused}}}; };
+  const auto paused = [&](const char* uid) {
+    return Machine{.uid = uid, .holds = {{hold, MachineState::paused}}};
+  };
   Roster roster{hold};
   const Instant now;
   roster.update({paused("a"), paused("b")}, now);

@@ -23,7 +23,8 @@ Reading metric(std::string_view page, std::string_view selector = "n") {
 }
 
 TEST_CASE("a count is a whole number that is not negative") {
-  for (const auto* const text : {"3", " 3\r\n", "3.0", "+3", "0.3e1"}) CHECK(value_of(parse_count(text)) == 3);
+  for (const auto* const text : {"3", " 3\r\n", "3.0", "+3", "0.3e1"})
+    CHECK(value_of(parse_count(text)) == 3);
   for (const auto* const text : {"", "NaN", "inf", "0x3", "1,000", "3 4", "-", "1e"}) {
     CHECK(fails_with(parse_count(text), "not a number"));
   }
@@ -64,7 +65,8 @@ TEST_CASE("long strings and brackets inside them do not matter") {
 }
 
 TEST_CASE("metrics are matched by whole name and by label") {
-  const auto* const page = "\xEF\xBB\xBFn 1\r\n# n 100\nn_total 100\nn {a=\"x\\ny\",} 2 17\nn{a=\"z\"} 4";
+  const auto* const page =
+      "\xEF\xBB\xBFn 1\r\n# n 100\nn_total 100\nn {a=\"x\\ny\",} 2 17\nn{a=\"z\"} 4";
   CHECK(value_of(metric(page)) == 7);
   CHECK(value_of(metric(page, R"(n{a="x\ny"})")) == 2);
   CHECK(value_of(metric(page, R"(n{a=""})")) == 1);
@@ -87,7 +89,8 @@ TEST_CASE("a bad selector names its fault") {
 }
 
 TEST_CASE("stub_status counts what is read and written, less the poll") {
-  const std::string page = "Active connections: 9 \nserver accepts handled requests\n 5 5 7 \nReading: 1 Writing: 13";
+  const std::string page =
+      "Active connections: 9 \nserver accepts handled requests\n 5 5 7 \nReading: 1 Writing: 13";
   CHECK(value_of(read(stub_status_parser(), page + " Waiting: 5 \n")) == 13);
   CHECK(fails_with(read(stub_status_parser(), page.substr(0, page.size() - 1)), "stub_status"));
 }

@@ -10,11 +10,13 @@ namespace {
 enum class Where { pod, elsewhere };
 
 /// The plan for a command line such as `run --delay 1s`.
-Plan plan_of(std::string_view line, std::vector<const char*> variables = {}, Where where = Where::pod) {
+Plan plan_of(std::string_view line, std::vector<const char*> variables = {},
+             Where where = Where::pod) {
   auto words = value_of(split_words(line));
   const auto commands = all_commands();
-  const auto command = std::find_if(commands.begin(), commands.end(),
-                                    [&](const Command& known) { return known.name == words.front(); });
+  const auto command = std::find_if(commands.begin(), commands.end(), [&](const Command& known) {
+    return known.name == words.front();
+  });
   Settings settings{command->id};
   parse_arguments(*command, {words.begin() + 1, words.end()}, settings);
   variables.push_back(nullptr);
@@ -45,7 +47,8 @@ TEST_CASE("only the default delay is waived for a backend with no port") {
 TEST_CASE("a flag beats a variable, which beats a preset") {
   CHECK(plan_of("run --preset nginx").order == Order::signal_first);
   CHECK(plan_of("run --preset nginx", {"EBBTIDE_ORDER=count-first"}).order == Order::count_first);
-  CHECK(plan_of("run --order signal-first", {"EBBTIDE_ORDER=count-first"}).order == Order::signal_first);
+  CHECK(plan_of("run --order signal-first", {"EBBTIDE_ORDER=count-first"}).order ==
+        Order::signal_first);
   CHECK(plan_of("run --preset nginx", {"EBBTIDE_ORDER="}).order == Order::signal_first);
   CHECK_FALSE(plan_of("run --group=false", {"EBBTIDE_GROUP=yes"}).group);
   CHECK(plan_of("run", {"EBBTIDE_GROUP=yes"}).group);
@@ -60,7 +63,8 @@ TEST_CASE("a variable holds a list") {
   const auto plan = plan_of("run", {"EBBTIDE_PORT=80, 443", "EBBTIDE_HEADER=A: 1, 2\nB: 3"});
   CHECK(plan.kernel.ports == std::vector<Port>{80, 443});
   CHECK(plan.http.headers == std::vector<std::string>{"A: 1, 2", "B: 3"});
-  CHECK(plan_of("run --port 1 --port=2,3", {"EBBTIDE_PORT=80"}).kernel.ports == std::vector<Port>{1, 2, 3});
+  CHECK(plan_of("run --port 1 --port=2,3", {"EBBTIDE_PORT=80"}).kernel.ports ==
+        std::vector<Port>{1, 2, 3});
 }
 
 TEST_CASE("the variables of a Service called ebbtide are not options") {

@@ -29,7 +29,8 @@ TEST_CASE("a deadline names who held it, and the remedy if all were idle") {
 }
 
 TEST_CASE("there is no hint where one peer may be busy") {
-  CHECK_FALSE(contains(describe_left(2, std::vector{peer("::1", 1, 19s), peer("::2", 1, {})}), "idle"));
+  CHECK_FALSE(
+      contains(describe_left(2, std::vector{peer("::1", 1, 19s), peer("::2", 1, {})}), "idle"));
 }
 
 TEST_CASE("columns line up, and their cells are escaped") {
@@ -40,12 +41,14 @@ const Frame frame{"count", "wait \x1b[2J", "connection", 4, 15s, 20s, {"first", 
 
 TEST_CASE("a frame has the phase, the counts so far and the time left") {
   CHECK(render(frame, {8, std::nullopt, 4, 0}, {.columns = 30, .colour = false}) ==
-        Lines{"count: wait \\x1b[2J", "█?▅▁      4 connections", "━━┄┄┄┄┄┄  5.0s left", "first", "second"});
+        Lines{"count: wait \\x1b[2J", "█?▅▁      4 connections", "━━┄┄┄┄┄┄  5.0s left", "first",
+              "second"});
 }
 
 TEST_CASE("a frame fits any screen") {
   for (std::size_t columns = 1; columns < 70; ++columns) {
-    const auto lines = render(frame, std::vector<std::optional<Count>>(64, 1), {columns, 4, false, false});
+    const auto lines =
+        render(frame, std::vector<std::optional<Count>>(64, 1), {columns, 4, false, false});
     CHECK(lines.size() == 3);
     for (const auto& line : lines) CHECK(line.size() < columns);
   }

@@ -18,7 +18,8 @@ struct ProcessInfo {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
-  std::uint64_t start = 0;  ///< Clock ticks since boot. With the PID, it names one process for good.
+  std::uint64_t start =
+      0;  ///< Clock ticks since boot. With the PID, it names one process for good.
   char state = '?';
   std::string name;  ///< At most 15 bytes of it.
 

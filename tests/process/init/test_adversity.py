@@ -78,6 +78,16 @@ def test_memory_that_runs_out_at_any_point(spare_pages, container, serve):
     assert spare_pages > 0 or run.events("degraded")
 
 
+@pytest.mark.skipif(not is_static_build(), reason="glibc keeps memory in reserve")
+def test_with_no_memory_a_server_behind_a_shell_is_still_signalled(container):
+    run = container(ebbtide("run", "--", "sh", "-c", '"$@"; true', "-", *STOPPABLE), PATIENT)
+    wait_ready(run)
+    psutil.Process(run.pid).rlimit(resource.RLIMIT_AS, (0, 0))
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 128 + signal.SIGTERM
+    assert (received(run), len(run.events("degraded"))) == (["TERM"], 1)
+
+
 def test_a_fork_that_fails(container, call, installed):
     options = ["--notify-exec", "true", "--count-exec", "echo 0", "--deadline", "0.3s"]
     child = ["sh", "-c", "echo up; exec sleep 600"]
@@ -97,7 +107,9 @@ def test_100_000_orphans_leave_no_zombie(container, folder):
 
 def test_a_stop_request_is_heard_among_orphans_and_a_storm_of_signals(container, start, folder):
     script = 'trap "" HUP USR1 USR2; exec "$0" 100000000'
-    run = container(ebbtide("run", "--delay", "0.2s", "sh", "-c", script, c_program("orphans", folder)))
+    run = container(
+        ebbtide("run", "--delay", "0.2s", "sh", "-c", script, c_program("orphans", folder))
+    )
     run.wait_for_line("orphans are coming")
     numbers = [int(number) for number in (signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)]
     start([c_program("storm", folder), run.pid, *numbers]).wait_for_line("the storm is up")

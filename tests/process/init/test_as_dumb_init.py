@@ -43,7 +43,10 @@ def start_family(start, request):
 
 
 def test_help_and_version_go_to_standard_error(dumb_init, call):
-    shown = {"--rewrite": ["-h", "--help", "--he"], "dumb-init v1.2.5": ["-V", "--version", "--vers"]}
+    shown = {
+        "--rewrite": ["-h", "--help", "--he"],
+        "dumb-init v1.2.5": ["-V", "--version", "--vers"],
+    }
     for words, flags in shown.items():
         for flag in flags:
             process = call([dumb_init, flag, "false"])
@@ -149,7 +152,7 @@ def test_it_leaves_its_directory(dumb_init, start, folder):
 
 
 def test_it_adopts_no_orphans(dumb_init, call):
-    script = 'orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan'
+    script = "orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
     process = call([dumb_init, "sh", "-c", script])
     assert int(process.stdout.split()[1]) != process.pid
 

@@ -21,7 +21,9 @@ from support.waiting import wait_until
 QUIET = {"TINI_SUBREAPER": "1"}
 """Spares a tini that is not PID 1 its warning."""
 
-ORPHAN = "orphan=$(sleep 0.05 >/dev/null & echo $!); while [ -e /proc/$orphan ]; do sleep 0.01; done"
+ORPHAN = (
+    "orphan=$(sleep 0.05 >/dev/null & echo $!); while [ -e /proc/$orphan ]; do sleep 0.01; done"
+)
 
 
 def test_version_is_what_docker_parses(tini, call):
@@ -119,7 +121,7 @@ def test_a_signal_for_a_shell_goes_no_further(tini, start):
     ],
 )
 def test_it_adopts_orphans_on_request_and_else_warns(tini, call, flags, env, adopts):
-    script = 'orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan'
+    script = "orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
     process = call([tini, *flags, "--", "sh", "-c", script], env=env)
     assert (process.stdout.split() == ["PPid:", str(process.pid)]) == adopts
     assert ("TINI_SUBREAPER" in process.stderr) != adopts
@@ -132,7 +134,9 @@ def test_it_adopts_orphans_on_request_and_else_warns(tini, call, flags, env, ado
 def test_w_names_each_reaped_orphan(tini, container, flags, env, warns):
     process = container([tini, *flags, "--", "sh", "-c", f"{ORPHAN}; echo $orphan"], env)
     assert process.wait() == 0
-    assert [process.stdout.strip() in line for line in process.stderr.splitlines()] == [True] * warns
+    assert [process.stdout.strip() in line for line in process.stderr.splitlines()] == [
+        True
+    ] * warns
 
 
 @pytest.mark.parametrize(
@@ -148,7 +152,9 @@ def test_w_names_each_reaped_orphan(tini, container, flags, env, warns):
         ([], "loud", False, False),
     ],
 )
-def test_verbosity_decides_what_goes_to_which_stream(tini, call, flags, level, on_stdout, on_stderr):
+def test_verbosity_decides_what_goes_to_which_stream(
+    tini, call, flags, level, on_stdout, on_stderr
+):
     process = call([tini, *flags, "true"], env={} if level is None else {"TINI_VERBOSITY": level})
     assert (bool(process.stdout), bool(process.stderr)) == (on_stdout, on_stderr)
 

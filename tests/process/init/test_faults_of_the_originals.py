@@ -1,4 +1,4 @@
-"""Where ebbtide departs from the init whose name it has. Each test shows the original's fault too."""
+"""Where ebbtide departs from the init whose name it has. Each test shows that init's fault too."""
 
 import signal
 import socket
@@ -50,7 +50,9 @@ def test_both_pass_on_an_ignored_signal(name, inherited, call, folder):
 @both_names
 def test_both_break_socket_activation(name, call, folder):
     def is_for_the_child(init):
-        child = report_of(call(["sh", "-c", 'LISTEN_PID=$$ exec "$@"', "-", init, "--", *SELF_REPORT]))
+        child = report_of(
+            call(["sh", "-c", 'LISTEN_PID=$$ exec "$@"', "-", init, "--", *SELF_REPORT])
+        )
         return child.environment["LISTEN_PID"] == str(child.pid)
 
     assert not is_for_the_child(original(name))

@@ -50,7 +50,9 @@ def test_a_stop_request_from_before_the_start_is_not_lost(init, call):
 
 
 def test_a_helper_program_starts_clean_and_its_status_is_seen(call):
-    counter = "awk '/^Sig(Blk|Ign)/ && $2 ~ /^0*$/ { clean++ } END { print clean }' /proc/self/status"
+    counter = (
+        "awk '/^Sig(Blk|Ign)/ && $2 ~ /^0*$/ { clean++ } END { print clean }' /proc/self/status"
+    )
     assert call([*SPOILED, *ebbtide("count", "--count-exec", counter)]).stdout == "2\n"
 
 
@@ -116,7 +118,9 @@ def test_a_passed_socket_closes_when_the_child_closes_it(calls, start):
         port = listener.getsockname()[1]
         child = ["sh", "-c", 'exec "$@" 3<&-', "-", *recorder()]
         command = [*activated(listener), binary(), "run", "--", *child]
-        process = start([*(without(*calls) if calls else []), *command], pass_fds=[listener.fileno()])
+        process = start(
+            [*(without(*calls) if calls else []), *command], pass_fds=[listener.fileno()]
+        )
     wait_ready(process)
     wait_until(lambda: not LOOPBACK.accepts(port), "the port to close")
 

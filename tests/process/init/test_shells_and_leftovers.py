@@ -49,16 +49,26 @@ def test_behind_a_shell_that_neither_execs_nor_forwards(shell, name, script):
     "text",
     [
         '"$@" & wait',
-        "trap true EXIT; \"$@\"; true",
+        'trap true EXIT; "$@"; true',
         'sh -c \'"$@"; true\' - "$@"; true',
         'setsid "$@"; true',
         '"$@" | cat',
         'setsid --fork "$@"; exec sleep 600',
         "trap 'kill $server; wait $server' TERM; \"$@\" & server=$!; wait",
         "trap 'kill $server' TERM; \"$@\" & server=$!; wait",
-        "trap 'kill $server; wait $server; exit' TERM; \"$@\" & server=$!; while sleep 0.2; do :; done",
+        "trap 'kill $pid; wait $pid; exit' TERM; \"$@\" & pid=$!; while sleep 0.2; do :; done",
     ],
-    ids=["background", "exit trap", "nested", "own session", "pipeline", "daemon", "forwards", "forwards and exits", "forwards from a loop"],
+    ids=[
+        "background",
+        "exit trap",
+        "nested",
+        "own session",
+        "pipeline",
+        "daemon",
+        "forwards",
+        "forwards and exits",
+        "forwards from a loop",
+    ],
 )
 @pytest.mark.parametrize("options", [[], ["--order", "signal-first"]], ids=["", "signal-first"])
 def test_behind_each_kind_of_script(shell, text, options, script):
