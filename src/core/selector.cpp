@@ -63,8 +63,8 @@ Result<FieldPath> parse_field(std::string_view text) {
       path.steps.emplace_back();
     } else if (text[i] != '~') {
       path.steps.back() += text[i];
-    } else if (++i < text.size() && (text[i] == '0' || text[i] == '1')) {
-      path.steps.back() += text[i] == '0' ? '~' : '/';
+    } else if (const auto pair = text.substr(i++, 2); pair == "~0" || pair == "~1") {
+      path.steps.back() += pair == "~0" ? '~' : '/';
     } else {
       return Error{"in a JSON pointer, write ~ as ~0 and / as ~1"};
     }

@@ -124,7 +124,7 @@ class JsonParser : public PageParser {
     if (text.empty()) return Error{"the reply is empty"};
     FieldFinder finder{field_};
     // The library would take a NUL for the end of the text.
-    if (contains(text, {"", 1}) || !nlohmann::json::sax_parse(text, &finder)) {
+    if (contains(text, nul) || !nlohmann::json::sax_parse(text, &finder)) {
       return Error{"the reply is not JSON in UTF-8; for other pages use --metric or --format"};
     }
     return finder.result();

@@ -19,7 +19,7 @@ bool is_our_standard_error(const std::string& path) {
 
 bool is_wrapper(const sys::ProcessInfo& process) {
   const auto command = sys::read_proc(process.pid, "cmdline");
-  const auto words = split(command, {"", 1});
+  const auto words = split(command, nul);
   return words.size() > 1 && base_name(words[0]).starts_with("ebbtide") && words[1] == "run";
 }
 

@@ -97,11 +97,10 @@ bool is_local(const Address& address) {
 }
 
 Result<Fd> listen_on(const Endpoint& endpoint) {
-  auto socket = bound_socket(endpoint);
-  if (!socket && errno == EAFNOSUPPORT && endpoint.address.is_any()) {
-    const std::uint32_t any = INADDR_ANY;
-    socket = bound_socket({Address::from_bytes(&any, sizeof any), endpoint.port});
-  }
+  const std::uint32_t any_v4 = INADDR_ANY;
+  const bool only_v4 = endpoint.address.is_any() && !bound_socket({});
+  auto socket =
+      bound_socket(only_v4 ? Endpoint{Address::from_bytes(&any_v4, 4), endpoint.port} : endpoint);
   if (socket && ::listen(socket->get(), SOMAXCONN) != 0) return system_error("");
   return socket;
 }

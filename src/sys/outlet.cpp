@@ -79,7 +79,7 @@ void Outlet::push() {
       backlog_.erase(0, static_cast<std::size_t>(size));
       continue;
     }
-    if (errno != EAGAIN && errno != EINTR) backlog_.clear();
+    if (size < 0 && errno != EAGAIN && errno != EINTR) backlog_.clear();
     return;
   }
 }

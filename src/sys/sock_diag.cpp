@@ -118,6 +118,7 @@ bool list_by_netlink(const SocketQuery& query, const SocketVisitor& visit) {
 
 Fd subscribe_to_closes() {
   Fd netlink = open_netlink();
+  if (!netlink) return netlink;
   const sockaddr_nl groups{
       .nl_family = AF_NETLINK,
       .nl_groups = 1U << (SKNLGRP_INET_TCP_DESTROY - 1) | 1U << (SKNLGRP_INET6_TCP_DESTROY - 1)};

@@ -123,7 +123,7 @@ int execute(Launch& launch, bool shell_fallback) {
 /// vfork copies no page tables, cannot fail for lack of memory to commit, and reports a failed
 /// exec without a pipe, which a low descriptor limit could refuse.
 [[gnu::noinline]] pid_t fork_child(Launch& launch, const SpawnOptions& options) {
-  const pid_t pid = ::vfork();                  // NOLINT(*vfork*)
+  const pid_t pid = ::vfork();                  // NOLINT(*vfork*,*unsafe-functions)
   if (pid == 0) become_child(launch, options);  // NOLINT(*Vfork*)
   return pid;
 }

@@ -12,6 +12,7 @@
 namespace ebbtide {
 
 inline constexpr std::string_view blanks = " \t\r\n";
+inline constexpr std::string_view nul{"\0", 1};
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string_view trim(std::string_view text);
