@@ -1,35 +1,19 @@
-"""Fixtures that start things and clean up after them."""
+"""Fixtures for backends, containers and networks."""
 
-import contextlib
 import json
 import shutil
 import signal
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.binary import binary, ebbtide
+from support.folders import open_folder
 from support.guarded import Hooked, Wrapped
 from support.namespaces import Container, Network
-from support.page import Page
 from support.process import Process
 from support.recorder import recorder, wait_ready
 from support.servers.postgres import Postgres
-
-
-@contextlib.contextmanager
-def open_folder():
-    with tempfile.TemporaryDirectory(prefix="ebbtide-") as name:
-        Path(name).chmod(0o777)
-        yield Path(name)
-
-
-@pytest.fixture
-def folder():
-    """Like `tmp_path`, but open to servers that drop privileges, and short enough for a socket."""
-    with open_folder() as path:
-        yield path
 
 
 @pytest.fixture(scope="session")
@@ -37,42 +21,6 @@ def installed():
     """A copy of the binary that any user can run, wherever the checkout is."""
     with open_folder() as path:
         yield Path(shutil.copy(binary(), path / "ebbtide"))
-
-
-@pytest.fixture
-def keep(folder):
-    """`keep(thing)` returns it, and closes it after the test, before `folder` is removed."""
-    with contextlib.ExitStack() as stack:
-
-        def register(thing):
-            stack.callback(thing.close)
-            if isinstance(thing, Process):
-                stack.callback(print, thing)  # pytest shows this only for a failed test
-            return thing
-
-        yield register
-
-
-@pytest.fixture
-def start(keep):
-    """Starts a `Process`, in a `Network` or `Container` if `inside` names one."""
-
-    def start_process(command, env=None, inside=None, **popen):
-        return keep(Process([*(inside.enter if inside else ()), *command], env, **popen))
-
-    return start_process
-
-
-@pytest.fixture
-def call(start):
-    """Like `start`, but waits for the exit and checks its status."""
-
-    def call_process(command, status=0, **options):
-        process = start(command, **options)
-        assert process.wait() == status, process
-        return process
-
-    return call_process
 
 
 @pytest.fixture
@@ -129,12 +77,6 @@ def container(keep):
 def network(keep):
     """A network namespace for this test alone, so any port is free in it."""
     return keep(Network())
-
-
-@pytest.fixture
-def serve(keep):
-    """Starts a `Page`."""
-    return lambda *arguments, **options: keep(Page(*arguments, **options))
 
 
 @pytest.fixture(scope="session")
