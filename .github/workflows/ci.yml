@@ -44,8 +44,8 @@ jobs:
           cluster_name: ebbtide
       - run: sudo apt-get update && sudo apt-get install --yes busybox-static etcd-client etcd-server haproxy nginx pgbouncer postgresql python3-cryptography python3-psutil python3-pytest python3-yaml
       - run: scripts/build-static --zig
-      # Left out: the tests that start a lab with other feature gates, and Compose's own check.
+      # Left out: the tests that start a lab with other feature gates.
       - run: >-
           sudo env "PATH=$PATH" CI=true TEST_EBBTIDE=dist/linux-amd64/ebbtide
-          /usr/bin/python3 -m pytest tests/cluster -k 'not with_the_gate and not compose'
+          /usr/bin/python3 -m pytest tests/cluster -k 'not with_the_gate'
           "--kubeconfig=$HOME/.kube/config" --kind-cluster=ebbtide

@@ -8,6 +8,11 @@ from cluster.kube import Object
 from support.binary import ROOT
 
 EXAMPLES = ROOT / "examples"
+WITH_PODS = sorted(
+    str(path.relative_to(EXAMPLES))
+    for path in EXAMPLES.glob("*/*.yaml")
+    if "containers:" in path.read_text()
+)
 
 
 def example(name: str, rename: Callable[[str], str] = lambda image: image) -> list[Object]:

@@ -1,62 +1,14 @@
-"""What can be said of every example, and of the image that the Dockerfile builds."""
+"""What an API server says of every example, and a kubelet of the image that the Dockerfile builds."""
 
 import json
-import re
-import shlex
-
-import yaml
 
 from cluster.kube import wait_for
-from cluster.manifests import EXAMPLES, example, pod_specs
-from support.binary import KUBERNETES, binary
-from support.process import Process
-
-MANIFESTS = sorted(
-    str(path.relative_to(EXAMPLES))
-    for path in EXAMPLES.glob("*/*.yaml")
-    if "containers:" in path.read_text()
-)
-
-
-def least_grace_period(command, env=KUBERNETES):
-    with Process([binary(), command[1], "--dry-run", *command[2:]], env) as plan:
-        assert plan.wait() == 0, plan
-        return int(re.search(r"grace period that fits is (\d+)s", plan.stdout)[1])
-
-
-def drains_of(container):
-    hook = container.get("lifecycle", {}).get("preStop", {}).get("exec", {})
-    commands = [container.get("command", []), hook.get("command", [])]
-    return [words for words in commands if words[1:2] in (["run"], ["drain"])]
-
-
-def test_each_grace_period_fits_its_drain():
-    pods = [spec for name in MANIFESTS for spec in pod_specs(example(name))]
-    drains = [(c, pod) for pod in pods for each in pod["containers"] for c in drains_of(each)]
-    for name in ("cluster", "cluster-tls"):
-        tidb = example(f"tidb/{name}.yaml")[0]["spec"]["tidb"]
-        drains += [(command, tidb) for command in drains_of(tidb)]
-    assert len(drains) == 7
-    for command, pod in drains:
-        assert least_grace_period(command) <= pod["terminationGracePeriodSeconds"], shlex.join(
-            command
-        )
-
-
-def test_the_compose_file_is_valid_and_its_grace_period_fits():
-    with Process(
-        ["docker-compose", "--file", EXAMPLES / "compose/compose.yaml", "config"]
-    ) as check:
-        assert check.wait() == 0, check
-        web = yaml.safe_load(check.stdout)["services"]["web"]
-    assert least_grace_period(web["entrypoint"], {}) <= int(
-        web["stop_grace_period"].removesuffix("s")
-    )
+from cluster.manifests import WITH_PODS, example, pod_specs
 
 
 def test_each_pod_meets_the_restricted_level(namespace):
     namespace.enforce_restricted()
-    for name in MANIFESTS:
+    for name in WITH_PODS:
         for spec in pod_specs(example(name)):
             spec.pop("serviceAccountName", None)
             pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "example"}, "spec": spec}
