@@ -83,6 +83,7 @@ def restart_once(cluster: Cluster, setup: Setup, measured: Measured) -> None:
             deletions = sorted(life.deleted_at or 0 for life in old)
             time.sleep(max(deletions[-1] + LAG - time.monotonic(), 1) if setup.late else 1)
     measured.requests += len(requests)
+    measured.downloads += [r.end - r.start for r in requests if r.kind == "slow" and not r.error]
     measured.pods_gone += [(life.gone_at or 0) - (life.deleted_at or 0) for life in old]
     for request in requests:
         if request.error:
@@ -108,6 +109,7 @@ def print_results(results: dict[str, Measured]) -> None:
         )
     header = ["", "Failed requests", "An old pod is gone after", "Against `sleep 10`", "Target"]
     print_table("Rolling restart", header, rows)
+    print(f"\nThe median download took {median(results['sleep 10'].downloads):.1f} s.")
 
 
 def main() -> None:

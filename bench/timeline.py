@@ -11,9 +11,10 @@ POD, FAILURE, INK = "#3b7ea1", "#d1495b", "#333"
 
 @dataclass
 class Measured:
-    """The times are seconds since the deletion of a pod."""
+    """In seconds: how long downloads took, and the rest since the deletion of a pod."""
 
     requests: int = 0
+    downloads: list[float] = field(default_factory=list)
     pods_gone: list[float] = field(default_factory=list)
     failures: list[float] = field(default_factory=list)
 

@@ -34,7 +34,7 @@ def configure_nginx(folder: Path, port: int) -> list[object]:
     (folder / "nginx.conf").write_text(config)
     (folder / "index.html").write_text("hello\n")
     (folder / "downloads").mkdir()
-    (folder / "downloads/file").write_bytes(bytes(80 * 1024))
+    (folder / "downloads/file").write_bytes(bytes(64 * 1024))
     return ["nginx", "-e", "stderr", "-c", folder / "nginx.conf"]
 
 

@@ -8,8 +8,8 @@ from cluster.kube import Cluster
 from cluster.rootfs import Rootfs, new_image
 from support.binary import binary
 
-SLOW_FILE_BYTES = 80 * 1024
-"""Takes about four seconds at the rate that examples/nginx/site.yaml allows."""
+SLOW_FILE_BYTES = 64 * 1024
+"""Takes four seconds at the rate that examples/nginx/site.yaml allows."""
 
 
 def add_nginx(root: Rootfs) -> None:

@@ -1,4 +1,4 @@
-"""What an API server says of every example, and a kubelet of the image that the Dockerfile builds."""
+"""Every example before the API server, and the Dockerfile's image on the kubelet."""
 
 import json
 
