@@ -40,7 +40,8 @@ debian_mirror() {
 }
 
 # Asks this machine's Debian mirror for another suite, through package lists of our own. The pinned
-# checksum stands in for the suite's signature, whose key an older Debian does not have.
+# checksum stands in for the suite's signature, whose key an older Debian does not have, and for its
+# date: a mirror that is a snapshot serves the very same archive.
 download_from_debian() {
   local suite=${1%/*} package=${1#*/} sha256=$2 mirror version file
   mirror=$(debian_mirror)
@@ -50,7 +51,7 @@ download_from_debian() {
   echo "deb-src [trusted=yes] $mirror $suite main" >apt/sources.list
   local private=(-o "Dir::Etc::sourcelist=$PWD/apt/sources.list"
     -o "Dir::Etc::sourceparts=$PWD/apt/parts" -o "Dir::State::lists=$PWD/apt/lists"
-    -o "Dir::Cache=$PWD/apt")
+    -o "Dir::Cache=$PWD/apt" -o Acquire::Check-Valid-Until=false)
   apt-get "${private[@]}" -qq update || return 1
 
   read -r version file < <(apt-cache "${private[@]}" showsrc --only-source "$package" |
