@@ -11,8 +11,9 @@ std::vector<Action> Engine::handle(Duration now, const Event& event) {
   const bool starts =
       std::holds_alternative<StopRequested>(event) || std::holds_alternative<Joined>(event);
   if (phase_ == Phase::done || (phase_ == Phase::idle && !starts)) return {};
-  spent_.at(static_cast<std::size_t>(phase_)) += now - now_;
-  now_ = now;
+  // The first event is time 0, however long it took to get here.
+  if (phase_ != Phase::idle)
+    spent_.at(static_cast<std::size_t>(phase_)) += now - std::exchange(now_, now);
   std::visit([this](const auto& happened) { on(happened); }, event);
   follow_the_clock();
   return std::exchange(actions_, {});

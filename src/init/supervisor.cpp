@@ -149,8 +149,10 @@ void Supervisor::time_leftovers() {
 
 void Supervisor::give_up_on_leftovers() {
   options_.voice.warn("processes that the child left behind are out of time; see --exit-timeout");
-  send_final_signal();
-  // In a drain, the engine's own timer for this moment gets its turn first.
+  for (const pid_t pid : send_final_signal()) {
+    options_.voice.warn(
+        fmt::format("sent {} to process {}", signal_name(options_.final_signal), pid));
+  }
   leftover_timer_ = loop_.after(options_.final_signal != no_signal ? final_signal_grace : 0s,
                                 [this] { finished_ = true; });
 }

@@ -29,7 +29,7 @@ INSTALLED = {
 
 @pytest.fixture(params=EMULATORS)
 def arch(request):
-    if not (DIST / f"linux-{request.param}/NOTICES").read_text().count("musl"):
+    if "musl" not in (DIST / f"linux-{NATIVE}/NOTICES").read_text():
         pytest.skip("built with g++, for want of zig")
     return request.param
 

@@ -18,6 +18,11 @@ def c_program(name: str, folder: Path) -> Path:
     return compiled(Path(__file__).with_name("programs") / f"{name}.c", folder)
 
 
+def is_musl_build() -> bool:
+    """The release. glibc keeps memory in reserve, so a limit does not make it run out at once."""
+    return is_static_build() and b"GLIBC_" not in binary().read_bytes()
+
+
 @functools.cache
 def is_static_build() -> bool:
     """Limits on memory and descriptors suit the release, not shared libraries or sanitizers."""

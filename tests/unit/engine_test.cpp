@@ -37,6 +37,13 @@ TEST_CASE("a quiet server settles for the delay") {
   CHECK(drain.signals_sent().empty());
 }
 
+TEST_CASE("the time that a drain takes to start belongs to its first phase") {
+  Story drain{{.timing = in_a_pod}};
+  drain.at(5ms, StopRequested{SIGTERM});
+  drain.at(4s);
+  CHECK(drain.engine().time_in(Phase::settle) == 3s);
+}
+
 TEST_CASE("each arrival extends the settle phase") {
   Story drain{{.timing = in_a_pod}};
   drain.at(0s, StopRequested{SIGTERM});

@@ -12,7 +12,7 @@ from support.binary import ebbtide
 from support.guarded import EXITS, PATIENT
 from support.inits import STOPPABLE, ready, without
 from support.namespaces import IS_ROOT, UNPRIVILEGED
-from support.native import c_program, is_static_build
+from support.native import c_program, is_musl_build
 from support.page import connections
 from support.recorder import received, recorder, wait_ready
 from support.waiting import stays, wait_until
@@ -66,7 +66,7 @@ def test_a_kill_that_is_denied_for_good(container):
     assert run.summary["signal"] is None
 
 
-@pytest.mark.skipif(not is_static_build(), reason="glibc keeps memory in reserve")
+@pytest.mark.skipif(not is_musl_build(), reason="glibc keeps memory in reserve")
 @pytest.mark.parametrize("spare_pages", [0, 2, 4, 8, 16, 32])
 def test_memory_that_runs_out_at_any_point(spare_pages, container, serve):
     options = ["--url", serve(connections(1)).url, "--delay", "0.1s", "--deadline", "0.5s"]
@@ -78,7 +78,7 @@ def test_memory_that_runs_out_at_any_point(spare_pages, container, serve):
     assert spare_pages > 0 or run.events("degraded")
 
 
-@pytest.mark.skipif(not is_static_build(), reason="glibc keeps memory in reserve")
+@pytest.mark.skipif(not is_musl_build(), reason="glibc keeps memory in reserve")
 def test_with_no_memory_a_server_behind_a_shell_is_still_signalled(container):
     run = container(ebbtide("run", "--", "sh", "-c", '"$@"; true', "-", *STOPPABLE), PATIENT)
     wait_ready(run)
