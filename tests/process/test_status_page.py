@@ -197,6 +197,19 @@ def test_a_remote_page_is_never_replaced_by_the_local_zero(listens_here, network
     assert (drain.summary["outcome"], drain.summary["connections_left"]) == ("unknown", None)
 
 
+@pytest.mark.parametrize(("order", "reused"), [("count-first", True), ("signal-first", False)])
+def test_polls_share_a_connection_only_until_the_signal(order, reused, guarded, serve):
+    def note_the_port(handler):
+        ports.append(handler.client_address[1])
+        connections(1)(handler)
+
+    ports = []
+    page = serve(note_the_port)
+    guarded("--url", page.url, "--order", order, "--probe-timeout", "20s", child=[]).stop()
+    wait_until(lambda: len(ports) >= 3, "three polls")
+    assert len(set(ports[:3])) == (1 if reused else 3)
+
+
 def test_no_connection_of_ours_stays_open(serve, start, count):
     page = serve(connections(1))
     start(ebbtide("drain", "--url", page.url, "--interval", "15s"))

@@ -133,6 +133,7 @@ def test_a_recycled_pid_is_never_signalled(via, container, backend, start):
     server = backend("--exit-on", "USR1", inside=pod)
     pid = wait_ready(server)
     options = ["--pid", pid, "--signal", "TERM", "--delay", "2s"]
+    options += ["--order", "signal-first", "--interval", "10m"]  # nothing to look at first
     launcher = start([*via, *ebbtide("drain", *options)], PATIENT, inside=pod)
     launcher.wait_for_event("phase", phase="settle")
     (drain,) = psutil.Process(launcher.pid).children()
