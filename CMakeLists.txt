@@ -23,9 +23,6 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.cpp)
-if(NOT library_sources)
-  return()
-endif()
 add_library(ebbtide_lib STATIC ${library_sources})
 target_include_directories(ebbtide_lib PUBLIC include)
 target_link_libraries(ebbtide_lib
@@ -36,12 +33,9 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 set_property(SOURCE ${cli_sources} APPEND
   PROPERTY COMPILE_DEFINITIONS EBBTIDE_VERSION="${PROJECT_VERSION}")
 
-file(GLOB main_source CONFIGURE_DEPENDS src/main.cpp)
-if(main_source)
-  add_executable(ebbtide src/main.cpp)
-  target_link_libraries(ebbtide PRIVATE ebbtide_lib)
-  include(cmake/Install.cmake)
-endif()
+add_executable(ebbtide src/main.cpp)
+target_link_libraries(ebbtide PRIVATE ebbtide_lib)
+include(cmake/Install.cmake)
 
 if(EBBTIDE_TESTS)
   enable_testing()

@@ -3,9 +3,6 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-if(NOT unit_test_sources)
-  return()
-endif()
 add_executable(unit_tests ${unit_test_sources})
 target_link_libraries(unit_tests PRIVATE ebbtide_lib Catch2::Catch2)
 add_test(NAME unit_tests COMMAND unit_tests)

@@ -103,7 +103,8 @@ class Cluster:
         return result
 
     def has(self, path: str) -> bool:
-        with suppress(LookupError):
+        """False also while the API server is setting the resource up."""
+        with suppress(LookupError, RuntimeError):
             return bool(self.get(path))
         return False
 
