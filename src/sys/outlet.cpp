@@ -39,8 +39,11 @@ ssize_t write_now(int fd, std::string_view data) {
     if (size >= 0 || errno == EAGAIN || errno == EPIPE) return size;
   }
   // Opened again, a pipe or a terminal has flags of its own.
-  if (const Fd own = open_file("/proc/self/fd/" + std::to_string(fd), O_WRONLY)) {
+  if (Fd own = open_file("/proc/self/fd/" + std::to_string(fd), O_WRONLY)) {
     const auto size = ::write(own.get(), data.data(), data.size());
+    const int error = size < 0 ? errno : 0;
+    own = {};
+    errno = error;
     return size;
   }
   // The last resort can still wait, if another writer fills the pipe between the two calls.
