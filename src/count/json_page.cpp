@@ -51,6 +51,9 @@ class FieldFinder {
     Level& level = levels_.back();
     if (!level.on_path) return true;
     level.at_step = name == field_.steps[depth];
+    if (level.at_step && std::exchange(level.took_step, true) && depth + 1 < field_.steps.size()) {
+      found_ = Error{"its path has " + excerpt(name) + " twice"};
+    }
     if (depth > deepest_) keys_.clear();
     deepest_ = std::max(deepest_, depth);
     if (depth == deepest_ && !level.at_step && keys_.size() < most_keys && name.size() < 64) {
@@ -69,6 +72,7 @@ class FieldFinder {
     bool is_array = false;
     bool on_path = false;  ///< The field would be somewhere inside.
     bool at_step = false;  ///< The present member is the path's next step.
+    bool took_step = false;
     std::size_t index = 0;
   };
 
@@ -120,8 +124,8 @@ class JsonParser : public PageParser {
   Status feed(std::string_view piece) override { return buffer_.append(piece); }
 
   Reading finish() override {
-    const auto text = trim(without_bom(buffer_.text()));
-    if (text.empty()) return Error{"the reply is empty"};
+    const auto text = buffer_.text();
+    if (trim(without_bom(text)).empty()) return Error{"the reply is empty"};
     FieldFinder finder{field_};
     // The library would take a NUL for the end of the text.
     if (contains(text, nul) || !nlohmann::json::sax_parse(text, &finder)) {

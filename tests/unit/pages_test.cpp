@@ -51,11 +51,18 @@ TEST_CASE("a field that is nearly there is suggested") {
 TEST_CASE("a field that appears twice must agree") {
   CHECK(value_of(json(R"({"n":3,"n":3})")) == 3);
   CHECK(fails_with(json(R"({"n":3,"n":0})"), "twice"));
+  CHECK(fails_with(json(R"({"a":{"n":0},"a":5})", "a.n"), "twice"));
 }
 
 TEST_CASE("nothing may follow the JSON") {
   CHECK(fails_with(json(R"({"n":0}{"n":5})"), "not JSON"));
   CHECK(fails_with(json({"{\"n\":0}\0x", 9}), "not JSON"));
+}
+
+TEST_CASE("a byte-order mark may stand only at the start") {
+  const std::string mark{byte_order_mark};
+  CHECK(value_of(json(mark + "\n40", ".")) == 40);
+  CHECK(fails_with(json("\n" + mark + "40", "."), "not JSON"));
 }
 
 TEST_CASE("long strings and brackets inside them do not matter") {
