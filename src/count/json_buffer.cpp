@@ -42,7 +42,7 @@ void JsonBuffer::append_to_string(char c) {
 }
 
 Status JsonBuffer::append_outside_strings(char c) {
-  const char previous = text_.empty() ? ' ' : text_.back();
+  const char previous = text_.empty() ? ',' : text_.back();
   if (is_one_of(c, blanks) && is_one_of(previous, blanks)) return Done{};
   if (c == '[' || c == '{') ++depth_;
   if (c == ']' || c == '}') --depth_;
