@@ -105,10 +105,7 @@ void Session::enter(Phase phase) {
   if (phase == Phase::announce) announcer_.announce([this] { feed(Announced{}); });
   if (phase == Phase::count) watcher_.begin_counting();
   if (phase == Phase::signal || phase == Phase::exit) watcher_.let_go();
-  if (phase == Phase::exit) {
-    counted_to_the_end_ = !joined_;
-    watcher_.stop();
-  }
+  if (phase == Phase::exit) watcher_.stop();
 }
 
 void Session::send(const Action& action) {
@@ -151,7 +148,7 @@ void Session::finish() {
   watcher_.stop();
   view_.reset();
   const auto outcome = engine_.outcome();
-  if (outcome == Outcome::backend_gone && !counted_to_the_end_) watcher_.look_at_kernel();
+  if (outcome == Outcome::backend_gone) watcher_.look_at_kernel();
   if (outcome == Outcome::interrupted) {
     const auto undone = announcer_.withdraw();
     reason_ = sent_ != no_signal || joined_ ? "the backend has its signal, and is stopping"

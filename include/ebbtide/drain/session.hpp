@@ -70,7 +70,6 @@ class Session {
 
   std::optional<Event> consequence_;  ///< Of an action; the engine hears it next.
   bool settling_ = false;
-  bool counted_to_the_end_ = false;
   bool joined_ = false;
   Signal sent_ = no_signal;
   std::vector<Peer> holding_peers_;
