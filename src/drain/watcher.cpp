@@ -24,8 +24,11 @@ Watcher::Watcher(Context& context, count::Scope scope, bool live, Callback on_re
   auto* const kernel = counter_.kernel();
   if (kernel == nullptr) return;
   // This is the one chance to learn the ports of a backend that is signalled at once.
-  const auto census = kernel->take_census(Detail::count);
-  if (census && counter_.source() == nullptr) first_count_ = census->count;
+  if (counter_.source() != nullptr) {
+    (void)kernel->ports().refresh();
+  } else if (const auto census = kernel->take_census(Detail::count)) {
+    first_count_ = census->count;
+  }
 }
 
 bool Watcher::backend_has_no_port() {
