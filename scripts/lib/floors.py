@@ -11,13 +11,16 @@ FLOORS = {
     "core": 1,
     "sys": 2,
     "http": 3,
-    "count": 4,
+    "sources": 4,
+    "traffic": 4,
     "init": 4,
     "kube": 4,
     "report": 4,
-    "drain": 5,
-    "commands": 6,
-    "cli": 7,
+    "ready": 5,
+    "rehearse": 5,
+    "drain": 6,
+    "commands": 7,
+    "cli": 8,
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:ebbtide/|\.\./)(\w+)/')

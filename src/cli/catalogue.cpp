@@ -83,6 +83,7 @@ constexpr auto options = std::to_array<Option>({
 
   {"Count", stops, "deadline", "TIME", "Stop waiting (20s; 5s for run outside a pod)"},
   {"Count", stops, "threshold", "N", "The most connections that may be left (0)"},
+  {"Count", counts, "wait-for", "connections|requests|http-requests|nothing", "What the kernel's count includes (connections)"},
   {"Count", counts, "port", "PORT...", "Count here (wherever the backend listens)"},
   {"Count", counts, "ignore-port", "PORT...", "Leave out this port"},
   {"Count", counts, "ignore-peer", "CIDR...", "Leave out clients from these addresses"},

@@ -113,6 +113,7 @@ void plan_count(const Settings& settings, Plan& plan) {
                  .ignore_ports = settings.list("ignore-port", parse_port),
                  .ignore_peers = settings.list("ignore-peer", parse_cidr),
                  .ignore_idle = settings.one("ignore-idle", parse_period)};
+  plan.wait_for = static_cast<WaitFor>(settings.choice("wait-for").value_or(0));
   plan.interval = settings.one("interval", parse_period).value_or(plan.interval);
   plan.threshold = settings.one("threshold", parse_threshold).value_or(0);
 }
@@ -130,6 +131,7 @@ void plan_timing(const Settings& settings, Plan& plan) {
   plan.portless_timing = plan.timing;
   plan.portless_timing.delay = given.delay.value_or(0s);
   plan.portless_timing.settle = given.settle.value_or(0s);
+  plan.portless_timing.settle_adapts = false;
 }
 
 void plan_signals(const Settings& settings, Plan& plan) {

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
 #include "ebbtide/commands/local.hpp"
-#include "ebbtide/count/counter.hpp"
+#include "ebbtide/drain/counter.hpp"
 #include "ebbtide/drain/target.hpp"
 #include "ebbtide/report/peers.hpp"
 
 namespace ebbtide::commands {
 namespace {
 
-report::Json to_json(const count::Observation& seen, std::span<const Port> ports) {
+report::Json to_json(const drain::Observation& seen, std::span<const Port> ports) {
   const auto& problem = seen.reading ? seen.page_problem : seen.reading.error();
   return report::Json::object(
       {{"count", seen.reading ? report::Json{*seen.reading} : report::Json{}},
@@ -18,13 +18,13 @@ report::Json to_json(const count::Observation& seen, std::span<const Port> ports
        {"reason", problem.empty() ? report::Json{} : report::Json{problem}}});
 }
 
-void log_doubts(const count::Observation& seen, const Plan& plan, report::Log& log) {
+void log_doubts(const drain::Observation& seen, const Plan& plan, report::Log& log) {
   const auto unknown = plan.describe_source() + " is unknown: ";
   if (!seen.reading) log.error("unknown", unknown + seen.reading.error());
   if (!seen.page_problem.empty()) {
     log.warn("unknown", unknown + seen.page_problem + "; the kernel's count stands in");
   }
-  if (seen.idle_unknown) log.warn("idle", count::idle_needs_netlink);
+  if (seen.idle_unknown) log.warn("idle", traffic::idle_needs_netlink);
 }
 
 }  // namespace
@@ -35,11 +35,11 @@ int count(const Plan& plan, report::Log& log) {
   if (!plan.target.empty()) target = drain::find_target(plan.target);
   auto scope = drain::scope_of(plan, target ? &*target : nullptr);
   // Unlike a drain, a look at the whole host does no harm.
-  if (!target && plan.source == SourceKind::kernel) scope.kind = count::Scope::Kind::visible;
+  if (!target && plan.source == SourceKind::kernel) scope.kind = traffic::Scope::Kind::visible;
 
-  count::Counter counter{plan, scope, context.loop, context.reaper, context.own};
-  std::optional<count::Observation> seen;
-  counter.observe(count::Detail::peers, [&](const auto& observation) { seen = observation; });
+  drain::Counter counter{plan, scope, context.loop, context.reaper, context.own};
+  std::optional<drain::Observation> seen;
+  counter.observe(traffic::Detail::peers, [&](const auto& observation) { seen = observation; });
   context.loop.run_until([&] { return seen.has_value(); });
 
   log_doubts(*seen, plan, log);

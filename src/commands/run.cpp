@@ -11,7 +11,7 @@ namespace {
 
 void supervise(drain::Context& context, init::Supervisor& supervisor, sys::Fd ready_listener) {
   supervisor.start();
-  const count::Scope scope{count::Scope::Kind::child, supervisor.child()};
+  const traffic::Scope scope{traffic::Scope::Kind::child, supervisor.child()};
   // On the heap, so that an init which is never asked to stop touches none of their memory.
   std::unique_ptr<drain::ReadyPort> ready_port;
   std::unique_ptr<drain::Session> session;

@@ -41,6 +41,9 @@ Result<Timing> resolve_timing(const GivenTiming& given, Platform platform) {
       std::min({timing.delay, timing.deadline / 2, given.max_delay.value_or(timing.delay)}));
   timing.max_delay = std::min(given.max_delay.value_or(std::max(timing.deadline / 2, timing.delay)),
                               timing.deadline);
+  timing.doubt_limit =
+      given.max_delay ? timing.max_delay : std::min<Duration>(timing.max_delay, 10s);
+  timing.settle_adapts = !given.settle && timing.settle > 0s;
   timing.settle = given.settle.value_or(timing.settle);
   timing.exit_timeout = given.exit_timeout.value_or(timing.exit_timeout);
   return timing;

@@ -34,7 +34,7 @@ sys::Fd open_ready_port(const Endpoint& endpoint) {
   return std::move(*listener);
 }
 
-ReadyPort::ReadyPort(Context& context, sys::Fd listener, count::Scope scope)
+ReadyPort::ReadyPort(Context& context, sys::Fd listener, traffic::Scope scope)
     : context_(context), listener_(std::move(listener)), readiness_(context, scope) {
   listen();
 }

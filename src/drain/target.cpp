@@ -81,8 +81,8 @@ sys::Process find_target(const TargetSpec& spec) {
   return or_fatal(std::move(process), ExitCode::failed, spec.describe());
 }
 
-count::Scope scope_of(const Plan& plan, const sys::Process* target) {
-  using Kind = count::Scope::Kind;
+traffic::Scope scope_of(const Plan& plan, const sys::Process* target) {
+  using Kind = traffic::Scope::Kind;
   if (target != nullptr) return {Kind::tree, target->pid()};
   return {plan.in_kubernetes ? Kind::visible : Kind::none};
 }

@@ -7,8 +7,6 @@
 
 namespace ebbtide::drain {
 
-using count::Detail;
-
 bool Watcher::Throttle::passes(const std::string& text) {
   if (text == last || sys::now() < quiet_until) return false;
   last = text;
@@ -16,7 +14,7 @@ bool Watcher::Throttle::passes(const std::string& text) {
   return true;
 }
 
-Watcher::Watcher(Context& context, count::Scope scope, bool live, Callback on_reading)
+Watcher::Watcher(Context& context, traffic::Scope scope, bool live, Callback on_reading)
     : context_(context),
       live_(live),
       on_reading_(std::move(on_reading)),
@@ -91,7 +89,7 @@ void Watcher::poll() {
       [this, begun = sys::now()](const auto& observation) { take(observation, begun); });
 }
 
-void Watcher::take(const count::Observation& observation, Instant begun) {
+void Watcher::take(const Observation& observation, Instant begun) {
   const Plan& plan = context_.plan;
   const Reading& reading = observation.reading;
   const auto now = sys::now();
@@ -148,7 +146,7 @@ void Watcher::log_observation() {
     log.write(live_ ? LogLevel::debug : LogLevel::info, "count", text, {{"count", *reading}});
   }
   if (latest_.idle_unknown && !std::exchange(warned_of_idle_, true)) {
-    log.warn("idle", count::idle_needs_netlink);
+    log.warn("idle", traffic::idle_needs_netlink);
   }
 }
 

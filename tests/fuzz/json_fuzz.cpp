@@ -7,7 +7,7 @@ void ebbtide::fuzz(std::string_view input) {
   const auto [path, page] = cut(input, '\n');
   const auto field = parse_field(path);
   if (!field) return;
-  const auto count = count_on(page, [&] { return count::json_parser(*field); });
+  const auto count = count_on(page, [&] { return sources::json_parser(*field); });
   if (!count) return;
   const auto document = nlohmann::json::parse(page, nullptr, false);
   require(!document.is_discarded());

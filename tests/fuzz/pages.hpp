@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/sources/page_parser.hpp"
 #include "fuzz.hpp"
 
 namespace ebbtide {

@@ -1,8 +1,8 @@
 #include "catch.hpp"
-#include "ebbtide/count/kernel.hpp"
 #include "ebbtide/sys/proc.hpp"
 #include "ebbtide/sys/proc_net.hpp"
 #include "ebbtide/sys/sock_diag.hpp"
+#include "ebbtide/traffic/kernel.hpp"
 
 namespace ebbtide::sys {
 namespace {
@@ -53,18 +53,18 @@ TEST_CASE("a netlink message with an impossible length fails the listing") {
 }
 
 TEST_CASE("a closed connection is in use only while its client lacks data") {
-  CHECK(count::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 2}));
-  CHECK_FALSE(count::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 1}));
-  CHECK_FALSE(count::is_in_use({.state = TcpState::fin_wait2}));
+  CHECK(traffic::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 2}));
+  CHECK_FALSE(traffic::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 1}));
+  CHECK_FALSE(traffic::is_in_use({.state = TcpState::fin_wait2}));
 }
 
 TEST_CASE("a client that waits for its answer is not idle") {
-  CHECK(count::idle_time({.activity = Activity{5s, 6s, true, true}}) == 5s);
-  CHECK(count::idle_time({.activity = Activity{5s, 5s, false, false}}) == 5s);
-  CHECK(count::idle_time({.activity = Activity{6s, 5s, true, true}}) == 0s);
-  CHECK(count::idle_time({.activity = Activity{5s, 5s, false, true}}) == 0s);
-  CHECK(count::idle_time({.unacknowledged = 9, .activity = Activity{5s, 6s, true, true}}) == 0s);
-  CHECK_FALSE(count::idle_time({}));
+  CHECK(traffic::idle_time({.activity = Activity{5s, 6s, true, true}}) == 5s);
+  CHECK(traffic::idle_time({.activity = Activity{5s, 5s, false, false}}) == 5s);
+  CHECK(traffic::idle_time({.activity = Activity{6s, 5s, true, true}}) == 0s);
+  CHECK(traffic::idle_time({.activity = Activity{5s, 5s, false, true}}) == 0s);
+  CHECK(traffic::idle_time({.unacknowledged = 9, .activity = Activity{5s, 6s, true, true}}) == 0s);
+  CHECK_FALSE(traffic::idle_time({}));
 }
 
 }  // namespace

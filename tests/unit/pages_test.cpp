@@ -1,9 +1,9 @@
 #include "catch.hpp"
-#include "ebbtide/count/page_parser.hpp"
 #include "ebbtide/http/probe.hpp"
+#include "ebbtide/sources/page_parser.hpp"
 #include "results.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 /// Byte by byte, which is the hardest way to be fed.
@@ -114,4 +114,4 @@ TEST_CASE("a probe is answered once its header has ended") {
 }
 
 }  // namespace
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

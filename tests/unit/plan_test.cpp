@@ -25,17 +25,17 @@ Plan plan_of(std::string_view line, std::vector<const char*> variables = {},
 }
 
 TEST_CASE("the default times fit each platform's kill") {
-  CHECK(plan_of("run").timing == Timing{3s, 1s, 10s, 20s, 8s});
-  CHECK(plan_of("drain").timing == Timing{3s, 1s, 10s, 20s, 8s});
-  CHECK(plan_of("run", {}, Where::elsewhere).timing == Timing{0s, 0s, 2500ms, 5s, 4s});
+  CHECK(plan_of("run").timing == Timing{3s, 1s, 10s, 20s, 8s, 10s, true});
+  CHECK(plan_of("drain").timing == Timing{3s, 1s, 10s, 20s, 8s, 10s, true});
+  CHECK(plan_of("run", {}, Where::elsewhere).timing == Timing{0s, 0s, 2500ms, 5s, 4s, 2500ms});
   CHECK(plan_of("drain --port 80", {}, Where::elsewhere).timing == Timing{0s, 0s, 10s, 20s, 8s});
 }
 
 TEST_CASE("the default times give way to the given ones") {
-  CHECK(plan_of("run --delay 60").timing == Timing{60s, 1s, 60s, 77s, 8s});
-  CHECK(plan_of("run --delay 1s").timing == Timing{1s, 1s, 10s, 20s, 8s});
-  CHECK(plan_of("run --deadline 4s").timing == Timing{2s, 1s, 2s, 4s, 8s});
-  CHECK(plan_of("run --max-delay 1s").timing == Timing{1s, 1s, 1s, 20s, 8s});
+  CHECK(plan_of("run --delay 60").timing == Timing{60s, 1s, 60s, 77s, 8s, 10s, true});
+  CHECK(plan_of("run --delay 1s").timing == Timing{1s, 1s, 10s, 20s, 8s, 10s, true});
+  CHECK(plan_of("run --deadline 4s").timing == Timing{2s, 1s, 2s, 4s, 8s, 2s, true});
+  CHECK(plan_of("run --max-delay 1s").timing == Timing{1s, 1s, 1s, 20s, 8s, 1s, true});
   CHECK(plan_of("run --max-delay 1m").timing.max_delay == 20s);
 }
 
@@ -75,7 +75,7 @@ TEST_CASE("each preset is made of valid options") {
   for (const auto& preset : presets) {
     Settings settings{run};
     parse_arguments(all_commands().front(), {"--preset", std::string{preset.name}}, settings);
-    CHECK(make_plan(settings, true).signals.preset_signal != no_signal);
+    CHECK_NOTHROW(make_plan(settings, true));
     CHECK(settings.all().size() == split(preset.options, " ").size() + 1);
   }
 }

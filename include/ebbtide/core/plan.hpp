@@ -17,6 +17,15 @@
 namespace ebbtide {
 
 enum class Order { count_first, signal_first };
+
+/// Which of the kernel's connections the count waits for.
+enum class WaitFor {
+  connections,    ///< Every open one, until the deadline.
+  requests,       ///< Every open one until the doubt limit, and then only running requests.
+  http_requests,  ///< The same, but an answered connection never counts.
+  nothing,        ///< There is no settling and no count.
+};
+
 enum class SourceKind { kernel, json, prometheus, nginx, program };
 
 /// The `source` of `count --json`, and for a page its `--format`.
@@ -65,6 +74,7 @@ struct Plan {
   Duration interval = 100ms;
   Duration probe_timeout = 1s;
   Count threshold = 0;
+  WaitFor wait_for = WaitFor::connections;
 
   Order order = Order::count_first;
   SignalRules signals;

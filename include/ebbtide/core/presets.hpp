@@ -16,6 +16,7 @@ inline constexpr auto presets = std::to_array<Preset>({
      "order=count-first signal=TERM notify-url=http://127.0.0.1:9901/healthcheck/fail "
      "ignore-port=9901"},
     {"haproxy", "order=signal-first signal=USR1"},
+    {"http", "order=count-first wait-for=http-requests"},
     {"httpd", "order=signal-first signal=WINCH"},
     {"nginx", "order=signal-first signal=QUIT"},
     {"pgbouncer", "order=count-first signal=INT"},

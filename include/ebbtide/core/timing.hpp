@@ -7,6 +7,9 @@
 
 namespace ebbtide {
 
+/// How long after the doubt limit a drain looks for a moment with no request in flight.
+inline constexpr Duration lull_search = 2s;
+
 /// The times of one stop. All but `settle` and `exit_timeout` count from the stop request.
 struct Timing {
   Duration delay{};
@@ -14,6 +17,10 @@ struct Timing {
   Duration max_delay = 10s;
   Duration deadline = 20s;
   Duration exit_timeout = 8s;
+  /// How long the backend keeps serving when nothing proves that its traffic has moved away.
+  Duration doubt_limit = 10s;
+  /// Whether `settle` is only the shortest quiet window, which sparse traffic lengthens.
+  bool settle_adapts = false;
 
   /// When the final signal is due.
   Duration end() const { return deadline + exit_timeout; }

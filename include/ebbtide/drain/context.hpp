@@ -1,10 +1,10 @@
 #pragma once
 
 #include "ebbtide/core/plan.hpp"
-#include "ebbtide/count/own_connections.hpp"
 #include "ebbtide/http/client.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/sys/reaper.hpp"
+#include "ebbtide/traffic/own_connections.hpp"
 
 namespace ebbtide::drain {
 
@@ -14,7 +14,7 @@ struct Context {
   report::Log& log;
   sys::Loop loop{};
   sys::Reaper reaper{loop};
-  count::OwnConnections own{};
+  traffic::OwnConnections own{};
 
   /// A client whose connections are never counted.
   http::Client new_client() {

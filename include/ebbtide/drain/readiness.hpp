@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "ebbtide/count/backend_ports.hpp"
 #include "ebbtide/drain/context.hpp"
+#include "ebbtide/traffic/backend_ports.hpp"
 
 namespace ebbtide::drain {
 
@@ -14,7 +14,7 @@ class Readiness {
   /// Gets why it is not ready, or an empty text.
   using Callback = std::function<void(const std::string& problem)>;
 
-  Readiness(Context& context, count::Scope scope)
+  Readiness(Context& context, traffic::Scope scope)
       : context_(context), client_(context.new_client()), ports_(context.plan, scope) {}
 
   /// Calls back once, from the loop, within --probe-timeout.
@@ -24,7 +24,7 @@ class Readiness {
  private:
   Context& context_;
   http::Client client_;
-  count::BackendPorts ports_;
+  traffic::BackendPorts ports_;
   sys::Ticket turn_;
 };
 

@@ -16,7 +16,7 @@ sys::Fd open_ready_port(const Endpoint& endpoint);
 /// one turn of the loop are all bounded, and a flood of probes makes few checks of the backend.
 class ReadyPort {
  public:
-  ReadyPort(Context& context, sys::Fd listener, count::Scope scope);
+  ReadyPort(Context& context, sys::Fd listener, traffic::Scope scope);
   ReadyPort(const ReadyPort&) = delete;
   ReadyPort& operator=(const ReadyPort&) = delete;
 

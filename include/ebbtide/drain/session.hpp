@@ -21,7 +21,7 @@ struct Sent {
 
 /// What differs between the backend of `run` and that of `drain`.
 struct Backend {
-  count::Scope scope;
+  traffic::Scope scope;
   Signal stop_signal = no_signal;
   ExitWait exit_wait = ExitWait::none;
   std::function<Sent()> send_stop_signal;

@@ -11,7 +11,7 @@ namespace ebbtide::drain {
 sys::Process find_target(const TargetSpec& spec);
 
 /// The processes whose ports `drain` and `count` watch.
-count::Scope scope_of(const Plan& plan, const sys::Process* target);
+traffic::Scope scope_of(const Plan& plan, const sys::Process* target);
 
 /// The process that `drain` watches, and signals at most once however often it is run.
 class Target {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "ebbtide/count/counter.hpp"
-#include "ebbtide/count/traffic.hpp"
 #include "ebbtide/drain/context.hpp"
+#include "ebbtide/drain/counter.hpp"
+#include "ebbtide/traffic/traffic.hpp"
 
 namespace ebbtide::drain {
 
@@ -14,7 +14,7 @@ class Watcher {
   using Callback = std::function<void(const Reading&)>;
 
   /// With `live`, each poll also finds the peers, and a live view shows the count, not the log.
-  Watcher(Context& context, count::Scope scope, bool live, Callback on_reading);
+  Watcher(Context& context, traffic::Scope scope, bool live, Callback on_reading);
   Watcher(const Watcher&) = delete;
   Watcher& operator=(const Watcher&) = delete;
 
@@ -30,7 +30,7 @@ class Watcher {
   void stop();
 
   std::optional<Count> first_count() const { return first_count_; }
-  const count::Observation& latest() const { return latest_; }
+  const Observation& latest() const { return latest_; }
   /// Brings `latest` up to date, with its peers, as far as the kernel can at once.
   void look_at_kernel();
 
@@ -43,19 +43,19 @@ class Watcher {
   };
 
   void poll();
-  void take(const count::Observation& observation, Instant begun);
+  void take(const Observation& observation, Instant begun);
   void log_ports();
   void log_observation();
 
   Context& context_;
   bool live_;
   Callback on_reading_;
-  count::Counter counter_;
-  std::optional<count::Traffic> traffic_;
+  Counter counter_;
+  std::optional<traffic::Traffic> traffic_;
   sys::Ticket next_poll_;
   bool counting_ = false;
 
-  count::Observation latest_{.reading = Error{"no answer has come yet"}};
+  Observation latest_{.reading = Error{"no answer has come yet"}};
   std::optional<Count> first_count_;
   std::optional<Instant> last_rise_;
   std::optional<std::vector<Port>> logged_ports_;

@@ -1,11 +1,11 @@
-#include "ebbtide/count/own_connections.hpp"
+#include "ebbtide/traffic/own_connections.hpp"
 
 #include <algorithm>
 
 #include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/network.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 
 void OwnConnections::add(int socket) {
   const auto local = sys::local_endpoint(socket);
@@ -40,4 +40,4 @@ void OwnConnections::prune() {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.last_seen < limit; });
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "ebbtide/count/backend_ports.hpp"
-#include "ebbtide/count/own_connections.hpp"
+#include "ebbtide/traffic/backend_ports.hpp"
+#include "ebbtide/traffic/own_connections.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 
 /// Whether a client may still be waiting for something on this connection.
 bool is_in_use(const sys::Socket& socket);
@@ -53,4 +53,4 @@ class Kernel {
   Instant last_census_;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

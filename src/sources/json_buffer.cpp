@@ -1,8 +1,8 @@
-#include "ebbtide/count/json_buffer.hpp"
+#include "ebbtide/sources/json_buffer.hpp"
 
 #include "ebbtide/core/text.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 constexpr std::size_t longest_string = 4096;
@@ -58,4 +58,4 @@ Status JsonBuffer::append_outside_strings(char c) {
   return Done{};
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

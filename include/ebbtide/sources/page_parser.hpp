@@ -6,7 +6,7 @@
 #include "ebbtide/core/reading.hpp"
 #include "ebbtide/core/selector.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 
 /// Reads the count from one status page, piece by piece and in bounded memory. How the page is
 /// cut into pieces never changes the count.
@@ -29,4 +29,4 @@ std::unique_ptr<PageParser> metrics_parser(Series selector);
 /// The requests in flight by nginx's stub_status, less the one that asked.
 std::unique_ptr<PageParser> stub_status_parser();
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

@@ -5,7 +5,7 @@
 
 #include "ebbtide/core/result.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 
 /// Collects a JSON reply, and holds it to its limits while it arrives. The JSON library keeps
 /// several copies of what it has read since a string or a number last began, so this also keeps
@@ -30,4 +30,4 @@ class JsonBuffer {
   bool escaped_ = false;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

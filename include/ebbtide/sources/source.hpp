@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "ebbtide/core/plan.hpp"
-#include "ebbtide/count/own_connections.hpp"
+#include "ebbtide/http/client.hpp"
 #include "ebbtide/sys/reaper.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 
 /// Something outside that is asked for the count, and answers within --probe-timeout.
 class Source {
@@ -25,7 +25,8 @@ class Source {
 };
 
 /// `plan` must outlive the source.
-std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop, OwnConnections& own);
+std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop,
+                                    http::Client::SocketObserver observer);
 std::unique_ptr<Source> program_source(const Plan& plan, sys::Loop& loop, sys::Reaper& reaper);
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

@@ -1,8 +1,8 @@
-#include "ebbtide/count/page_parser.hpp"
-#include "ebbtide/count/source.hpp"
 #include "ebbtide/http/client.hpp"
+#include "ebbtide/sources/page_parser.hpp"
+#include "ebbtide/sources/source.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 std::unique_ptr<PageParser> parser_for(const Plan& plan) {
@@ -13,9 +13,9 @@ std::unique_ptr<PageParser> parser_for(const Plan& plan) {
 
 class PageSource : public Source {
  public:
-  PageSource(const Plan& plan, sys::Loop& loop, OwnConnections& own)
+  PageSource(const Plan& plan, sys::Loop& loop, http::Client::SocketObserver observer)
       : plan_(plan),
-        client_(loop, plan.http, [&own](int socket) { own.add(socket); }),
+        client_(loop, plan.http, std::move(observer)),
         // Between rare polls, a connection would only take up one of the server's workers.
         keep_alive_(plan.interval < 1s) {}
 
@@ -51,8 +51,9 @@ class PageSource : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop, OwnConnections& own) {
-  return std::make_unique<PageSource>(plan, loop, own);
+std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop,
+                                    http::Client::SocketObserver observer) {
+  return std::make_unique<PageSource>(plan, loop, std::move(observer));
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/sources/page_parser.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 constexpr std::size_t longest_page = std::size_t{256} << 20;
@@ -71,4 +71,4 @@ std::unique_ptr<PageParser> metrics_parser(Series selector) {
   return std::make_unique<MetricsParser>(std::move(selector));
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

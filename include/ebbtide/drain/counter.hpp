@@ -4,10 +4,16 @@
 #include <memory>
 #include <optional>
 
-#include "ebbtide/count/kernel.hpp"
-#include "ebbtide/count/source.hpp"
+#include "ebbtide/sources/source.hpp"
+#include "ebbtide/traffic/kernel.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::drain {
+
+using sources::Source;
+using traffic::Detail;
+using traffic::Kernel;
+using traffic::OwnConnections;
+using traffic::Scope;
 
 struct Observation {
   Reading reading;
@@ -48,4 +54,4 @@ class Counter {
   sys::Ticket turn_;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::drain

@@ -6,10 +6,10 @@
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/suggest.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/count/json_buffer.hpp"
-#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/sources/json_buffer.hpp"
+#include "ebbtide/sources/page_parser.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 /// Follows the JSON library's SAX events to one field, and builds no document.
@@ -145,4 +145,4 @@ std::unique_ptr<PageParser> json_parser(FieldPath field) {
   return std::make_unique<JsonParser>(std::move(field));
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

@@ -1,10 +1,10 @@
-#include "ebbtide/count/backend_ports.hpp"
+#include "ebbtide/traffic/backend_ports.hpp"
 
 #include <algorithm>
 
 #include "ebbtide/sys/proc.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 namespace {
 
 template <typename T>
@@ -109,4 +109,4 @@ void BackendPorts::remember(const Endpoint& listener) {
   listeners_.push_back(listener);
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

@@ -3,10 +3,10 @@
 #include <optional>
 #include <unordered_set>
 
-#include "ebbtide/count/kernel.hpp"
 #include "ebbtide/sys/loop.hpp"
+#include "ebbtide/traffic/kernel.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 
 /// Follows clients as they come and go between two counts.
 ///
@@ -52,4 +52,4 @@ class Traffic {
   sys::Loop::Callback closed_;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

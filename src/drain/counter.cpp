@@ -1,8 +1,8 @@
-#include "ebbtide/count/counter.hpp"
+#include "ebbtide/drain/counter.hpp"
 
 #include "ebbtide/http/url.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::drain {
 namespace {
 
 /// A name that takes a lookup may be anywhere, so it is not local.
@@ -21,9 +21,9 @@ Counter::Counter(const Plan& plan, Scope scope, sys::Loop& loop, sys::Reaper& re
   const bool has_ports = !plan.kernel.ports.empty();
   if (has_ports || scope.kind != Scope::Kind::none) kernel_.emplace(plan, scope, own);
   if (plan.source == SourceKind::program) {
-    source_ = program_source(plan, loop, reaper);
+    source_ = sources::program_source(plan, loop, reaper);
   } else if (plan.source != SourceKind::kernel) {
-    source_ = page_source(plan, loop, own);
+    source_ = sources::page_source(plan, loop, [&own](int socket) { own.add(socket); });
     kernel_may_stand_in_ = has_ports && page_is_local(plan);
   }
 }
@@ -64,4 +64,4 @@ Observation Counter::from_source(Reading reading, Detail detail) {
   return observation;
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::drain

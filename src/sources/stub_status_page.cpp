@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/count/page_parser.hpp"
+#include "ebbtide/sources/page_parser.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 class StubStatusParser : public PageParser {
@@ -39,4 +39,4 @@ class StubStatusParser : public PageParser {
 
 std::unique_ptr<PageParser> stub_status_parser() { return std::make_unique<StubStatusParser>(); }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

@@ -1,10 +1,10 @@
-#include "ebbtide/count/kernel.hpp"
+#include "ebbtide/traffic/kernel.hpp"
 
 #include <algorithm>
 
 #include "ebbtide/sys/clock.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 namespace {
 
 /// Keeps `peers` ordered, so that the busiest are also the quickest to find.
@@ -87,4 +87,4 @@ bool Kernel::is_client(const sys::Socket& socket) {
          !own_.recognise(socket.remote);
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

@@ -6,7 +6,7 @@
 #include "ebbtide/core/address.hpp"
 #include "ebbtide/core/time.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 
 /// The connections that ebbtide itself has made, so that they are never taken for clients.
 class OwnConnections {
@@ -36,4 +36,4 @@ class OwnConnections {
   std::uint64_t accepted_ = 0;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

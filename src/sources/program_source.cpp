@@ -1,10 +1,10 @@
 #include <optional>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/count/source.hpp"
+#include "ebbtide/sources/source.hpp"
 #include "ebbtide/sys/program.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::sources {
 namespace {
 
 class ProgramSource : public Source {
@@ -44,4 +44,4 @@ std::unique_ptr<Source> program_source(const Plan& plan, sys::Loop& loop, sys::R
   return std::make_unique<ProgramSource>(plan, loop, reaper);
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::sources

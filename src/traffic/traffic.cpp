@@ -1,10 +1,10 @@
-#include "ebbtide/count/traffic.hpp"
+#include "ebbtide/traffic/traffic.hpp"
 
 #include <utility>
 
 #include "ebbtide/sys/sock_diag.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 namespace {
 
 /// The most by which an arrival is dated late.
@@ -105,4 +105,4 @@ void Traffic::look_regularly() {
   });
 }
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic

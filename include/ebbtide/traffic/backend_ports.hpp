@@ -6,7 +6,7 @@
 #include "ebbtide/core/plan.hpp"
 #include "ebbtide/sys/network.hpp"
 
-namespace ebbtide::count {
+namespace ebbtide::traffic {
 
 /// Which processes are the backend.
 struct Scope {
@@ -62,4 +62,4 @@ class BackendPorts {
   bool guessed_ = false;
 };
 
-}  // namespace ebbtide::count
+}  // namespace ebbtide::traffic
