@@ -70,7 +70,7 @@ std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, rep
                         .terminal = init::TerminalPolicy::leave,
                         .leftovers = init::LeftoverPolicy::ignore,
                         .subreaper = false,
-                        .suspend_us = {SIGTSTP, SIGTTIN, SIGTTOU},
+                        .suspend_self_on = {SIGTSTP, SIGTTIN, SIGTTOU},
                         .leave_directory = true,
                         .shell_fallback = true,
                         .start_statuses = {2, 2, 2}};
@@ -92,9 +92,9 @@ std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, rep
   options.command.assign(arguments.begin() + optind, arguments.end());
   if (options.command.empty()) refuse("there is no program to run");
   if (!single_child) use_own_session(options);
-  options.voice.error = [&log](const std::string& text) { log.error("init", text); };
-  options.voice.warn = [&log](const std::string& text) { log.warn("init", text); };
-  if (verbose) options.voice.trace = [&log](const std::string& text) { log.info("init", text); };
+  options.log.error = [&log](const std::string& text) { log.error("init", text); };
+  options.log.warn = [&log](const std::string& text) { log.warn("init", text); };
+  if (verbose) options.log.trace = [&log](const std::string& text) { log.info("init", text); };
   return options;
 }
 

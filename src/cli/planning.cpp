@@ -222,10 +222,10 @@ init::Options make_init_options(const Plan& plan, CommandLine command, report::L
                         .group = plan.group,
                         .success_exits = plan.success_exits,
                         .final_signal = plan.final_signal};
-  options.voice.error = [&log](const std::string& text) { log.error("init", text); };
-  options.voice.warn = [&log](const std::string& text) { log.warn("init", text); };
+  options.log.error = [&log](const std::string& text) { log.error("init", text); };
+  options.log.warn = [&log](const std::string& text) { log.warn("init", text); };
   if (log.options().level == LogLevel::debug) {
-    options.voice.trace = [&log](const std::string& text) { log.debug("init", text); };
+    options.log.trace = [&log](const std::string& text) { log.debug("init", text); };
   }
   return options;
 }

@@ -51,23 +51,23 @@ Signal read_signal(std::string_view text) {
   return *signal;
 }
 
-init::Voice voice_at(long verbosity, bool names_orphans, report::Log& log) {
-  init::Voice voice{.error = [&log](const std::string& text) { log.error("init", text); },
-                    .warn =
-                        [&log, verbosity](const std::string& text) {
-                          if (verbosity >= 1) log.warn("init", text);
-                        }};
+init::SupervisorLog supervisor_log(long verbosity, bool names_orphans, report::Log& log) {
+  init::SupervisorLog output{.error = [&log](const std::string& text) { log.error("init", text); },
+                             .warn =
+                                 [&log, verbosity](const std::string& text) {
+                                   if (verbosity >= 1) log.warn("init", text);
+                                 }};
   if (verbosity >= 2) {
-    voice.trace = [](const std::string& text) {
+    output.trace = [](const std::string& text) {
       sys::write_if_room(STDOUT_FILENO, "tini: " + escape(text) + "\n");
     };
   }
   if (names_orphans) {
-    voice.reaped_orphan = [warn = voice.warn](pid_t pid) {
+    output.reaped_orphan = [warn = output.warn](pid_t pid) {
       warn(fmt::format("reaped the orphan {}", pid));
     };
   }
-  return voice;
+  return output;
 }
 
 }  // namespace
@@ -122,9 +122,9 @@ std::optional<init::Options> translate_tini(std::span<char*> arguments, bool dra
 
   if (const char* const level = std::getenv("TINI_VERBOSITY"))
     verbosity = std::strtol(level, nullptr, 10);
-  options.voice = voice_at(verbosity, names_orphans, log);
+  options.log = supervisor_log(verbosity, names_orphans, log);
   if (!options.subreaper && !drains && ::getpid() != 1) {
-    options.voice.warn(
+    options.log.warn(
         "not PID 1, so orphans will not be reaped here; give -s or set TINI_SUBREAPER");
   }
   return options;

@@ -83,8 +83,8 @@ std::vector<pid_t> Descendants::signal_again(pid_t child, Signal signal) {
 
 bool Descendants::report(int error, pid_t pid, Signal signal) const {
   if (error != 0 && error != ESRCH) {
-    options_.voice.error(fmt::format("cannot send {} to process {}: {}; give ebbtide CAP_KILL",
-                                     signal_name(signal), pid, std::strerror(error)));
+    options_.log.error(fmt::format("cannot send {} to process {}: {}; give ebbtide CAP_KILL",
+                                   signal_name(signal), pid, std::strerror(error)));
   }
   return error == 0;
 }
@@ -95,8 +95,8 @@ void Descendants::tell(const sys::ProcessInfo& process, Signal signal,
   told_.push_back(process);
   if (!report(signal_descendant(process, signal), process.pid, signal)) return;
   reached.push_back(process.pid);
-  if (!options_.voice.trace) return;
-  options_.voice.trace(
+  if (!options_.log.trace) return;
+  options_.log.trace(
       fmt::format("sent {} to {} ({})", signal_name(signal), process.pid, process.name));
 }
 

@@ -40,7 +40,7 @@ void Supervisor::start() {
     const auto& [not_found, denied, other] = options_.start_statuses;
     status_ = spawned.error == ENOENT ? not_found : spawned.error == EACCES ? denied : other;
     finished_ = true;
-    options_.voice.error(fmt::format(
+    options_.log.error(fmt::format(
         "cannot run {}: {}; {}", options_.command.front(), std::strerror(spawned.error),
         spawned.error == ENOENT ? "check its name, PATH, and that its interpreter is installed"
                                 : "check that it is a program which this user may run"));
@@ -49,9 +49,9 @@ void Supervisor::start() {
   child_ = spawned.pid;
   terminal_.started(child_);
   let_go_of_inheritance();
-  if (options_.leave_directory && ::chdir("/") != 0) options_.voice.warn("cannot move to /");
-  if (options_.voice.trace) {
-    options_.voice.trace(fmt::format("started {} as process {}", options_.command.front(), child_));
+  if (options_.leave_directory && ::chdir("/") != 0) options_.log.warn("cannot move to /");
+  if (options_.log.trace) {
+    options_.log.trace(fmt::format("started {} as process {}", options_.command.front(), child_));
   }
 }
 
@@ -92,13 +92,13 @@ void Supervisor::forward(Signal signal) {
   const Signal rewritten = options_.signals.rewritten(signal);
   if (rewritten != no_signal && !status_) {
     if (const int error = signal_child(child_, rewritten, options_.group)) {
-      options_.voice.warn(fmt::format("cannot forward {} to process {}: {}", signal_name(rewritten),
-                                      child_, std::strerror(error)));
-    } else if (options_.voice.trace) {
-      options_.voice.trace("forwarded " + signal_name(rewritten));
+      options_.log.warn(fmt::format("cannot forward {} to process {}: {}", signal_name(rewritten),
+                                    child_, std::strerror(error)));
+    } else if (options_.log.trace) {
+      options_.log.trace("forwarded " + signal_name(rewritten));
     }
   }
-  if (options_.suspend_us.has(signal)) ::kill(::getpid(), SIGSTOP);
+  if (options_.suspend_self_on.has(signal)) ::kill(::getpid(), SIGSTOP);
 }
 
 std::vector<pid_t> Supervisor::send_stop_signal() {
@@ -116,9 +116,9 @@ void Supervisor::on_child(pid_t pid, sys::WaitStatus status) {
     if (is_child) terminal_.child_suspended(status.stopped_by());
   } else if (is_child) {
     status_ = status.exit_status();
-    if (options_.voice.trace) options_.voice.trace("the child " + status.describe());
-  } else if (options_.voice.reaped_orphan) {
-    options_.voice.reaped_orphan(pid);
+    if (options_.log.trace) options_.log.trace("the child " + status.describe());
+  } else if (options_.log.reaped_orphan) {
+    options_.log.reaped_orphan(pid);
   }
 }
 
@@ -148,9 +148,9 @@ void Supervisor::time_leftovers() {
 }
 
 void Supervisor::give_up_on_leftovers() {
-  options_.voice.warn("processes that the child left behind are out of time; see --exit-timeout");
+  options_.log.warn("processes that the child left behind are out of time; see --exit-timeout");
   for (const pid_t pid : send_final_signal()) {
-    options_.voice.warn(
+    options_.log.warn(
         fmt::format("sent {} to process {}", signal_name(options_.final_signal), pid));
   }
   leftover_timer_ = loop_.after(options_.final_signal != no_signal ? final_signal_grace : 0s,

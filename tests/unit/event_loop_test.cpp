@@ -1,4 +1,4 @@
-// The event loop and what must never block it: the log's outlet and helper programs.
+// The event loop and what must never block it: the log's writer and helper programs.
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -9,7 +9,7 @@
 #include "catch.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/loop.hpp"
-#include "ebbtide/sys/outlet.hpp"
+#include "ebbtide/sys/non_blocking_writer.hpp"
 #include "ebbtide/sys/program.hpp"
 #include "results.hpp"
 
@@ -188,14 +188,14 @@ TEST_CASE("a full log blocks nobody, keeps its flags, and still gets the last li
   const int flags = ::fcntl(log.writer.get(), F_GETFL);
   const std::string line = std::string(999, 'x') + "\n";
   constexpr std::size_t lines = 2000;
-  Outlet outlet{log.writer.get()};
-  for (std::size_t i = 0; i < lines; ++i) outlet.write(line);
-  outlet.write("summary\n");
-  outlet.flush(1ms);
+  NonBlockingWriter writer{log.writer.get()};
+  for (std::size_t i = 0; i < lines; ++i) writer.write(line);
+  writer.write("summary\n");
+  writer.flush(1ms);
   CHECK(::fcntl(log.writer.get(), F_GETFL) == flags);
 
   auto text = log.take();
-  outlet.flush(30s);
+  writer.flush(30s);
   text += log.take();
   CHECK(text.ends_with("x\nsummary\n"));
   CHECK(text.size() < lines * line.size());
@@ -206,9 +206,9 @@ TEST_CASE("a log without a reader raises a PIPE that is known to be our own") {
   Channel log;
   log.reader = {};
   block({SIGPIPE});
-  Outlet outlet{log.writer.get()};
-  outlet.write("line\n");
-  outlet.flush(30s);
+  NonBlockingWriter writer{log.writer.get()};
+  writer.write("line\n");
+  writer.flush(30s);
   CHECK(take_signal({SIGPIPE}, 0s).value().self_inflicted);
   unblock({SIGPIPE});
 }

@@ -33,7 +33,7 @@ struct StartStatuses {
 };
 
 /// Where the supervisor's words go. It does not even compose those that have no listener.
-struct Voice {
+struct SupervisorLog {
   std::function<void(const std::string&)> error;
   std::function<void(const std::string&)> warn;
   std::function<void(const std::string&)> trace;
@@ -52,12 +52,12 @@ struct Options {
   TerminalPolicy terminal = TerminalPolicy::lend;
   LeftoverPolicy leftovers = LeftoverPolicy::stop;
   bool subreaper = true;
-  sys::SignalSet suspend_us;  ///< After forwarding one of these, we stop ourselves.
+  sys::SignalSet suspend_self_on;  ///< After forwarding one of these, we stop ourselves.
   Signal parent_death_signal = no_signal;
   bool leave_directory = false;
   bool shell_fallback = false;
   StartStatuses start_statuses;
-  Voice voice;
+  SupervisorLog log;
 };
 
 }  // namespace ebbtide::init

@@ -7,7 +7,7 @@
 #include "ebbtide/core/log_options.hpp"
 #include "ebbtide/report/json.hpp"
 #include "ebbtide/sys/fd.hpp"
-#include "ebbtide/sys/outlet.hpp"
+#include "ebbtide/sys/non_blocking_writer.hpp"
 
 namespace ebbtide::report {
 
@@ -56,9 +56,9 @@ class Log {
 
   std::string footer_;
   LogOptions options_;
-  sys::Outlet errors_{STDERR_FILENO};
+  sys::NonBlockingWriter errors_{STDERR_FILENO};
   sys::Fd mirror_fd_;
-  std::optional<sys::Outlet> mirror_;
+  std::optional<sys::NonBlockingWriter> mirror_;
 };
 
 /// Prints a command's result and a line feed on standard output. Throws Fatal if that fails.

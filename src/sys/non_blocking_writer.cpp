@@ -1,4 +1,4 @@
-#include "ebbtide/sys/outlet.hpp"
+#include "ebbtide/sys/non_blocking_writer.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -58,19 +58,19 @@ void write_if_room(int fd, std::string_view line) {
   if (wait_writable(fd, 0s)) std::ignore = ::write(fd, line.data(), line.size());
 }
 
-void Outlet::write(std::string_view text) {
+void NonBlockingWriter::write(std::string_view text) {
   backlog_ += text;
   push();
   if (backlog_.size() <= longest_backlog) return;
   backlog_.erase(0, backlog_.find('\n', backlog_.size() - longest_backlog) + 1);
 }
 
-void Outlet::flush(Duration patience) {
+void NonBlockingWriter::flush(Duration patience) {
   const auto limit = now() + patience;
   while (!backlog_.empty() && now() < limit && wait_writable(fd_, limit - now())) push();
 }
 
-void Outlet::push() {
+void NonBlockingWriter::push() {
   while (!backlog_.empty()) {
     // Up to PIPE_BUF a write is atomic, so whole lines do not mix with the child's.
     auto piece = std::string_view{backlog_}.substr(0, PIPE_BUF);

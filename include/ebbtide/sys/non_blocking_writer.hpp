@@ -10,9 +10,9 @@ namespace ebbtide::sys {
 /// Writes to a descriptor that others share, such as the log pipe, without ever waiting for its
 /// reader and without changing its flags. What does not fit is kept, up to a bound; past that the
 /// oldest lines go, so that a summary survives.
-class Outlet {
+class NonBlockingWriter {
  public:
-  explicit Outlet(int fd) : fd_(fd) {}
+  explicit NonBlockingWriter(int fd) : fd_(fd) {}
 
   void write(std::string_view text);
 
