@@ -18,6 +18,8 @@ FLOORS = {
     "report": 4,
     "ready": 5,
     "rehearse": 5,
+    "rollout": 5,
+    "machine": 5,
     "drain": 6,
     "commands": 7,
     "cli": 8,

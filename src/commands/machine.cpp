@@ -3,7 +3,7 @@
 #include "ebbtide/commands/cluster_link.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/kube/machines.hpp"
+#include "ebbtide/machine/client.hpp"
 #include "ebbtide/report/table.hpp"
 
 namespace ebbtide::commands {
@@ -17,17 +17,18 @@ MachineRequest with_default_timeout(MachineRequest request) {
   return request;
 }
 
-int conclude(const MachineRequest& request, const kube::Machine& machine, const kube::Hold& hold,
-             std::string_view outcome, std::string_view words, report::Log& log) {
+int conclude(const MachineRequest& request, const machine::Machine& machine,
+             const machine::Hold& hold, std::string_view outcome, std::string_view words,
+             report::Log& log) {
   const auto result = describe_hold(outcome, machine, hold);
   log.info(outcome, fmt::format("machine {} {} {}", machine.name, words, hold.key), result);
   if (request.json) report::print_result(Json::object(result).text());
   return 0;
 }
 
-std::string_view purpose_of(const kube::Hold& hold) { return base_name(hold.key); }
+std::string_view purpose_of(const machine::Hold& hold) { return base_name(hold.key); }
 
-Json to_json(const kube::Machine& machine, const kube::Held& held) {
+Json to_json(const machine::Machine& machine, const machine::HoldStatus& held) {
   return Json::object({{"namespace", machine.namespace_name},
                        {"machine", machine.name},
                        {"node", machine.node},
@@ -39,7 +40,7 @@ Json to_json(const kube::Machine& machine, const kube::Held& held) {
                        {"since", held.since.empty() ? Json{} : Json{held.since}}});
 }
 
-report::Row to_row(const kube::Machine& machine, const kube::Held& held) {
+report::Row to_row(const machine::Machine& machine, const machine::HoldStatus& held) {
   std::string since = "-";
   if (const auto time = kube::parse_timestamp(held.since)) {
     const auto age = std::clamp<std::chrono::seconds>(kube::wall_clock() - *time, 0s, 24h * 36500);
@@ -56,8 +57,8 @@ report::Row to_row(const kube::Machine& machine, const kube::Held& held) {
 
 }  // namespace
 
-report::Fields describe_hold(std::string_view outcome, const kube::Machine& machine,
-                             const kube::Hold& hold) {
+report::Fields describe_hold(std::string_view outcome, const machine::Machine& machine,
+                             const machine::Hold& hold) {
   return {{"outcome", outcome},
           {"namespace", machine.namespace_name},
           {"machine", machine.name},
@@ -66,9 +67,9 @@ report::Fields describe_hold(std::string_view outcome, const kube::Machine& mach
 }
 
 int machine_hold(const MachineRequest& request, report::Log& log) {
-  const auto hold = or_fatal(kube::make_hold(request.hook), ExitCode::usage);
+  const auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
   ClusterLink link{with_default_timeout(request), log};
-  kube::Machines machines{link.api, *kube::make_dialect(request.hook)};
+  machine::MachineClient machines{link.api, *machine::make_rules(request.hook)};
   const auto machine = machines.get(request.name);
   if (machine.deleting && machine.find_own(hold) == nullptr) {
     log.warn("late", "machine " + machine.name + " is being deleted; the hold may come too late");
@@ -77,25 +78,25 @@ int machine_hold(const MachineRequest& request, report::Log& log) {
 }
 
 int machine_release(const MachineRequest& request, report::Log& log) {
-  const auto hold = or_fatal(kube::make_hold(request.hook), ExitCode::usage);
+  const auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
   ClusterLink link{with_default_timeout(request), log};
-  kube::Machines machines{link.api, *kube::make_dialect(request.hook)};
+  machine::MachineClient machines{link.api, *machine::make_rules(request.hook)};
   const auto machine = machines.get(request.name);
   switch (machines.release(machine, hold)) {
-    case kube::Machines::Release::released:
+    case machine::MachineClient::Release::released:
       return conclude(request, machine, hold, "released", "is released from", log);
-    case kube::Machines::Release::not_held:
+    case machine::MachineClient::Release::not_held:
       return conclude(request, machine, hold, "not_held", "does not carry the hold", log);
-    case kube::Machines::Release::vanished:
+    case machine::MachineClient::Release::vanished:
       break;
   }
   throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
 }
 
 int machine_status(const MachineRequest& request, report::Log& log) {
-  const auto dialect = or_fatal(kube::make_dialect(request.hook), ExitCode::usage);
+  const auto rules = or_fatal(machine::make_rules(request.hook), ExitCode::usage);
   ClusterLink link{with_default_timeout(request), log};
-  kube::Machines machines{link.api, dialect};
+  machine::MachineClient machines{link.api, rules};
   const auto found =
       request.name.empty()
           ? machines.list_held(request.all_namespaces ? "" : link.api.namespace_name(),

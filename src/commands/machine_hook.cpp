@@ -3,8 +3,8 @@
 #include "ebbtide/commands/cluster_link.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/kube/machines.hpp"
-#include "ebbtide/kube/roster.hpp"
+#include "ebbtide/machine/client.hpp"
+#include "ebbtide/machine/queue.hpp"
 #include "ebbtide/report/live_view.hpp"
 #include "ebbtide/report/table.hpp"
 #include "ebbtide/sys/spawn.hpp"
@@ -12,8 +12,8 @@
 namespace ebbtide::commands {
 namespace {
 
-using kube::Machine;
-using State = kube::MachineState;
+using machine::Machine;
+using State = machine::MachineState;
 
 constexpr Duration period = 1s;
 
@@ -34,14 +34,14 @@ std::string_view explain(State state) {
 /// Runs the command for Machines that are paused, and releases only those for which it succeeds.
 class Hook {
  public:
-  Hook(const MachineRequest& request, kube::Hold hold, report::Log& log)
+  Hook(const MachineRequest& request, machine::Hold hold, report::Log& log)
       : request_(request),
         log_(log),
         hold_(std::move(hold)),
         link_(request, log),
-        machines_(link_.api, *kube::make_dialect(request.hook)),
-        roster_(hold_),
-        view_(link_.driver.loop(), log, [this] { return frame(); }) {}
+        machines_(link_.api, *machine::make_rules(request.hook)),
+        queue_(hold_),
+        view_(link_.runner.loop(), log, [this] { return frame(); }) {}
 
   void serve_one() {
     const auto machine = machines_.hold(machines_.get(request_.name), hold_);
@@ -62,11 +62,11 @@ class Hook {
     log_.info("serving", fmt::format("serving the machines with the hold {} in {}", hold_.key,
                                      scope.empty() ? "all namespaces" : "namespace " + scope));
     while (!link_.out_of_time()) {
-      const auto* const next = roster_.next(sys::now());
+      const auto* const next = queue_.next(sys::now());
       next != nullptr ? try_once(next->machine) : link_.pause(period);
       take_listing(machines_.list_held(scope, request_.selector));
     }
-    if (const auto waiting = roster_.waiting(); !waiting.empty()) {
+    if (const auto waiting = queue_.waiting(); !waiting.empty()) {
       throw Fatal(ExitCode::deadline,
                   "--timeout has passed, and still held are " + join(waiting, ", "));
     }
@@ -85,13 +85,13 @@ class Hook {
   Machine refresh_held(const Machine& machine) {
     auto current = machines_.refresh(machine);
     if (!current) throw Fatal(ExitCode::failed, vanished(machine));
-    kube::refuse_foreign_hold(*current, hold_);
+    machine::refuse_foreign_hold(*current, hold_);
     if (current->find_own(hold_) != nullptr) return std::move(*current);
     throw Fatal(ExitCode::failed, "someone else removed the hold from machine " + machine.name);
   }
 
   void take_listing(std::vector<Machine> listed) {
-    const auto changes = roster_.update(std::move(listed), sys::now());
+    const auto changes = queue_.update(std::move(listed), sys::now());
     for (const auto& [machine, state, failures, due] : changes.moved) {
       log_.write(state == State::passed ? LogLevel::warn : LogLevel::info, "state",
                  fmt::format("machine {} {}", machine.name, explain(state)),
@@ -111,9 +111,9 @@ class Hook {
     const auto uid = machine.uid;
     try {
       clean_up(machine);
-      roster_.forget(uid);
+      queue_.forget(uid);
     } catch (const Fatal& error) {
-      const auto pause = roster_.postpone(uid, sys::now());
+      const auto pause = queue_.postpone(uid, sys::now());
       log_.error("failed", fmt::format("{}; next try in {}", error.what(), format_duration(pause)),
                  {{"machine", machine.name}});
     }
@@ -123,9 +123,9 @@ class Hook {
   void clean_up(const Machine& machine) {
     run_command(machine);
     const auto release = machines_.release(machine, hold_);
-    if (release == kube::Machines::Release::vanished)
+    if (release == machine::MachineClient::Release::vanished)
       throw Fatal(ExitCode::failed, vanished(machine));
-    const bool released = release == kube::Machines::Release::released;
+    const bool released = release == machine::MachineClient::Release::released;
     const auto result = describe_hold(released ? "released" : "not_held", machine, hold_);
     log_.write(released ? LogLevel::info : LogLevel::warn, "released",
                fmt::format("machine {}: the command succeeded, and the hold {}", machine.name,
@@ -140,20 +140,20 @@ class Hook {
               fmt::format("machine {}: running {}", machine.name, request_.command.front()),
               {{"machine", machine.name}});
     sys::ProgramOptions options{.timeout = request_.command_timeout,
-                                .environment = kube::command_environment(machine)};
+                                .environment = machine::command_environment(machine)};
     if (request_.timeout) {
       const auto left = std::chrono::ceil<std::chrono::milliseconds>(link_.deadline - sys::now());
       if (left <= 0s) fail(ExitCode::deadline, machine, "--timeout leaves no time for the command");
       options.timeout = std::min<Duration>(options.timeout.value_or(left), left);
     }
-    if (const auto done = link_.driver.run(request_.command, options); !done) {
+    if (const auto done = link_.runner.run(request_.command, options); !done) {
       fail(link_.out_of_time() ? ExitCode::deadline : ExitCode::failed, machine, done.error());
     }
   }
 
   report::Frame frame() const {
     std::vector<report::Row> rows;
-    for (const auto& [machine, state, failures, due] : roster_.entries()) {
+    for (const auto& [machine, state, failures, due] : queue_.entries()) {
       rows.push_back({machine.name, std::string{to_string(state)}});
       if (failures > 0) rows.back().push_back(counted(failures, "failure"));
     }
@@ -168,17 +168,17 @@ class Hook {
 
   const MachineRequest& request_;
   report::Log& log_;
-  kube::Hold hold_;
+  machine::Hold hold_;
   ClusterLink link_;
-  kube::Machines machines_;
-  kube::Roster roster_;
+  machine::MachineClient machines_;
+  machine::MachineQueue queue_;
   report::LiveView view_;
 };
 
 }  // namespace
 
 int machine_hook(const MachineRequest& request, report::Log& log) {
-  auto hold = or_fatal(kube::make_hold(request.hook), ExitCode::usage);
+  auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
   // Better now than months later, with a deletion waiting.
   if (const int error = sys::check_executable(request.command.front())) {
     throw Fatal(ExitCode::failed,

@@ -1,5 +1,3 @@
-#include "ebbtide/kube/rollout.hpp"
-
 #include <fmt/format.h>
 
 #include "ebbtide/commands/cluster_link.hpp"
@@ -7,13 +5,14 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/report/live_view.hpp"
 #include "ebbtide/report/table.hpp"
+#include "ebbtide/rollout/tracker.hpp"
 
 namespace ebbtide::commands {
 namespace {
 
-using kube::RolloutState;
 using report::Json;
-using Stage = kube::RolloutStage;
+using rollout::RolloutState;
+using Stage = rollout::RolloutStage;
 
 constexpr Duration period = 500ms;
 /// A status lags behind its pods, so a stall is believed only when it lasts.
@@ -36,7 +35,7 @@ report::Frame frame_of(const RolloutState& state) {
   return frame;
 }
 
-std::string name_pods(std::span<const kube::Pod> pods) {
+std::string name_pods(std::span<const rollout::Pod> pods) {
   constexpr std::size_t most = 20;
   std::vector<std::string> names;
   for (const auto& pod : pods.first(std::min(pods.size(), most))) {
@@ -46,7 +45,7 @@ std::string name_pods(std::span<const kube::Pod> pods) {
   return names.empty() ? "" : ": " + join(names, ", ");
 }
 
-Json to_json(std::span<const kube::Pod> pods) {
+Json to_json(std::span<const rollout::Pod> pods) {
   std::vector<Json> items;
   for (const auto& pod : pods) {
     items.push_back(
@@ -56,14 +55,14 @@ Json to_json(std::span<const kube::Pod> pods) {
 }
 
 /// Keeps `state` up to date until the wait is over.
-ExitCode wait(ClusterLink& link, const kube::WorkloadName& workload, RolloutState& state,
+ExitCode wait(ClusterLink& link, const rollout::WorkloadName& workload, RolloutState& state,
               report::Log& log) {
   const bool live = report::LiveView::suits(log);
   for (auto moving_at = sys::now();; link.pause(period)) {
     const bool last = link.out_of_time();
     const auto earlier = state.progress.reason;
-    state = kube::look_at_rollout(link.api, workload,
-                                  last || live ? kube::Detail::names : kube::Detail::count);
+    state = rollout::look_at_rollout(
+        link.api, workload, last || live ? rollout::Detail::names : rollout::Detail::count);
     const auto& [stage, reason] = state.progress;
     if (stage == Stage::complete) return ExitCode::ok;
     if (stage != Stage::stalled) moving_at = sys::now();
@@ -78,13 +77,13 @@ ExitCode wait(ClusterLink& link, const kube::WorkloadName& workload, RolloutStat
 
 }  // namespace
 
-int rollout_wait(const kube::WorkloadName& workload, const ClusterRequest& request,
+int rollout_wait(const rollout::WorkloadName& workload, const ClusterRequest& request,
                  report::Log& log) {
   ClusterLink link{request, log};
   RolloutState state{.progress = {.reason = "asking the API server"}};
   ExitCode code{};
   try {
-    const report::LiveView view{link.driver.loop(), log, [&] {
+    const report::LiveView view{link.runner.loop(), log, [&] {
                                   auto frame = frame_of(state);
                                   frame.elapsed = link.elapsed();
                                   frame.limit = request.timeout;

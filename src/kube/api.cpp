@@ -27,9 +27,9 @@ Duration back_off(unsigned failures, Duration first, Duration longest) {
   return std::min(pause, longest);
 }
 
-Api::Api(Driver& driver, Access access, Instant deadline, Observer observer)
-    : driver_(driver),
-      connection_(driver, std::move(access)),
+Api::Api(BlockingRunner& runner, ClusterAccess access, Instant deadline, Observer observer)
+    : runner_(runner),
+      connection_(runner, std::move(access)),
       deadline_(deadline),
       observer_(std::move(observer)) {}
 
@@ -38,7 +38,7 @@ void Api::wait_to_retry(const Reply& reply, unsigned failures) {
   if (now >= deadline_) throw Fatal(ExitCode::unknown, reply.problem);
   if (std::exchange(problem_, reply.problem) != reply.problem) observer_(problem_);
   const auto asked = now + reply.retry_after.value_or(0s);
-  driver_.sleep_until(std::min(std::max(asked, now + back_off(failures, 250ms, 5s)), deadline_));
+  runner_.sleep_until(std::min(std::max(asked, now + back_off(failures, 250ms, 5s)), deadline_));
   if (asked > deadline_) throw Fatal(ExitCode::unknown, reply.problem);
 }
 

@@ -13,10 +13,10 @@ namespace {
 constexpr int unauthorized = 401;
 constexpr std::size_t largest_credential = std::size_t{1} << 20;
 
-Result<Credential> ask(Driver& driver, const Plugin& plugin) {
+Result<Credential> ask(BlockingRunner& runner, const CredentialPlugin& plugin) {
   const bool interactive =
-      plugin.terminal != Plugin::Terminal::never && ::isatty(STDIN_FILENO) != 0;
-  if (plugin.terminal == Plugin::Terminal::always && !interactive) {
+      plugin.terminal != CredentialPlugin::Terminal::never && ::isatty(STDIN_FILENO) != 0;
+  if (plugin.terminal == CredentialPlugin::Terminal::always && !interactive) {
     return Error{"its interactiveMode is Always, but standard input is not a terminal"};
   }
   if (!plugin.install_hint.empty() && sys::check_executable(plugin.command.front()) == ENOENT) {
@@ -27,7 +27,7 @@ Result<Credential> ask(Driver& driver, const Plugin& plugin) {
   // A person who logs in may take any time.
   if (!interactive) options.timeout = 1min;
   options.environment.push_back("KUBERNETES_EXEC_INFO=" + plugin_request(plugin, interactive));
-  const auto output = driver.run(plugin.command, options);
+  const auto output = runner.run(plugin.command, options);
   if (!output) return Error{output.error()};
   return read_credential(plugin, *output);
 }
@@ -41,7 +41,7 @@ Timestamp wall_clock() {
 Status Connection::open() {
   auto http = access_.http;
   if (access_.plugin) {
-    const auto credential = ask(driver_, *access_.plugin);
+    const auto credential = ask(runner_, *access_.plugin);
     if (!credential) {
       auto why = fmt::format("the credential plugin {}: {}", access_.plugin->command.front(),
                              credential.error());
@@ -51,7 +51,7 @@ Status Connection::open() {
     http = with_credential(std::move(http), *credential);
     expires_ = credential->expires;
   }
-  client_.emplace(driver_.loop(), std::move(http));
+  client_.emplace(runner_.loop(), std::move(http));
   ever_opened_ = true;
   return Done{};
 }
@@ -61,7 +61,7 @@ Result<http::Response> Connection::send_once(const http::Request& request) {
   if (!client_) {
     if (const auto opened = open(); !opened) return Error{opened.error()};
   }
-  return driver_.fetch(client_.value(), request);
+  return runner_.fetch(client_.value(), request);
 }
 
 Result<http::Response> Connection::send(http::Request request) {

@@ -43,8 +43,8 @@ void anchor(std::string& path, const std::vector<std::string>& files) {
   }
 }
 
-Access from_kubeconfig(Driver& driver, const ClusterOptions& options,
-                       const std::vector<std::string>& files) {
+ClusterAccess from_kubeconfig(BlockingRunner& runner, const ClusterOptions& options,
+                              const std::vector<std::string>& files) {
   if (sys::check_executable("kubectl") != 0) {
     throw Fatal(ExitCode::failed,
                 "a kubeconfig is read with kubectl, which is not in PATH; install it, or give "
@@ -54,7 +54,7 @@ Access from_kubeconfig(Driver& driver, const ClusterOptions& options,
   if (!options.kubeconfig.empty()) view.push_back("--kubeconfig=" + options.kubeconfig);
   if (!options.context.empty()) view.push_back("--context=" + options.context);
   const auto context = "cannot use the kubeconfig " + join(files, ":");
-  const auto text = or_fatal(driver.run(view, {.timeout = 1min, .capture = largest_kubeconfig}),
+  const auto text = or_fatal(runner.run(view, {.timeout = 1min, .capture = largest_kubeconfig}),
                              ExitCode::failed, context);
   const auto config = or_fatal(Value::parse(text), ExitCode::failed, context);
   auto access = or_fatal(read_kubeconfig(config), ExitCode::failed, context);
@@ -65,7 +65,7 @@ Access from_kubeconfig(Driver& driver, const ClusterOptions& options,
   return access;
 }
 
-Access from_service_account(const ClusterOptions& options, std::string_view host) {
+ClusterAccess from_service_account(const ClusterOptions& options, std::string_view host) {
   if (options.token_file.empty() && !exists(account_file("token"))) {
     throw Fatal(ExitCode::failed,
                 fmt::format("this pod has no {}; set automountServiceAccountToken: true",
@@ -78,7 +78,7 @@ Access from_service_account(const ClusterOptions& options, std::string_view host
       .http = {.cacert = {.path = account_file("ca.crt")}, .token_file = account_file("token")}};
 }
 
-Access find_cluster(Driver& driver, const ClusterOptions& options) {
+ClusterAccess find_cluster(BlockingRunner& runner, const ClusterOptions& options) {
   if (!options.server.empty()) {
     if (!options.kubeconfig.empty() || !options.context.empty()) {
       throw Fatal(ExitCode::usage, "--server replaces --kubeconfig and --context; give only one");
@@ -88,7 +88,7 @@ Access find_cluster(Driver& driver, const ClusterOptions& options) {
     return {.server = options.server};
   }
   const auto files = kubeconfig_files(options);
-  if (!files.empty()) return from_kubeconfig(driver, options, files);
+  if (!files.empty()) return from_kubeconfig(runner, options, files);
   if (!options.context.empty()) {
     throw Fatal(ExitCode::failed, "--context needs a kubeconfig; give --kubeconfig");
   }
@@ -99,7 +99,7 @@ Access find_cluster(Driver& driver, const ClusterOptions& options) {
               "--server");
 }
 
-void use_token_file(Access& access, const std::string& path) {
+void use_token_file(ClusterAccess& access, const std::string& path) {
   access.plugin.reset();
   access.http.cert = access.http.key = {};
   std::erase_if(access.http.headers,
@@ -115,8 +115,8 @@ std::string service_url(std::string_view host, std::string_view port) {
                      port.empty() ? "443" : port);
 }
 
-Access discover_access(Driver& driver, const ClusterOptions& options) {
-  auto access = find_cluster(driver, options);
+ClusterAccess discover_access(BlockingRunner& runner, const ClusterOptions& options) {
+  auto access = find_cluster(runner, options);
   while (access.server.ends_with('/')) access.server.pop_back();
   if (!options.token_file.empty()) use_token_file(access, options.token_file);
   if (!options.cacert.empty()) {

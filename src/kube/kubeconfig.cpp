@@ -31,7 +31,7 @@ Status read_pem(const Value& parent, std::string_view field, Pem& pem) {
 
 /// libcurl checks a certificate against the URL's host, so that becomes `name`, and the real host
 /// is only dialled.
-void use_server_name(Access& access, const http::Url& url, const std::string& name) {
+void use_server_name(ClusterAccess& access, const http::Url& url, const std::string& name) {
   const auto path = access.server.find('/', access.server.find("//") + 2);
   access.http.connect_to = fmt::format("{}:{}", url.host, url.port);
   access.server =
@@ -66,22 +66,22 @@ std::string cluster_info(const Value& cluster) {
   return "{" + join(fields, ",") + "}";
 }
 
-Plugin read_plugin(const Value& exec, const Value& cluster) {
-  Plugin plugin{.command = {exec["command"].text()},
-                .api_version = exec["apiVersion"].text(),
-                .install_hint = exec["installHint"].text()};
+CredentialPlugin read_plugin(const Value& exec, const Value& cluster) {
+  CredentialPlugin plugin{.command = {exec["command"].text()},
+                          .api_version = exec["apiVersion"].text(),
+                          .install_hint = exec["installHint"].text()};
   for (const auto& word : exec["args"].items()) plugin.command.push_back(word.text());
   for (const auto& entry : exec["env"].items()) {
     plugin.environment.push_back(entry["name"].text() + "=" + entry["value"].text());
   }
   if (exec["provideClusterInfo"].is_true()) plugin.cluster_info = cluster_info(cluster);
   const auto mode = exec["interactiveMode"].text();
-  if (mode == "Never") plugin.terminal = Plugin::Terminal::never;
-  if (mode == "Always") plugin.terminal = Plugin::Terminal::always;
+  if (mode == "Never") plugin.terminal = CredentialPlugin::Terminal::never;
+  if (mode == "Always") plugin.terminal = CredentialPlugin::Terminal::always;
   return plugin;
 }
 
-Status read_user(const Value& user, const Value& cluster, Access& access) {
+Status read_user(const Value& user, const Value& cluster, ClusterAccess& access) {
   for (const auto* const field : {"auth-provider", "username"}) {
     if (user[field].exists()) return unsupported(field);
   }
@@ -98,11 +98,11 @@ Status read_user(const Value& user, const Value& cluster, Access& access) {
 
 }  // namespace
 
-Result<Access> read_kubeconfig(const Value& config) {
+Result<ClusterAccess> read_kubeconfig(const Value& config) {
   const auto cluster = only(config["clusters"], "cluster");
   const auto user = only(config["users"], "user");
-  Access access{.server = cluster["server"].text(),
-                .namespace_name = only(config["contexts"], "context")["namespace"].text()};
+  ClusterAccess access{.server = cluster["server"].text(),
+                       .namespace_name = only(config["contexts"], "context")["namespace"].text()};
   if (access.server.empty()) return Error{"its context names no server; give --context"};
   if (!contains(access.server, "://")) access.server.insert(0, "https://");
   const auto url = http::parse_url(access.server);
@@ -123,13 +123,13 @@ Result<Access> read_kubeconfig(const Value& config) {
   return access;
 }
 
-std::string plugin_request(const Plugin& plugin, bool interactive) {
+std::string plugin_request(const CredentialPlugin& plugin, bool interactive) {
   return fmt::format(R"({{"apiVersion":{},"kind":"ExecCredential","spec":{{"interactive":{}{}}}}})",
                      json_string(plugin.api_version), interactive,
                      plugin.cluster_info.empty() ? "" : R"(,"cluster":)" + plugin.cluster_info);
 }
 
-Result<Credential> read_credential(const Plugin& plugin, std::string_view output) {
+Result<Credential> read_credential(const CredentialPlugin& plugin, std::string_view output) {
   const auto reply = Value::parse(output);
   if (!reply || (*reply)["kind"].text() != "ExecCredential") {
     return Error{"it printed no ExecCredential in JSON"};

@@ -5,7 +5,7 @@
 namespace ebbtide::kube {
 namespace {
 
-using Node = nlohmann::json;
+using Node = nlohmann::ordered_json;
 using Handle = std::shared_ptr<const void>;
 
 template <typename T>

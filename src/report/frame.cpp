@@ -20,7 +20,7 @@ constexpr std::string_view dim = "2";
 constexpr std::string_view yellow = "33";
 constexpr std::string_view cyan = "36";
 
-/// A line that drops whatever would not fit.
+/// Builds one line, and cuts it off at the width of the screen.
 class Line {
  public:
   explicit Line(const Screen& screen)
@@ -91,7 +91,7 @@ std::string time_line(const Frame& frame, std::size_t width, const Screen& scree
 std::vector<std::string> render(const Frame& frame,
                                 const std::vector<std::optional<Count>>& history,
                                 const Screen& screen) {
-  // The words come before the graphs.
+  // On a narrow screen the graphs shrink, so that the text beside them still fits.
   constexpr std::size_t for_words = 22;
   const auto width = std::min(std::max(screen.columns, for_words) - for_words, widest_graph);
   std::vector lines{Line{screen}.add(frame.phase, bold).add(": ").add(frame.note).text()};

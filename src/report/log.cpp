@@ -14,7 +14,7 @@ namespace ebbtide::report {
 namespace {
 
 /// How long an exit waits for a log reader that is behind.
-constexpr Duration last_words = 100ms;
+constexpr Duration flush_limit = 100ms;
 
 constexpr const char* erase_below = "\r\x1b[J";
 
@@ -46,9 +46,9 @@ std::string timestamp() {
 
 Log::~Log() {
   try {
-    if (mirror_) mirror_->flush(last_words);
-    errors_.flush(last_words);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): there is nowhere to tell.
+    if (mirror_) mirror_->flush(flush_limit);
+    errors_.flush(flush_limit);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the log itself failed.
   }
 }
 
@@ -64,7 +64,7 @@ void Log::write(LogLevel level, std::string_view event, std::string_view message
     const auto line = format(level, event, message, fields);
     if (mirror_) mirror_->write(line);
     errors_.write(footer_.empty() ? line : erase_below + line + footer_);
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a lost line stops nothing.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the line is dropped.
   }
 }
 
@@ -86,8 +86,8 @@ void Log::table(const std::vector<std::string>& lines) {
 void Log::set_footer(const std::vector<std::string>& lines) noexcept {
   if (lines.empty() && footer_.empty()) return;
   try {
-    // The cursor rests at the footer's start, so whatever is written next takes its place. Wrapping
-    // is off meanwhile, since a wide character could make a line longer than it was measured.
+    // The cursor goes back to the footer's start, so the next log line overwrites the footer. Line
+    // wrapping is turned off, since a wide character could make a line longer than it was measured.
     footer_ = lines.empty()
                   ? ""
                   : fmt::format("\x1b[?7l{}\n\x1b[?7h\x1b[{}A", join(lines, "\n"), lines.size());

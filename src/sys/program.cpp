@@ -41,7 +41,8 @@ Fd Program::Capture::open() {
 }
 
 void Program::Capture::read(std::size_t limit) {
-  // As much as a pipe can hold, so that a program that never stops cannot hold up the loop.
+  // This is enough to empty the largest pipe, yet a program that writes without end cannot block
+  // the loop.
   constexpr int most_reads = 256;
   std::array<char, 4096> buffer;
   for (int reads = 0; pipe && reads < most_reads; ++reads) {
@@ -87,12 +88,17 @@ bool Program::read_output() {
 
 void Program::exited(WaitStatus status) {
   pid_ = -1;
-  // What it wrote is in the pipe by now. The pipe's end may never come: a daemon can inherit it.
+  // All its output is in the pipe by now. Do not wait for end-of-file, because a daemon that the
+  // program started may keep the pipe open.
   if (!read_output()) return;
   if (status.exit_status() == 0) return finish(std::move(output_.text));
   const auto complaint = trim(errors_.text);
   finish(Error{name_ + " " + status.describe() +
                (complaint.empty() ? "" : ": " + excerpt(complaint))});
+}
+
+void Program::terminate() const {
+  if (pid_ > 0) ::kill(own_group_ ? -pid_ : pid_, SIGTERM);
 }
 
 void Program::kill() {

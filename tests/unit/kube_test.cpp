@@ -2,14 +2,16 @@
 
 #include "catch.hpp"
 #include "ebbtide/kube/discovery.hpp"
-#include "ebbtide/kube/machine.hpp"
-#include "ebbtide/kube/pods.hpp"
-#include "ebbtide/kube/roster.hpp"
+#include "ebbtide/machine/machine.hpp"
+#include "ebbtide/rollout/pods.hpp"
+#include "ebbtide/machine/queue.hpp"
 #include "results.hpp"
 
 namespace ebbtide::kube {
 namespace {
 
+using namespace machine;
+using namespace rollout;
 using Stage = RolloutStage;
 
 /// A workload called web, of generation 2, that wants two pods.
@@ -100,7 +102,7 @@ TEST_CASE("a Machine that fails waits longer each time, and lets the others go f
   const auto paused = [&](const char* uid) {
     return Machine{.uid = uid, .holds = {{hold, MachineState::paused}}};
   };
-  Roster roster{hold};
+  MachineQueue roster{hold};
   const Instant now;
   roster.update({paused("a"), paused("b")}, now);
   CHECK(roster.postpone("a", now) == 1s);

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "ebbtide/kube/access.hpp"
-#include "ebbtide/kube/hook.hpp"
-#include "ebbtide/kube/workload.hpp"
+#include "ebbtide/machine/hold.hpp"
 #include "ebbtide/report/log.hpp"
+#include "ebbtide/rollout/workload.hpp"
 
 /// The commands that talk to an API server. Each returns its exit status, or throws Fatal or
 /// kube::Interrupted.
@@ -19,7 +19,7 @@ struct ClusterRequest {
 };
 
 struct MachineRequest : ClusterRequest {
-  kube::HookOptions hook;
+  machine::HookOptions hook;
   std::string name;  ///< Empty for every Machine that `selector` matches.
   std::string selector;
   bool all_namespaces = false;
@@ -27,7 +27,7 @@ struct MachineRequest : ClusterRequest {
   std::optional<Duration> command_timeout;
 };
 
-int rollout_wait(const kube::WorkloadName& workload, const ClusterRequest& request,
+int rollout_wait(const rollout::WorkloadName& workload, const ClusterRequest& request,
                  report::Log& log);
 
 int machine_hook(const MachineRequest& request, report::Log& log);
@@ -36,3 +36,10 @@ int machine_release(const MachineRequest& request, report::Log& log);
 int machine_status(const MachineRequest& request, report::Log& log);
 
 }  // namespace ebbtide::commands
+
+// The former names, until the command line uses the new ones.
+namespace ebbtide::kube {
+using machine::HookOptions, machine::HookStage, machine::parse_condition, machine::PauseCondition,
+    machine::Provider;
+using rollout::parse_workload_name, rollout::WorkloadName;
+}  // namespace ebbtide::kube

@@ -8,7 +8,7 @@
 
 namespace ebbtide {
 
-/// The exit codes that are ebbtide's own. `run` otherwise returns its child's.
+/// ebbtide's own exit codes. Once its child has started, `run` returns the child's code instead.
 enum class ExitCode {
   ok = 0,
   failed = 1,
@@ -19,7 +19,7 @@ enum class ExitCode {
   not_found = 127,
 };
 
-/// The exit status that shells report for a process which `signal` ended.
+/// The exit status that shells report for a process that was killed by `signal`.
 constexpr int status_for_signal(int signal) { return 128 + signal; }
 
 /// Ends a command with one line that names the cause and the remedy. `run` throws it only before
@@ -33,11 +33,10 @@ class Fatal : public std::runtime_error {
   ExitCode code_;
 };
 
-/// Unwraps `result`, or throws Fatal with `context` before its error.
+/// Returns the value of `result`, or throws Fatal with the message `context: error`.
 template <typename T>
 T or_fatal(Result<T> result, ExitCode code, const std::string& context = {}) {
-  if (!result)
-    throw Fatal(code, context.empty() ? result.error() : context + ": " + result.error());
+  if (!result) throw Fatal(code, result.failure().with_context(context).message);
   return std::move(*result);
 }
 

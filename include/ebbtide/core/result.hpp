@@ -1,17 +1,31 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 
 namespace ebbtide {
 
-/// Why something could not be done, in words for the user.
-struct Error {
-  std::string message;
+/// The class of a failure. Code that chooses between retrying and giving up looks at this, never
+/// at the message.
+enum class ErrorKind {
+  other,
+  unreachable,  ///< The peer could not be found or reached, or did not answer in time.
+  untrusted,    ///< The peer's certificate failed verification.
+  permanent,    ///< Retrying cannot help, as with a certificate file that cannot be parsed.
 };
 
-/// A value, or the reason that there is none.
+/// Why something could not be done. The message is written for the user.
+struct Error {
+  std::string message;
+  ErrorKind kind = ErrorKind::other;
+
+  /// An error of the same kind that reads `context: message`. An empty context adds nothing.
+  Error with_context(std::string_view context) const;
+};
+
+/// Either a value or an Error. Test it before taking either one.
 template <typename T>
 class [[nodiscard]] Result {
  public:
@@ -23,7 +37,11 @@ class [[nodiscard]] Result {
   const T& operator*() const { return std::get<0>(state_); }
   T* operator->() { return &**this; }
   const T* operator->() const { return &**this; }
-  const std::string& error() const { return std::get<1>(state_).message; }
+
+  /// The whole Error. Return this to pass a failure on with its kind.
+  const Error& failure() const { return std::get<1>(state_); }
+  /// The Error's message.
+  const std::string& error() const { return failure().message; }
 
  private:
   std::variant<T, Error> state_;

@@ -20,7 +20,7 @@ struct ClusterOptions {
 };
 
 /// A kubeconfig's `exec`: a program that prints a credential.
-struct Plugin {
+struct CredentialPlugin {
   enum class Terminal { never, if_available, always };
 
   CommandLine command;
@@ -32,11 +32,11 @@ struct Plugin {
 };
 
 /// Where the API server is, and whom to be there.
-struct Access {
+struct ClusterAccess {
   std::string server;
   std::string namespace_name;
   HttpOptions http;
-  std::optional<Plugin> plugin;
+  std::optional<CredentialPlugin> plugin;
 };
 
 }  // namespace ebbtide::kube

@@ -23,7 +23,7 @@ class Api {
   /// Hears why a request is about to be repeated, and an empty text once one gets through again.
   using Observer = std::function<void(const std::string& problem)>;
 
-  Api(Driver& driver, Access access, Instant deadline, Observer observer);
+  Api(BlockingRunner& runner, ClusterAccess access, Instant deadline, Observer observer);
 
   const std::string& namespace_name() const { return connection_.access().namespace_name; }
 
@@ -41,7 +41,7 @@ class Api {
  private:
   Reply call(Verb verb, const Resource& resource, http::Request request);
 
-  Driver& driver_;
+  BlockingRunner& runner_;
   Connection connection_;
   Instant deadline_;
   Observer observer_;

@@ -4,7 +4,7 @@
 
 #include "ebbtide/http/client.hpp"
 #include "ebbtide/kube/access.hpp"
-#include "ebbtide/kube/driver.hpp"
+#include "ebbtide/kube/blocking_runner.hpp"
 #include "ebbtide/kube/encoding.hpp"
 
 namespace ebbtide::kube {
@@ -14,9 +14,10 @@ Timestamp wall_clock();
 /// The way to one API server, with a credential that is kept fresh.
 class Connection {
  public:
-  Connection(Driver& driver, Access access) : driver_(driver), access_(std::move(access)) {}
+  Connection(BlockingRunner& runner, ClusterAccess access)
+      : runner_(runner), access_(std::move(access)) {}
 
-  const Access& access() const { return access_; }
+  const ClusterAccess& access() const { return access_; }
 
   /// Sends `request`, whose `url` is only a path and a query. After a 401 it tries once more with
   /// a new credential. Throws Fatal if the credential plugin fails and has never worked.
@@ -26,8 +27,8 @@ class Connection {
   Result<http::Response> send_once(const http::Request& request);
   Status open();
 
-  Driver& driver_;
-  Access access_;
+  BlockingRunner& runner_;
+  ClusterAccess access_;
   std::optional<http::Client> client_;
   std::optional<Timestamp> expires_;
   bool ever_opened_ = false;

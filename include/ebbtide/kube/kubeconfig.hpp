@@ -12,7 +12,7 @@
 namespace ebbtide::kube {
 
 /// Reads what `kubectl config view --minify --flatten` prints. Relative paths stay relative.
-Result<Access> read_kubeconfig(const Value& config);
+Result<ClusterAccess> read_kubeconfig(const Value& config);
 
 /// What a plugin hands over: a token, or a certificate and its key.
 struct Credential {
@@ -23,8 +23,8 @@ struct Credential {
 };
 
 /// The value of KUBERNETES_EXEC_INFO.
-std::string plugin_request(const Plugin& plugin, bool interactive);
-Result<Credential> read_credential(const Plugin& plugin, std::string_view output);
+std::string plugin_request(const CredentialPlugin& plugin, bool interactive);
+Result<Credential> read_credential(const CredentialPlugin& plugin, std::string_view output);
 
 HttpOptions with_credential(HttpOptions http, const Credential& credential);
 

@@ -19,6 +19,7 @@ struct Frame {
   std::vector<std::string> details;
 };
 
+/// The terminal's size and abilities.
 struct Screen {
   std::size_t columns = 80;
   std::size_t rows = 24;
@@ -26,8 +27,9 @@ struct Screen {
   bool unicode = true;
 };
 
-/// The lines of `frame`, with all text escaped. Together they fit `screen`, with a column and a row
-/// to spare. `history` has the earlier counts, the oldest first.
+/// Draws `frame` as lines, with all text escaped. They leave the last column and row of `screen`
+/// free, so that the terminal neither wraps nor scrolls. `history` has the counts for the graph,
+/// oldest first.
 std::vector<std::string> render(const Frame& frame,
                                 const std::vector<std::optional<Count>>& history,
                                 const Screen& screen);

@@ -8,8 +8,7 @@
 
 namespace ebbtide::report {
 
-/// A few lines below the log that are redrawn as time passes. It draws only for a person: when the
-/// log is text, and goes to a terminal that has us in its foreground.
+/// A progress display below the log, redrawn ten times a second from the `frame` callback.
 class LiveView {
  public:
   LiveView(sys::Loop& loop, Log& log, std::function<Frame()> frame);
@@ -17,8 +16,11 @@ class LiveView {
   LiveView& operator=(const LiveView&) = delete;
   ~LiveView() { hide(); }
 
+  /// Whether a person is watching: the log is text, and goes to a terminal on which this process
+  /// is in the foreground. Otherwise the view draws nothing.
   static bool suits(const Log& log);
 
+  /// The view shows itself from the start. `hide` erases it until the next `show`.
   void show();
   void hide();
 

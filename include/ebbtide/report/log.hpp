@@ -41,13 +41,14 @@ class Log {
     write(LogLevel::error, event, message, fields);
   }
 
-  /// An error that needs no memory. Both parts must be plain text of our own.
+  /// Logs an error without allocating, for when memory has run out. Nothing is escaped, so both
+  /// parts must be ebbtide's own text.
   void last_resort(std::string_view cause, std::string_view consequence) const noexcept;
 
-  /// Lines for a person, already escaped. The JSON format leaves them out.
+  /// Writes lines that are already escaped, such as those of `align`. The JSON format omits them.
   void table(const std::vector<std::string>& lines);
 
-  /// Keeps `lines` on the terminal below the log, in place of the last ones.
+  /// Keeps `lines` visible below the log on a terminal, replacing the previous footer.
   void set_footer(const std::vector<std::string>& lines) noexcept;
 
  private:

@@ -7,7 +7,7 @@ namespace ebbtide::report {
 
 using Row = std::vector<std::string>;
 
-/// The rows as lines, with their cells escaped and in columns.
+/// Formats each row as one line, with the cells escaped and padded into columns.
 std::vector<std::string> align(const std::vector<Row>& rows);
 
 }  // namespace ebbtide::report

@@ -12,7 +12,7 @@
 namespace ebbtide::sys {
 
 struct ProgramOptions {
-  std::optional<Duration> timeout;
+  std::optional<Duration> timeout;  ///< The program is killed when it has run this long.
   /// Collect up to this many bytes of its standard output; more is a failure. With 0, the output
   /// goes to our standard error, so that it never mixes with a result.
   std::size_t capture = 0;
@@ -20,7 +20,7 @@ struct ProgramOptions {
   bool quote_errors = false;
   /// `NAME=value` entries, added to our environment.
   std::vector<std::string> environment;
-  /// Leave it our process group and standard input, so that it can ask the user something.
+  /// Run it in our process group and with our standard input, so that it can prompt the user.
   bool interactive = false;
 };
 
@@ -38,12 +38,15 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
+  /// Sends TERM to the program and its process group. The callback still reports how it ends.
+  void terminate() const;
+
  private:
-  /// Our end of one of the program's outputs.
+  /// The reading end of a pipe from the program's standard output or error.
   struct Capture {
-    /// Returns the program's end.
+    /// Creates the pipe, and returns the end that the program writes to.
     Fd open();
-    /// Takes what is waiting, and keeps little more than `limit`.
+    /// Empties the pipe. Once `text` is longer than `limit`, further output is discarded.
     void read(std::size_t limit);
 
     std::string text;

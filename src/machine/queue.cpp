@@ -1,17 +1,17 @@
-#include "ebbtide/kube/roster.hpp"
+#include "ebbtide/machine/queue.hpp"
 
 #include "ebbtide/kube/api.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 
-Roster::Entry* Roster::find(const std::string& uid) {
+MachineQueue::Entry* MachineQueue::find(const std::string& uid) {
   for (auto& entry : entries_) {
     if (entry.machine.uid == uid) return &entry;
   }
   return nullptr;
 }
 
-Roster::Changes Roster::update(std::vector<Machine> machines, Instant now) {
+MachineQueue::Changes MachineQueue::update(std::vector<Machine> machines, Instant now) {
   Changes changes;
   std::vector<Entry> listed;
   for (auto& machine : machines) {
@@ -37,7 +37,7 @@ Roster::Changes Roster::update(std::vector<Machine> machines, Instant now) {
   return changes;
 }
 
-const Roster::Entry* Roster::next(Instant now) const {
+const MachineQueue::Entry* MachineQueue::next(Instant now) const {
   const Entry* first = nullptr;
   for (const auto& entry : entries_) {
     if (entry.state != MachineState::paused || entry.due > now) continue;
@@ -46,19 +46,19 @@ const Roster::Entry* Roster::next(Instant now) const {
   return first;
 }
 
-Duration Roster::postpone(const std::string& uid, Instant now) {
+Duration MachineQueue::postpone(const std::string& uid, Instant now) {
   auto* const entry = find(uid);
   if (entry == nullptr) return 0s;
-  const auto pause = back_off(++entry->failures, 1s, 1min);
+  const auto pause = kube::back_off(++entry->failures, 1s, 1min);
   entry->due = now + pause;
   return pause;
 }
 
-void Roster::forget(const std::string& uid) {
+void MachineQueue::forget(const std::string& uid) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.machine.uid == uid; });
 }
 
-std::vector<std::string> Roster::waiting() const {
+std::vector<std::string> MachineQueue::waiting() const {
   std::vector<std::string> names;
   for (const auto& entry : entries_) {
     if (entry.state == MachineState::paused) names.push_back(entry.machine.name);
@@ -66,4 +66,4 @@ std::vector<std::string> Roster::waiting() const {
   return names;
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

@@ -1,17 +1,17 @@
-#include "ebbtide/kube/machines.hpp"
+#include "ebbtide/machine/client.hpp"
 
 #include <fmt/core.h>
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 namespace {
 
-using Kind = Reply::Kind;
+using Kind = kube::Reply::Kind;
 
 /// The newest version first.
-std::vector<Resource> versions_of(Provider provider, const std::string& namespace_name) {
+std::vector<kube::Resource> versions_of(Provider provider, const std::string& namespace_name) {
   if (provider == Provider::gardener) {
     return {{"machine.sapcloud.io", "v1alpha1", "machines", namespace_name}};
   }
@@ -29,9 +29,10 @@ void refuse_foreign_hold(const Machine& machine, const Hold& hold) {
                           hold.key, machine.name, excerpt(held->hold.owner), excerpt(hold.owner)));
 }
 
-Reply Machines::in_served_version(const std::string& namespace_name,
-                                  const std::function<Reply(const Resource&)>& request) {
-  const auto versions = versions_of(dialect_.provider, namespace_name);
+kube::Reply MachineClient::in_served_version(
+    const std::string& namespace_name,
+    const std::function<kube::Reply(const kube::Resource&)>& request) {
+  const auto versions = versions_of(rules_.provider, namespace_name);
   for (unsigned failures = 1;; ++failures) {
     for (std::size_t i = 0; i < versions.size(); ++i) {
       const auto index = (served_.value_or(0) + i) % versions.size();
@@ -50,34 +51,35 @@ Reply Machines::in_served_version(const std::string& namespace_name,
   }
 }
 
-std::optional<Machine> Machines::find(const std::string& namespace_name, const std::string& name) {
+std::optional<Machine> MachineClient::find(const std::string& namespace_name,
+                                           const std::string& name) {
   const auto reply = in_served_version(
-      namespace_name, [&](const Resource& resource) { return api_.get(resource, name); });
+      namespace_name, [&](const kube::Resource& resource) { return api_.get(resource, name); });
   if (reply.kind == Kind::missing) return std::nullopt;
   if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
-  return read_machine(dialect_, reply.body);
+  return read_machine(rules_, reply.body);
 }
 
-Machine Machines::get(const std::string& name) {
+Machine MachineClient::get(const std::string& name) {
   if (auto machine = find(api_.namespace_name(), name)) return std::move(*machine);
   throw Fatal(ExitCode::failed, fmt::format("machine {} does not exist in namespace {}", name,
                                             api_.namespace_name()));
 }
 
-std::optional<Machine> Machines::refresh(const Machine& machine) {
+std::optional<Machine> MachineClient::refresh(const Machine& machine) {
   auto current = find(machine.namespace_name, machine.name);
   if (current && current->uid != machine.uid) current.reset();
   return current;
 }
 
-std::vector<Machine> Machines::list_held(const std::string& namespace_name,
-                                         const std::string& selector) {
+std::vector<Machine> MachineClient::list_held(const std::string& namespace_name,
+                                              const std::string& selector) {
   std::vector<Machine> machines;
-  const auto keep_if_held = [&](const Value& item) {
-    auto machine = read_machine(dialect_, item);
+  const auto keep_if_held = [&](const kube::Value& item) {
+    auto machine = read_machine(rules_, item);
     if (!machine.holds.empty()) machines.push_back(std::move(machine));
   };
-  const auto reply = in_served_version(namespace_name, [&](const Resource& resource) {
+  const auto reply = in_served_version(namespace_name, [&](const kube::Resource& resource) {
     machines.clear();
     return api_.list(resource, selector, keep_if_held, [&] { machines.clear(); });
   });
@@ -85,16 +87,17 @@ std::vector<Machine> Machines::list_held(const std::string& namespace_name,
   return machines;
 }
 
-Reply Machines::patch(const Machine& machine, PatchType type, const std::string& body) {
-  return in_served_version(machine.namespace_name, [&](const Resource& resource) {
+kube::Reply MachineClient::patch(const Machine& machine, kube::PatchType type,
+                                 const std::string& body) {
+  return in_served_version(machine.namespace_name, [&](const kube::Resource& resource) {
     return api_.patch(resource, machine.name, type, body);
   });
 }
 
-Machine Machines::hold(Machine machine, const Hold& hold) {
+Machine MachineClient::hold(Machine machine, const Hold& hold) {
   while (machine.find_own(hold) == nullptr) {
     refuse_foreign_hold(machine, hold);
-    const auto reply = patch(machine, PatchType::merge, hold_patch(machine, hold));
+    const auto reply = patch(machine, kube::PatchType::merge, hold_patch(machine, hold));
     // Read back even after a success: an admission webhook can undo a change without an error.
     auto current = refresh(machine);
     if (!current) throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
@@ -107,10 +110,10 @@ Machine Machines::hold(Machine machine, const Hold& hold) {
   return machine;
 }
 
-Machines::Release Machines::release(const Machine& machine, const Hold& hold) {
-  const auto reply = patch(machine, PatchType::json, release_patch(machine, hold));
+MachineClient::Release MachineClient::release(const Machine& machine, const Hold& hold) {
+  const auto reply = patch(machine, kube::PatchType::json, release_patch(machine, hold));
   if (reply.ok()) {
-    if (read_machine(dialect_, reply.body).find_own(hold) == nullptr) return Release::released;
+    if (read_machine(rules_, reply.body).find_own(hold) == nullptr) return Release::released;
     throw Fatal(ExitCode::failed, "the hold was put back on machine " + machine.name);
   }
   // A failed test does not say which it was. If an earlier try got through and only its answer
@@ -122,4 +125,4 @@ Machines::Release Machines::release(const Machine& machine, const Hold& hold) {
   return reply.repeated ? Release::released : Release::not_held;
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

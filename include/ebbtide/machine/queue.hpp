@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "ebbtide/core/time.hpp"
-#include "ebbtide/kube/machine.hpp"
+#include "ebbtide/machine/machine.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 
 /// The Machines that carry one hold, and whose turn it is. It reads no clock.
-class Roster {
+class MachineQueue {
  public:
   struct Entry {
     Machine machine;
@@ -23,7 +23,7 @@ class Roster {
     std::vector<Machine> absent;  ///< No longer listed with the hold, and not released by us.
   };
 
-  explicit Roster(Hold hold) : hold_(std::move(hold)) {}
+  explicit MachineQueue(Hold hold) : hold_(std::move(hold)) {}
 
   /// Takes a new listing, in which Machines without the hold are ignored.
   Changes update(std::vector<Machine> machines, Instant now);
@@ -46,4 +46,4 @@ class Roster {
   std::vector<Entry> entries_;
 };
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

@@ -1,4 +1,4 @@
-#include "ebbtide/kube/machine.hpp"
+#include "ebbtide/machine/machine.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/condition.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 namespace {
 
 using State = MachineState;
@@ -28,21 +28,21 @@ constexpr std::array<std::string_view, 8> deletion_steps{
 /// A state, and the condition that shows it.
 struct Evidence {
   State state = State::deleting;
-  Value condition;
+  kube::Value condition;
 };
 
 /// v1beta1 keeps the conditions of v1beta2 in a field of their own.
-Value either_condition(const Value& status, std::string_view type) {
+kube::Value either_condition(const kube::Value& status, std::string_view type) {
   const auto condition = find_condition(status, type);
   return condition.exists() ? condition : find_condition(status["v1beta2"], type);
 }
 
-Evidence by_condition(const Value& status, const PauseCondition& wanted) {
+Evidence by_condition(const kube::Value& status, const PauseCondition& wanted) {
   const auto condition = either_condition(status, wanted.type);
   return {condition["status"].text() == wanted.status ? State::paused : State::deleting, condition};
 }
 
-Evidence by_deletion_step(const Value& deleting, HookStage stage) {
+Evidence by_deletion_step(const kube::Value& deleting, HookStage stage) {
   const auto position = [](std::string_view reason) {
     return std::find(deletion_steps.begin(), deletion_steps.end(), reason);
   };
@@ -53,7 +53,7 @@ Evidence by_deletion_step(const Value& deleting, HookStage stage) {
   return {step > pause && step != deletion_steps.end() ? State::passed : State::deleting, deleting};
 }
 
-Evidence by_cluster_api(const Value& status, HookStage stage) {
+Evidence by_cluster_api(const kube::Value& status, HookStage stage) {
   const auto deleting = either_condition(status, "Deleting");
   if (deleting["status"].text() == "True") return by_deletion_step(deleting, stage);
   const auto* const type = stage == HookStage::pre_drain ? "PreDrainDeleteHookSucceeded"
@@ -62,17 +62,17 @@ Evidence by_cluster_api(const Value& status, HookStage stage) {
   return evidence.condition["reason"].text() == "WaitingExternalHook" ? evidence : Evidence{};
 }
 
-Evidence find_evidence(const Dialect& dialect, const Value& status, HookStage stage) {
-  if (dialect.condition) return by_condition(status, *dialect.condition);
-  if (dialect.provider == Provider::cluster_api) return by_cluster_api(status, stage);
+Evidence find_evidence(const HoldRules& rules, const kube::Value& status, HookStage stage) {
+  if (rules.condition) return by_condition(status, *rules.condition);
+  if (rules.provider == Provider::cluster_api) return by_cluster_api(status, stage);
   return by_condition(status, {"InstanceDeletionSuspended"});
 }
 
-Held read_held(const Dialect& dialect, const Value& object, Hold hold) {
+HoldStatus read_held(const HoldRules& rules, const kube::Value& object, Hold hold) {
   const auto metadata = object["metadata"];
-  Held held{.hold = std::move(hold), .since = metadata["deletionTimestamp"].text()};
+  HoldStatus held{.hold = std::move(hold), .since = metadata["deletionTimestamp"].text()};
   if (held.since.empty()) return held;
-  const auto [state, condition] = find_evidence(dialect, object["status"], held.hold.stage);
+  const auto [state, condition] = find_evidence(rules, object["status"], held.hold.stage);
   const auto observed = condition["observedGeneration"].integer();
   const bool stale = observed && observed < metadata["generation"].integer();
   held.state = stale ? State::deleting : state;
@@ -102,23 +102,23 @@ std::string_view to_string(MachineState state) {
   return names.at(static_cast<std::size_t>(state));
 }
 
-const Held* Machine::find(std::string_view key) const {
+const HoldStatus* Machine::find(std::string_view key) const {
   for (const auto& held : holds) {
     if (held.hold.key == key) return &held;
   }
   return nullptr;
 }
 
-const Held* Machine::find_own(const Hold& hold) const {
+const HoldStatus* Machine::find_own(const Hold& hold) const {
   const auto* const held = find(hold.key);
   return held != nullptr && held->hold.owner == hold.owner ? held : nullptr;
 }
 
-Machine read_machine(const Dialect& dialect, const Value& object) {
+Machine read_machine(const HoldRules& rules, const kube::Value& object) {
   const auto metadata = object["metadata"];
   const auto status = object["status"];
-  const auto node = dialect.provider == Provider::gardener ? metadata["labels"]["node"]
-                                                           : status["nodeRef"]["name"];
+  const auto node =
+      rules.provider == Provider::gardener ? metadata["labels"]["node"] : status["nodeRef"]["name"];
   Machine machine{.namespace_name = metadata["namespace"].text(),
                   .name = metadata["name"].text(),
                   .uid = metadata["uid"].text(),
@@ -132,8 +132,8 @@ Machine read_machine(const Dialect& dialect, const Value& object) {
     addresses.push_back(std::move(address));
   }
   for (const auto& [key, owner] : metadata["annotations"].members()) {
-    if (const auto stage = dialect.stage_of(key)) {
-      machine.holds.push_back(read_held(dialect, object, {*stage, key, owner.text()}));
+    if (const auto stage = rules.stage_of(key)) {
+      machine.holds.push_back(read_held(rules, object, {*stage, key, owner.text()}));
     }
   }
   return machine;
@@ -146,17 +146,17 @@ std::vector<std::string> command_environment(const Machine& machine) {
 
 std::string hold_patch(const Machine& machine, const Hold& hold) {
   return fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{{}:{}}}}}}})",
-                     json_string(machine.resource_version), json_string(hold.key),
-                     json_string(hold.owner));
+                     kube::json_string(machine.resource_version), kube::json_string(hold.key),
+                     kube::json_string(hold.owner));
 }
 
 std::string release_patch(const Machine& machine, const Hold& hold) {
   return fmt::format(R"([{{"op":"test","path":"/metadata/uid","value":{0}}},)"
                      R"({{"op":"test","path":{1},"value":{2}}},)"
                      R"({{"op":"remove","path":{1}}}])",
-                     json_string(machine.uid),
-                     json_string("/metadata/annotations/" + pointer_token(hold.key)),
-                     json_string(hold.owner));
+                     kube::json_string(machine.uid),
+                     kube::json_string("/metadata/annotations/" + pointer_token(hold.key)),
+                     kube::json_string(hold.owner));
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

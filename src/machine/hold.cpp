@@ -1,4 +1,4 @@
-#include "ebbtide/kube/hook.hpp"
+#include "ebbtide/machine/hold.hpp"
 
 #include <array>
 
@@ -8,7 +8,7 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/names.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 namespace {
 
 struct Prefix {
@@ -57,7 +57,7 @@ Result<PauseCondition> parse_condition(std::string_view text) {
   return PauseCondition{std::string{type}, wanted == "true" ? "True" : "False"};
 }
 
-std::optional<HookStage> Dialect::stage_of(std::string_view key) const {
+std::optional<HookStage> HoldRules::stage_of(std::string_view key) const {
   for (const auto& prefix : prefixes) {
     if (prefix.provider == provider && key.starts_with(prefix.text)) return prefix.stage;
   }
@@ -65,37 +65,37 @@ std::optional<HookStage> Dialect::stage_of(std::string_view key) const {
   return std::nullopt;
 }
 
-Result<Dialect> make_dialect(const HookOptions& options) {
+Result<HoldRules> make_rules(const HookOptions& options) {
   if (!options.provider) return Error{"--provider is missing; give gardener or cluster-api"};
   const auto stage = options.stage.value_or(HookStage::pre_terminate);
   if (!prefix_for(*options.provider, stage)) {
     return Error{"--stage pre-drain: Gardener pauses only after the drain; leave --stage out"};
   }
   if (!options.annotation.empty()) {
-    if (const auto valid = check_annotation_key(options.annotation); !valid) {
+    if (const auto valid = kube::check_annotation_key(options.annotation); !valid) {
       return Error{fmt::format("--annotation {}: {}", options.annotation, valid.error())};
     }
   }
-  const Dialect dialect{*options.provider, options.condition, options.annotation, stage};
-  const auto implied = dialect.stage_of(options.annotation).value_or(stage);
+  const HoldRules rules{*options.provider, options.condition, options.annotation, stage};
+  const auto implied = rules.stage_of(options.annotation).value_or(stage);
   if (implied != stage) {
     return Error{fmt::format("--annotation {0} is a {1} hook; give --stage {1}", options.annotation,
                              to_string(implied))};
   }
-  return dialect;
+  return rules;
 }
 
 Result<Hold> make_hold(const HookOptions& options) {
-  const auto dialect = make_dialect(options);
-  if (!dialect) return Error{dialect.error()};
-  Hold hold{dialect->own_stage, options.annotation, options.owner};
+  const auto rules = make_rules(options);
+  if (!rules) return Error{rules.error()};
+  Hold hold{rules->own_stage, options.annotation, options.owner};
   if (hold.key.empty()) {
     if (options.purpose.empty()) {
       return Error{"--purpose must not be empty: it names the hold, as in --purpose etcd"};
     }
-    hold.key = fmt::format("{}/{}", prefix_for(dialect->provider, hold.stage).value_or(""),
-                           options.purpose);
-    if (const auto valid = check_annotation_key(hold.key); !valid) {
+    hold.key =
+        fmt::format("{}/{}", prefix_for(rules->provider, hold.stage).value_or(""), options.purpose);
+    if (const auto valid = kube::check_annotation_key(hold.key); !valid) {
       return Error{fmt::format("--purpose {} makes the annotation key {}, but {}", options.purpose,
                                hold.key, valid.error())};
     }
@@ -106,4 +106,4 @@ Result<Hold> make_hold(const HookOptions& options) {
   return hold;
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

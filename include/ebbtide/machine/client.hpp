@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "ebbtide/kube/api.hpp"
-#include "ebbtide/kube/machine.hpp"
+#include "ebbtide/machine/machine.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 
 /// A provider's Machines on the API server, in whichever version it serves. Every call throws
 /// Fatal as Api does.
-class Machines {
+class MachineClient {
  public:
-  Machines(Api& api, Dialect dialect) : api_(api), dialect_(std::move(dialect)) {}
+  MachineClient(kube::Api& api, HoldRules rules) : api_(api), rules_(std::move(rules)) {}
 
   std::optional<Machine> find(const std::string& namespace_name, const std::string& name);
   /// In the Api's namespace; throws Fatal if there is none.
@@ -33,16 +33,16 @@ class Machines {
   Release release(const Machine& machine, const Hold& hold);
 
  private:
-  Reply in_served_version(const std::string& namespace_name,
-                          const std::function<Reply(const Resource&)>& request);
-  Reply patch(const Machine& machine, PatchType type, const std::string& body);
+  kube::Reply in_served_version(const std::string& namespace_name,
+                                const std::function<kube::Reply(const kube::Resource&)>& request);
+  kube::Reply patch(const Machine& machine, kube::PatchType type, const std::string& body);
 
-  Api& api_;
-  Dialect dialect_;
+  kube::Api& api_;
+  HoldRules rules_;
   std::optional<std::size_t> served_;
 };
 
 /// Throws Fatal if `machine` has the key of `hold` with another owner.
 void refuse_foreign_hold(const Machine& machine, const Hold& hold);
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

@@ -1,4 +1,4 @@
-#include "ebbtide/kube/pods.hpp"
+#include "ebbtide/rollout/pods.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -8,14 +8,14 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/condition.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::rollout {
 namespace {
 
 using Stage = RolloutStage;
 
 constexpr std::size_t longest_name = 253;
 
-Owner read_owner(const Value& metadata) {
+Owner read_owner(const kube::Value& metadata) {
   for (const auto& owner : metadata["ownerReferences"].items()) {
     if (!owner["controller"].is_true()) continue;
     return {owner["apiVersion"].text(), owner["kind"].text(), owner["name"].text(),
@@ -67,14 +67,14 @@ Progress confirm(const Workload& workload, std::span<const Pod> pods) {
 
 }  // namespace
 
-ReplicaSet read_replica_set(const Value& object) {
+ReplicaSet read_replica_set(const kube::Value& object) {
   return {.uid = object["metadata"]["uid"].text(),
           .owner = read_owner(object["metadata"]),
           .ever_synced = object["status"]["observedGeneration"].integer() > 0,
           .terminating = reported_terminating(object)};
 }
 
-Pod read_pod(const Value& object) {
+Pod read_pod(const kube::Value& object) {
   const auto metadata = object["metadata"];
   const auto status = object["status"];
   const auto phase = status["phase"].text();
@@ -139,4 +139,4 @@ RolloutState judge_pods(const Workload& workload, std::span<const Pod> pods) {
   return state;
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::rollout

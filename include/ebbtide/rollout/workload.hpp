@@ -8,7 +8,7 @@
 #include "ebbtide/kube/value.hpp"
 
 /// What a workload's own status says about its rollout.
-namespace ebbtide::kube {
+namespace ebbtide::rollout {
 
 enum class WorkloadKind {
   deployment,
@@ -51,10 +51,10 @@ struct Progress {
 };
 
 /// The same in every kind: whether the controller has seen the latest spec.
-bool status_is_current(const Value& object);
+bool status_is_current(const kube::Value& object);
 
 /// `.status.terminatingReplicas`, if it is there and can be believed.
-std::optional<std::int64_t> reported_terminating(const Value& object);
+std::optional<std::int64_t> reported_terminating(const kube::Value& object);
 
 struct Workload {
   WorkloadName id;
@@ -69,6 +69,6 @@ struct Workload {
   std::int64_t first_updated = 0;
 };
 
-Result<Workload> read_workload(WorkloadKind kind, const Value& object);
+Result<Workload> read_workload(WorkloadKind kind, const kube::Value& object);
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::rollout

@@ -1,4 +1,4 @@
-#include "ebbtide/kube/workload.hpp"
+#include "ebbtide/rollout/workload.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 #include "ebbtide/kube/condition.hpp"
 #include "ebbtide/kube/names.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::rollout {
 namespace {
 
 using Stage = RolloutStage;
@@ -42,7 +42,7 @@ Result<WorkloadKind> parse_kind(std::string_view text) {
                            did_you_mean(lower, known), join(known, ", "))};
 }
 
-Result<std::string> read_requirement(const Value& expression) {
+Result<std::string> read_requirement(const kube::Value& expression) {
   const auto key = expression["key"].text();
   const auto relation = expression["operator"].text();
   if (relation == "Exists") return key;
@@ -55,7 +55,7 @@ Result<std::string> read_requirement(const Value& expression) {
   return fmt::format("{} {} ({})", key, to_lower(relation), join(values, ","));
 }
 
-Result<std::string> read_selector(WorkloadKind kind, const Value& selector) {
+Result<std::string> read_selector(WorkloadKind kind, const kube::Value& selector) {
   const bool plain = kind == WorkloadKind::replication_controller;
   std::vector<std::string> terms;
   for (const auto& [key, value] : (plain ? selector : selector["matchLabels"]).members()) {
@@ -79,7 +79,7 @@ struct Counts {
   std::string_view obstacle;  ///< Why old pods are not being replaced.
 };
 
-Counts read_counts(WorkloadKind kind, const Value& spec, const Value& status) {
+Counts read_counts(WorkloadKind kind, const kube::Value& spec, const kube::Value& status) {
   // These are omitted when they are 0, unlike terminatingReplicas.
   const auto count = [&](std::string_view name) { return status[name].integer().value_or(0); };
   Counts counts{.desired = spec["replicas"].integer().value_or(1),
@@ -131,7 +131,7 @@ Progress judge_counts(const Counts& counts) {
                                        counted(counts.desired, "pod"), counts.exempt)};
 }
 
-Progress judge_status(const Value& object, const Counts& counts) {
+Progress judge_status(const kube::Value& object, const Counts& counts) {
   if (object["metadata"]["deletionTimestamp"].exists()) {
     return {Stage::failed, "it is being deleted"};
   }
@@ -159,7 +159,7 @@ Result<WorkloadName> parse_workload_name(std::string_view text) {
   const auto [word, name] = cut(text, '/');
   const auto kind = parse_kind(word);
   if (!kind) return Error{kind.error()};
-  if (const auto valid = check_name(name); !valid) return Error{valid.error()};
+  if (const auto valid = kube::check_name(name); !valid) return Error{valid.error()};
   return WorkloadName{*kind, std::string{name}};
 }
 
@@ -167,17 +167,17 @@ std::string to_string(const WorkloadName& workload) {
   return to_lower(names_of(workload.kind).kind) + "/" + workload.name;
 }
 
-bool status_is_current(const Value& object) {
+bool status_is_current(const kube::Value& object) {
   return object["status"]["observedGeneration"].integer().value_or(0) >=
          object["metadata"]["generation"].integer().value_or(1);
 }
 
-std::optional<std::int64_t> reported_terminating(const Value& object) {
+std::optional<std::int64_t> reported_terminating(const kube::Value& object) {
   const auto count = object["status"]["terminatingReplicas"].integer();
   return status_is_current(object) && count >= 0 ? count : std::nullopt;
 }
 
-Result<Workload> read_workload(WorkloadKind kind, const Value& object) {
+Result<Workload> read_workload(WorkloadKind kind, const kube::Value& object) {
   const auto metadata = object["metadata"];
   const auto spec = object["spec"];
   const auto selector = read_selector(kind, spec["selector"]);
@@ -196,4 +196,4 @@ Result<Workload> read_workload(WorkloadKind kind, const Value& object) {
   };
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::rollout

@@ -8,7 +8,7 @@
 #include "ebbtide/core/result.hpp"
 
 /// How each machine controller lets others pause a deletion.
-namespace ebbtide::kube {
+namespace ebbtide::machine {
 
 enum class Provider { gardener, cluster_api };
 /// Gardener has only the pause before the VM is deleted.
@@ -43,7 +43,7 @@ struct Hold {
 };
 
 /// How to tell holds and pauses on a provider's Machines.
-struct Dialect {
+struct HoldRules {
   Provider provider = Provider::gardener;
   std::optional<PauseCondition> condition;  ///< In place of the provider's.
   std::string own_key;                      ///< A key that is a hold whatever its prefix.
@@ -54,7 +54,7 @@ struct Dialect {
 };
 
 /// Errors name the option and the rule.
-Result<Dialect> make_dialect(const HookOptions& options);
+Result<HoldRules> make_rules(const HookOptions& options);
 Result<Hold> make_hold(const HookOptions& options);
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::machine

@@ -1,39 +1,41 @@
-#include "ebbtide/kube/rollout.hpp"
+#include "ebbtide/rollout/tracker.hpp"
 
 #include "ebbtide/core/exit.hpp"
 
-namespace ebbtide::kube {
+namespace ebbtide::rollout {
 namespace {
 
-Resource resource_of(const Api& api, WorkloadKind kind) {
+kube::Resource resource_of(const kube::Api& api, WorkloadKind kind) {
   const auto& names = names_of(kind);
   return {names.group, "v1", names.plural, api.namespace_name()};
 }
 
-Value require(const Reply& reply) {
+kube::Value require(const kube::Reply& reply) {
   if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
   return reply.body;
 }
 
-Workload get_workload(Api& api, const WorkloadName& id) {
+Workload get_workload(kube::Api& api, const WorkloadName& id) {
   const auto reply = api.get(resource_of(api, id.kind), id.name);
-  if (reply.kind == Reply::Kind::missing) {
+  if (reply.kind == kube::Reply::Kind::missing) {
     throw Fatal(ExitCode::failed, "it does not exist in namespace " + api.namespace_name());
   }
   return or_fatal(read_workload(id.kind, require(reply)), ExitCode::failed);
 }
 
-std::vector<ReplicaSet> list_replica_sets(Api& api, const Workload& workload) {
+std::vector<ReplicaSet> list_replica_sets(kube::Api& api, const Workload& workload) {
   std::vector<ReplicaSet> sets;
   require(api.list(
       resource_of(api, WorkloadKind::replica_set), workload.selector,
-      [&](const Value& item) { sets.push_back(read_replica_set(item)); }, [&] { sets.clear(); }));
+      [&](const kube::Value& item) { sets.push_back(read_replica_set(item)); },
+      [&] { sets.clear(); }));
   return sets;
 }
 
-std::vector<Pod> list_pods(Api& api, const Workload& workload, std::span<const ReplicaSet> sets) {
+std::vector<Pod> list_pods(kube::Api& api, const Workload& workload,
+                           std::span<const ReplicaSet> sets) {
   std::vector<Pod> pods;
-  const auto keep_if_owned = [&](const Value& item) {
+  const auto keep_if_owned = [&](const kube::Value& item) {
     if (auto pod = read_pod(item); owns(workload, sets, pod)) pods.push_back(std::move(pod));
   };
   require(api.list({"", "v1", "pods", api.namespace_name()}, workload.selector, keep_if_owned,
@@ -48,7 +50,7 @@ bool still_complete(const Workload& before, const Workload& after) {
 
 }  // namespace
 
-RolloutState look_at_rollout(Api& api, const WorkloadName& id, Detail detail) {
+RolloutState look_at_rollout(kube::Api& api, const WorkloadName& id, Detail detail) {
   const auto workload = get_workload(api, id);
   if (workload.progress.stage == RolloutStage::failed) {
     return {.progress = workload.progress, .terminating = workload.terminating};
@@ -71,4 +73,4 @@ RolloutState look_at_rollout(Api& api, const WorkloadName& id, Detail detail) {
   return state;
 }
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::rollout

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "ebbtide/kube/workload.hpp"
+#include "ebbtide/rollout/workload.hpp"
 
 /// Which pods are a workload's, and what they say about its rollout.
-namespace ebbtide::kube {
+namespace ebbtide::rollout {
 
 /// The owner reference that is an object's controller; empty if it has none.
 struct Owner {
@@ -36,8 +36,8 @@ struct Pod {
   bool finished = false;  ///< Succeeded or Failed: no container runs.
 };
 
-ReplicaSet read_replica_set(const Value& object);
-Pod read_pod(const Value& object);
+ReplicaSet read_replica_set(const kube::Value& object);
+Pod read_pod(const kube::Value& object);
 
 /// The terminating pods of a Deployment by its ReplicaSets' reports, unless one of them is silent.
 std::optional<std::int64_t> sum_terminating(const Workload& workload,
@@ -59,4 +59,4 @@ RolloutState judge_report(const Workload& workload, std::int64_t terminating);
 /// complete only if both say so.
 RolloutState judge_pods(const Workload& workload, std::span<const Pod> pods);
 
-}  // namespace ebbtide::kube
+}  // namespace ebbtide::rollout
