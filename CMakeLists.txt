@@ -16,6 +16,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Compiler.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 
 find_package(CURL 7.88 REQUIRED)
 find_package(fmt 9 REQUIRED)
@@ -27,6 +28,7 @@ add_library(ebbtide_lib STATIC ${library_sources})
 target_include_directories(ebbtide_lib PUBLIC include)
 target_link_libraries(ebbtide_lib
   PUBLIC CURL::libcurl fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+precompile_headers(ebbtide_lib)
 
 # Only the command line knows the version, so a new one recompiles little.
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)

@@ -21,7 +21,12 @@ if(EBBTIDE_CCACHE)
   find_program(CCACHE ccache)
   if(CCACHE)
     # With paths relative to the checkout, a clone in another folder finds the same objects.
-    set(CMAKE_CXX_COMPILER_LAUNCHER
-        ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1)
+    if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+      # See PrecompiledHeaders.cmake.
+      list(APPEND CMAKE_CXX_COMPILER_LAUNCHER
+           CCACHE_DEPEND=1 CCACHE_PCH_EXTSUM=1 CCACHE_SLOPPINESS=pch_defines,time_macros)
+    endif()
+    list(APPEND CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
   endif()
 endif()
