@@ -1,5 +1,6 @@
-#include "ebbtide/cli/cluster_commands.hpp"
+// The commands that talk to an API server, and their options.
 
+#include "ebbtide/cli/command.hpp"
 #include "ebbtide/commands/cluster.hpp"
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
@@ -9,64 +10,161 @@
 namespace ebbtide::cli {
 namespace {
 
-commands::ClusterRequest cluster_request(const Settings& settings) {
-  return {.cluster = {.namespace_name = settings.text("namespace"),
-                      .kubeconfig = settings.text("kubeconfig"),
-                      .context = settings.text("context"),
-                      .server = settings.text("server"),
-                      .token_file = settings.text("token-file"),
-                      .cacert = settings.text("cacert")},
-          .timeout = settings.one("timeout", parse_duration),
-          .json = settings.flag("json")};
+constexpr auto providers = std::to_array<Named<kube::Provider>>(
+    {{"gardener", kube::Provider::gardener}, {"cluster-api", kube::Provider::cluster_api}});
+constexpr auto stages = std::to_array<Named<kube::HookStage>>(
+    {{"pre-drain", kube::HookStage::pre_drain}, {"pre-terminate", kube::HookStage::pre_terminate}});
+
+constexpr Parser<kube::PauseCondition> as_condition{kube::parse_condition};
+constexpr Parser<std::string> as_server{parse_text, nullptr, {.redact = redact_url}};
+
+enum class MachineVerb { hook, hold, release, status };
+
+// The formatter would spread each declaration over several lines.
+// clang-format off
+void declare_cluster(Options& options, commands::ClusterRequest& request) {
+  auto& cluster = request.cluster;
+  options.group("Cluster");
+  options.add("-n, --namespace NAME", cluster.namespace_name, as_text, "The namespace").default_is("the context's, or the pod's");
+  options.add("--kubeconfig FILE", cluster.kubeconfig, as_text, "Read this with kubectl").default_is("as kubectl would choose");
+  options.add("--context NAME", cluster.context, as_text, "The kubeconfig's context to use");
+  options.add("--server URL", cluster.server, as_server, "The API server, with no kubeconfig");
+  options.add("--token-file FILE", cluster.token_file, as_text, "Send the bearer token in this file");
+  options.add("--cacert FILE", cluster.cacert, as_text, "The API server's authority");
+
+  options.group("Output");
+  options.add("--json", request.json, as_flag, "Print the result as JSON on standard output");
 }
 
-commands::MachineRequest machine_request(const Settings& settings, const Operands& operands) {
-  commands::MachineRequest request{cluster_request(settings)};
-  request.hook = {.purpose = settings.text("purpose"),
-                  .owner = settings.text("owner"),
-                  .annotation = settings.text("annotation"),
-                  .condition = settings.one("condition", kube::parse_condition)};
-  if (const auto provider = settings.choice("provider"))
-    request.hook.provider = static_cast<kube::Provider>(*provider);
-  if (const auto stage = settings.choice("stage"))
-    request.hook.stage = static_cast<kube::HookStage>(*stage);
-  request.selector = settings.text("selector");
-  request.all_namespaces = settings.flag("all-namespaces");
-  request.command = operands.command;
-  request.command_timeout = settings.one("command-timeout", parse_duration);
-  if (operands.words.empty()) return request;
+void declare_rollout(Options& options, commands::ClusterRequest& request) {
+  options.group("Time");
+  options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
+  declare_cluster(options, request);
+}
 
-  request.name = operands.words.front();
-  or_fatal(kube::check_name(request.name), ExitCode::usage, "machine " + excerpt(request.name));
-  if (request.all_namespaces || !request.selector.empty()) {
-    usage_error(
-        "--selector and --all-namespaces choose among many Machines; leave out NAME or them");
+void declare_machine(Options& options, commands::MachineRequest& request, MachineVerb verb) {
+  const bool hook = verb == MachineVerb::hook;
+  const bool holds = verb != MachineVerb::status;
+  const bool lists = hook || verb == MachineVerb::status;
+
+  options.group("Hold");
+  options.add("--provider", request.hook.provider, one_of<providers>(), "Whose Machines these are");
+  if (holds) options.add("--purpose WORD", request.hook.purpose, as_text, "What the hold is for; it ends the annotation's key");
+  if (holds) options.add("--owner WORD", request.hook.owner, as_text, "Who holds; it is the annotation's value");
+  options.add("--stage", request.hook.stage, one_of<stages>(), "Where Cluster API pauses").default_is("pre-terminate");
+  options.add("--annotation KEY", request.hook.annotation, as_text, "The whole key, in place of the provider's");
+  if (lists) options.add("--condition TYPE[=False]", request.hook.condition, as_condition, "The condition that means paused");
+  if (lists) options.add("-l, --selector LABELS", request.selector, as_text, "Only the Machines with these labels");
+  if (lists) options.add("-A, --all-namespaces", request.all_namespaces, as_flag, "The Machines of every namespace");
+
+  options.group("Time");
+  if (hook) options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
+  if (!hook) options.add("--timeout TIME", request.timeout, as_time, "Give up on the API server after this").default_is("30s");
+  if (hook) options.add("--command-timeout TIME", request.command_timeout, as_time, "Kill one try of COMMAND after this").default_is("never");
+  declare_cluster(options, request);
+}
+// clang-format on
+
+/// Turns an interrupt into the exit status that a shell would report.
+class ClusterCommand : public Command {
+ public:
+  int execute(const Operands& operands, report::Log& log) final {
+    try {
+      return talk_to_cluster(operands, log);
+    } catch (const kube::Interrupted& interrupt) {
+      log.warn("interrupted", std::string{interrupt.what()} + "; no longer waiting");
+      return status_for_signal(interrupt.signal());
+    }
   }
-  return request;
-}
 
-int dispatch(const Settings& settings, const Operands& operands, report::Log& log) {
-  if (settings.command() == rollout_wait) {
+ private:
+  virtual int talk_to_cluster(const Operands& operands, report::Log& log) = 0;
+};
+
+class RolloutWaitCommand final : public ClusterCommand {
+ public:
+  explicit RolloutWaitCommand(Options& options) { declare_rollout(options, request_); }
+
+ private:
+  int talk_to_cluster(const Operands& operands, report::Log& log) override {
     const auto& name = operands.words.front();
     return commands::rollout_wait(or_fatal(kube::parse_workload_name(name), ExitCode::usage, name),
-                                  cluster_request(settings), log);
+                                  request_, log);
   }
-  const auto request = machine_request(settings, operands);
-  if (settings.command() == machine_hook) return commands::machine_hook(request, log);
-  if (settings.command() == machine_hold) return commands::machine_hold(request, log);
-  if (settings.command() == machine_release) return commands::machine_release(request, log);
-  return commands::machine_status(request, log);
-}
+
+  commands::ClusterRequest request_;
+};
+
+class MachineCommand final : public ClusterCommand {
+ public:
+  using Action = int (*)(const commands::MachineRequest&, report::Log&);
+
+  MachineCommand(Options& options, MachineVerb verb, Action action) : action_(action) {
+    declare_machine(options, request_, verb);
+  }
+
+ private:
+  int talk_to_cluster(const Operands& operands, report::Log& log) override {
+    request_.command = operands.command;
+    if (!operands.words.empty()) choose_machine(operands.words.front());
+    return action_(request_, log);
+  }
+
+  void choose_machine(const std::string& name) {
+    or_fatal(kube::check_name(name), ExitCode::usage, "machine " + excerpt(name));
+    if (request_.all_namespaces || !request_.selector.empty()) {
+      usage_error(
+          "--selector and --all-namespaces choose among many Machines; leave out NAME or them");
+    }
+    request_.name = name;
+  }
+
+  Action action_;
+  commands::MachineRequest request_;
+};
+
+constexpr auto cluster_table = std::to_array<CommandInfo>({
+    {.name = "rollout wait",
+     .operands = "KIND/NAME",
+     .summary = "Wait until a rollout's old pods have stopped",
+     .description =
+         "Exits with 0 when the rollout is complete and none of its pods is terminating.\n"
+         "KIND is deployment, replicaset, statefulset, daemonset or\n"
+         "replicationcontroller, or kubectl's short name for it.",
+     .example = "ebbtide rollout wait deploy/web -n shop --timeout 10m",
+     .create = create<RolloutWaitCommand>},
+    {.name = "machine hook",
+     .operands = "[NAME] -- COMMAND...",
+     .summary = "Run a command before a VM is deleted",
+     .description =
+         "Holds the Machine, waits for its deletion to pause, runs COMMAND, and releases\n"
+         "it only if that succeeds. With no NAME it serves every Machine that carries the\n"
+         "hold. COMMAND may run more than once, and gets MACHINE_NAME, MACHINE_NAMESPACE,\n"
+         "MACHINE_NODE and MACHINE_ADDRESSES. Run this on another machine.",
+     .example = "ebbtide machine hook --provider gardener --purpose etcd --owner ops -- ./leave",
+     .create = create<MachineCommand, MachineVerb::hook, commands::machine_hook>},
+    {.name = "machine hold",
+     .operands = "NAME",
+     .summary = "Make a Machine's deletion pause",
+     .description = "Adds the annotation that pauses the Machine's deletion.",
+     .example = "ebbtide machine hold cp-1 --provider cluster-api --purpose etcd --owner ops",
+     .create = create<MachineCommand, MachineVerb::hold, commands::machine_hold>},
+    {.name = "machine release",
+     .operands = "NAME",
+     .summary = "Let a Machine's deletion go on",
+     .description = "Removes the annotation, if the owner is the same.",
+     .example = "ebbtide machine release cp-1 --provider cluster-api --purpose etcd --owner ops",
+     .create = create<MachineCommand, MachineVerb::release, commands::machine_release>},
+    {.name = "machine status",
+     .operands = "[NAME]",
+     .summary = "Show who holds which Machine",
+     .description = "Lists each hold with its purpose, its owner, and since when it waits.",
+     .example = "ebbtide machine status --provider cluster-api -A",
+     .create = create<MachineCommand, MachineVerb::status, commands::machine_status>},
+});
 
 }  // namespace
 
-int run_cluster_command(const Settings& settings, const Operands& operands, report::Log& log) {
-  try {
-    return dispatch(settings, operands, log);
-  } catch (const kube::Interrupted& interrupt) {
-    log.warn("interrupted", std::string{interrupt.what()} + "; no longer waiting");
-    return status_for_signal(interrupt.signal());
-  }
-}
+std::span<const CommandInfo> cluster_commands() { return cluster_table; }
 
 }  // namespace ebbtide::cli

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/settings.hpp"
+#include "ebbtide/cli/command.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::cli {
@@ -13,10 +13,10 @@ namespace {
 /// The words that can follow `ebbtide`, or follow the first word of a command that has two.
 std::string words_after(std::string_view first) {
   std::vector<std::string> words;
-  for (const auto& command : all_commands()) {
-    const auto [head, tail] = cut(command.name, ' ');
+  for (const auto* const command : all_commands()) {
+    const auto [head, tail] = cut(command->name, ' ');
     const std::string word{first.empty() ? head : head == first ? tail : ""};
-    if (!word.empty() && std::count(words.begin(), words.end(), word) == 0) words.push_back(word);
+    if (!word.empty() && std::ranges::count(words, word) == 0) words.push_back(word);
   }
   return first == "completion" ? "bash zsh fish" : join(words, " ");
 }
@@ -26,6 +26,7 @@ constexpr std::array<std::string_view, 3> families{"rollout", "machine", "comple
 /// Help text that is safe between single quotes, and between zsh's brackets.
 std::string plain(std::string_view help) {
   std::string text{help};
+  std::ranges::replace(text, '\n', ' ');
   std::erase_if(text, [](char c) { return contains("'[]\\", {&c, 1}); });
   return text;
 }
@@ -35,16 +36,18 @@ std::string for_bash() {
   for (const auto first : families) {
     cases += fmt::format("    '{} {}') words='{}' ;;\n", first, "", words_after(first));
   }
-  std::string choices;
-  for (const auto& option : all_options()) {
-    if (option.choices().empty()) continue;
-    choices += fmt::format("    --{}) words='{}' ;;\n", option.name, join(option.choices(), " "));
-  }
-  for (const auto& command : all_commands()) {
-    std::vector<std::string> names;
-    for (const auto* const option : options_of(command.id))
-      names.push_back(fmt::format("--{}", option->name));
-    cases += fmt::format("    '{} '*) [[ $word != -* ]] || words='{}' ;;\n", command.name,
+  Words choices;
+  for (const auto* const command : all_commands()) {
+    const Invocation call{*command};
+    Words names;
+    for (const auto& option : call.options.all()) {
+      names.emplace_back(option->name());
+      if (option->choices().empty()) continue;
+      auto line =
+          fmt::format("    {}) words='{}' ;;\n", option->name(), join(option->choices(), " "));
+      if (std::ranges::count(choices, line) == 0) choices.push_back(std::move(line));
+    }
+    cases += fmt::format("    '{} '*) [[ $word != -* ]] || words='{}' ;;\n", command->name,
                          join(names, " "));
   }
   return fmt::format(R"(_ebbtide() {{
@@ -61,28 +64,30 @@ std::string for_bash() {
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }}
 complete -o default -F _ebbtide ebbtide)",
-                     words_after(""), cases, choices);
+                     words_after(""), cases, join(choices, ""));
 }
 
 std::string zsh_specification(const Option& option) {
-  auto text = fmt::format("{}--{}{}[{}]", option.repeats() ? "*" : "", option.name,
-                          option.is_flag() ? "" : "=", plain(option.help));
+  auto text = fmt::format("{}{}{}[{}]", option.repeats() ? "*" : "", option.name(),
+                          option.is_flag() ? "" : "=", plain(option.help()));
   if (option.is_flag()) return text;
   if (!option.choices().empty()) return text + ":value:(" + join(option.choices(), " ") + ")";
-  return text + (option.value == "FILE" ? ":file:_files" : ":value: ");
+  return text + (option.placeholder() == "FILE" ? ":file:_files" : ":value: ");
 }
 
 std::string for_zsh() {
   std::string cases;
   for (const auto first : families)
     cases += fmt::format("  '{} ') compadd {} ;;\n", first, words_after(first));
-  for (const auto& command : all_commands()) {
+  for (const auto* const command : all_commands()) {
     cases += fmt::format("  '{0} '*)\n    shift {1} words; (( CURRENT -= {1} ))\n    _arguments -S",
-                         command.name, split(command.name, " ").size());
-    for (const auto* const option : options_of(command.id)) {
+                         command->name, split(command->name, " ").size());
+    const Invocation call{*command};
+    for (const auto& option : call.options.all()) {
       cases += fmt::format(" \\\n      '{}'", zsh_specification(*option));
     }
-    cases += command.id == run ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
+    cases +=
+        command->operand_ends_options() ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
   }
   return fmt::format(
       "#compdef ebbtide\ncase \"${{words[2,CURRENT-1]}} \" in\n  ' ') compadd {} ;;\n{}esac",
@@ -100,13 +105,15 @@ complete -c ebbtide -f -n '__ebbtide_after " "' -a '{}')",
     text += fmt::format("\ncomplete -c ebbtide -f -n '__ebbtide_after \"{} \"' -a '{}'", first,
                         words_after(first));
   }
-  for (const auto& command : all_commands()) {
-    for (const auto* const option : options_of(command.id)) {
+  for (const auto* const command : all_commands()) {
+    const Invocation call{*command};
+    for (const auto& option : call.options.all()) {
       text += fmt::format("\ncomplete -c ebbtide -n '__ebbtide_after \"{} *\"' -l {} -d '{}'",
-                          command.name, option->name, plain(option->help));
+                          command->name, option->name().substr(2), plain(option->help()));
       if (option->is_flag()) continue;
-      text += option->value == "FILE" ? " -r"
-                                      : fmt::format(" -x -a '{}'", join(option->choices(), " "));
+      text += option->placeholder() == "FILE"
+                  ? " -r"
+                  : fmt::format(" -x -a '{}'", join(option->choices(), " "));
     }
   }
   return text;

@@ -59,41 +59,21 @@ std::vector<Row> timeline(const Plan& plan, bool is_run) {
   return rows;
 }
 
-/// The defaults that shape the timeline.
-std::string default_of(std::string_view name, const Plan& plan) {
-  const Timing& timing = plan.timing;
-  for (const auto& [known, value] : {std::pair{"delay", timing.delay},
-                                     {"settle", timing.settle},
-                                     {"max-delay", timing.max_delay},
-                                     {"deadline", timing.deadline},
-                                     {"exit-timeout", timing.exit_timeout},
-                                     {"interval", plan.interval},
-                                     {"probe-timeout", plan.probe_timeout}}) {
-    if (name == known) return format_duration(value);
-  }
-  if (name == "field" && plan.source == SourceKind::json) return plan.field.text;
-  if (name == "stop-on") return name_signals(plan.signals.stop_on);
-  if (name == "order") return "count-first";
-  if (name == "final-signal") return "none";
-  return name == "threshold" ? "0" : "";
+std::string_view name_of(Origin origin) {
+  if (origin == Origin::flag) return "flag";
+  if (origin == Origin::variable) return "variable";
+  return origin == Origin::preset ? "preset" : "default";
 }
 
 /// Each row has the option, its value and its origin.
-std::vector<Row> values(const Settings& settings, const Plan& plan) {
-  constexpr std::array origins{"preset", "variable", "flag"};
+std::vector<Row> values(const Options& options) {
   std::vector<Row> rows;
-  for (const auto* const option : options_of(settings.command())) {
-    const auto name = fmt::format("--{}", option->name);
-    if (const auto* const setting = settings.find(option->name)) {
-      if (option->name == "dry-run") continue;
-      const auto& all = setting->values;
-      for (auto value = option->repeats() ? all.begin() : all.end() - 1; value != all.end();
-           ++value) {
-        rows.push_back({name, setting->redacted(*value),
-                        origins.at(static_cast<std::size_t>(setting->origin))});
-      }
-    } else if (auto value = default_of(option->name, plan); !value.empty()) {
-      rows.push_back({name, std::move(value), "default"});
+  for (const auto& option : options.all()) {
+    const bool is_set = option->origin() != Origin::unset;
+    for (auto& value : is_set ? option->printable_values() : Words{option->show()}) {
+      if (value.empty()) continue;
+      rows.push_back(
+          {std::string{option->name()}, std::move(value), std::string{name_of(option->origin())}});
     }
   }
   return rows;
@@ -114,13 +94,13 @@ std::string indented(const std::vector<Row>& rows) {
 
 }  // namespace
 
-std::string describe_dry_run(const Settings& settings, const Plan& plan) {
-  const auto steps = timeline(plan, settings.command() == run);
+std::string describe_dry_run(const Options& options, const Plan& plan, bool is_run) {
+  const auto steps = timeline(plan, is_run);
   const auto grace = plan.timing.grace_period().count();
   if (plan.json) {
     return Json::object({{"in_kubernetes", plan.in_kubernetes},
                          {"timeline", to_json(steps, {"ends", "step", "action"})},
-                         {"values", to_json(values(settings, plan), {"option", "value", "origin"})},
+                         {"values", to_json(values(options), {"option", "value", "origin"})},
                          {"grace_period_seconds", grace}})
         .text();
   }
@@ -132,7 +112,7 @@ std::string describe_dry_run(const Settings& settings, const Plan& plan) {
       plan.portless_timing == plan.timing
           ? ""
           : "The default --delay and --settle are 0 if the backend has no TCP or UDP port.\n",
-      indented(values(settings, plan)), grace);
+      indented(values(options)), grace);
 }
 
 }  // namespace ebbtide::cli

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/catalogue.hpp"
+#include "ebbtide/cli/command.hpp"
 #include "ebbtide/cli/other_inits.hpp"
 #include "ebbtide/sys/files.hpp"
 

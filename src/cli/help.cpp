@@ -1,8 +1,10 @@
 #include "ebbtide/cli/help.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
-#include "ebbtide/core/presets.hpp"
+#include "ebbtide/cli/plan_options.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::cli {
@@ -36,20 +38,34 @@ It exits with 126 or 127 if the command cannot start.
 Started as tini, tini-static, docker-init or dumb-init, ebbtide takes that program's options,
 and drains only if an EBBTIDE_ option is set.)";
 
-std::string usage_of(const Command& command) {
+std::string usage_of(const CommandInfo& command) {
   return std::string{trim(fmt::format("ebbtide {} [OPTIONS] {}", command.name, command.operands))};
 }
 
 std::string synopsis_of(const Option& option) {
-  const auto letter = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
-  return std::string{trim(fmt::format("{}--{} {}", letter, option.name, option.value))};
+  return std::string{
+      trim(fmt::format("{}{}{} {}", option.short_name(), option.short_name().empty() ? "" : ", ",
+                       option.name(), option.placeholder()))};
 }
 
 std::string two_columns(std::string left, std::string_view right) {
   constexpr std::size_t width = 27;
-  left += left.size() < width ? std::string(width - left.size(), ' ')
-                              : "\n" + std::string(width + 2, ' ');
-  return fmt::format("  {}{}\n", left, right);
+  std::string text;
+  if (left.size() >= width) text = "  " + std::exchange(left, "") + "\n";
+  for (const auto line : split(right, "\n")) {
+    text += fmt::format("  {:{}}{}\n", std::exchange(left, ""), width, line);
+  }
+  return text;
+}
+
+/// `Presets: envoy, haproxy, ...`, in lines that fit a terminal.
+std::string list_presets() {
+  Words lines{"Presets:"};
+  for (const auto& preset : presets) {
+    if (lines.back().size() + preset.name.size() > 78) lines.emplace_back(" ");
+    lines.back() += fmt::format(" {}{}", preset.name, &preset == &presets.back() ? '.' : ',');
+  }
+  return join(lines, "\n") + "\n";
 }
 
 std::string roff(std::string_view text) {
@@ -60,12 +76,13 @@ std::string roff(std::string_view text) {
   return escaped;
 }
 
-std::string man_section(const Command& command) {
+std::string man_section(const CommandInfo& command) {
   auto text = fmt::format(".SS {}\n{}\n.PP\n.RS\n.EX\n{}\n.EE\n.RE\n", roff(usage_of(command)),
                           roff(command.description), roff(command.example));
-  for (const auto* const option : options_of(command.id)) {
-    if (option->name == "help") continue;
-    text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(synopsis_of(*option)), roff(option->help));
+  const Invocation call{command};
+  for (const auto& option : call.options.all()) {
+    if (option->field() == &call.wants_help) continue;
+    text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(synopsis_of(*option)), roff(option->help()));
   }
   return text;
 }
@@ -74,25 +91,28 @@ std::string man_section(const Command& command) {
 
 std::string overview(std::string_view prefix) {
   std::string text = "ebbtide stops a server without dropping its clients.\n\nCommands:\n";
-  for (const auto& command : all_commands()) {
-    if (command.name.starts_with(prefix))
-      text += fmt::format("  {:17}{}\n", command.name, command.summary);
+  for (const auto* const command : all_commands()) {
+    if (!command->name.starts_with(prefix)) continue;
+    text += fmt::format("  {:17}{}\n", command->name, command->summary);
   }
   return text +
          "\n`ebbtide COMMAND --help` shows its options, and `ebbtide --version` the version.";
 }
 
-std::string help_for(const Command& command) {
-  auto text = fmt::format("Usage: {}\n\n{}\n", usage_of(command), command.description);
+std::string help_for(const CommandInfo& command) {
+  auto text = fmt::format("Usage: {}\n\n{}\n\n", usage_of(command), command.description);
+  const Invocation call{command};
   std::string_view group;
   std::string notes;
-  for (const auto* const option : options_of(command.id)) {
-    if (std::exchange(group, option->group) != group) text += fmt::format("\n{}:\n", group);
-    text += two_columns(synopsis_of(*option), option->help);
-    if (option->name == "preset") notes = "Presets: " + join(option->choices(), ", ") + ".\n";
+  for (const auto& option : call.options.all()) {
+    if (std::exchange(group, option->group()) != option->group()) {
+      text += fmt::format("{}:\n", group);
+    }
+    text += two_columns(synopsis_of(*option), option->help());
+    if (option->choices() == names_in<presets>()) notes = list_presets();
   }
   if (contains(text, " TIME")) notes += fmt::format("{}\n", conventions);
-  if ((command.id & with_variables) != 0) notes += fmt::format("{}\n", variables);
+  if (command.reads_variables) notes += fmt::format("{}\n", variables);
   return fmt::format("{}{}{}\nExample:\n  {}", text, notes.empty() ? "" : "\n", notes,
                      command.example);
 }
@@ -109,10 +129,10 @@ std::string man_page() {
       "Defaults stand in parentheses; a pod is wherever KUBERNETES_SERVICE_HOST is set.\n"
       ".SH COMMANDS\n",
       version(), conventions);
-  for (const auto& command : all_commands()) text += man_section(command);
+  for (const auto* const command : all_commands()) text += man_section(*command);
   text += ".SH PRESETS\n";
   for (const auto& preset : presets) {
-    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name), roff(preset.options));
+    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name), roff(PlanOptions::describe(preset)));
   }
   return text + fmt::format(
                     ".SH ENVIRONMENT\nFor run, drain, count and ready:\n{}\n"

@@ -1,162 +1,109 @@
 #include "ebbtide/cli/main.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
-#include "ebbtide/cli/cluster_commands.hpp"
-#include "ebbtide/cli/completion.hpp"
-#include "ebbtide/cli/dry_run.hpp"
+#include "ebbtide/cli/command_line.hpp"
 #include "ebbtide/cli/help.hpp"
+#include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/other_inits.hpp"
-#include "ebbtide/cli/planning.hpp"
+#include "ebbtide/cli/variables.hpp"
 #include "ebbtide/commands/local.hpp"
-#include "ebbtide/core/suggest.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/drain/container.hpp"
-#include "ebbtide/http/credentials.hpp"
 #include "ebbtide/init/inheritance.hpp"
-#include "ebbtide/sys/files.hpp"
 
 namespace ebbtide::cli {
 namespace {
-
-using Words = std::vector<std::string>;
-
-bool in_kubernetes() { return !sys::variable("KUBERNETES_SERVICE_HOST").empty(); }
-bool asks_for_help(std::string_view word) { return word == "--help" || word == "-h"; }
 
 int print(std::string_view text) {
   report::print_result(text);
   return 0;
 }
 
-/// Removes the command's name from `words`. Returns null if only its first word is there.
-const Command* take_command(Words& words) {
-  const auto second = words.size() > 1 && !words[1].starts_with('-') ? words[1] : "";
-  Words firsts;
-  Words seconds;
-  for (const auto& command : all_commands()) {
-    const auto [head, tail] = cut(command.name, ' ');
-    firsts.emplace_back(head);
-    if (head != words[0]) continue;
-    seconds.emplace_back(tail);
-    if (!tail.empty() && tail != second) continue;
-    words.erase(words.begin(), words.begin() + (tail.empty() ? 1 : 2));
-    return &command;
-  }
-  if (seconds.empty()) {
-    usage_error(fmt::format("{} is not a command{}; see `ebbtide --help`", words[0],
-                            did_you_mean(words[0], firsts)));
-  }
-  if (words.size() > 1 && asks_for_help(words[1])) return nullptr;
-  usage_error(fmt::format(
-      "{} needs a command{}; choose from {}", words[0],
-      second.empty() ? "" : ", and " + second + " is none" + did_you_mean(second, seconds),
-      join(seconds, ", ")));
+int report_error(const Fatal& error, report::Log& log) {
+  log.error("error", error.what());
+  return static_cast<int>(error.code());
 }
 
-void check_operands(const Command& command, const Operands& operands, bool dry_run) {
-  const auto first = cut(command.operands, ' ').first;
-  const std::size_t most = first.empty() || command.id == run ? 0 : 1;
-  const auto usage = fmt::format("write `ebbtide {} [OPTIONS]{}{}`", command.name,
-                                 first.empty() ? "" : " ", command.operands);
-  if (operands.words.size() > most)
-    usage_error(fmt::format("{} is one word too many; {}", operands.words[most], usage));
-  if (operands.words.empty() ? most > 0 && !first.starts_with('[') : operands.words[0].empty()) {
-    usage_error(fmt::format("{} is missing; {}", first, usage));
+void check_operands(const CommandInfo& info, const Operands& operands) {
+  const auto first = info.operand_ends_options() ? "" : cut(info.operands, ' ').first;
+  const std::size_t most = first.empty() ? 0 : 1;
+  const auto& words = operands.words;
+  if (words.size() > most) refuse_operands(info, words[most] + " is one word too many");
+  if (words.empty() ? most > 0 && !first.starts_with('[') : words[0].empty()) {
+    refuse_operands(info, fmt::format("{} is missing", first));
   }
-  if (command.operands.ends_with("COMMAND...") && operands.command.empty() && !dry_run) {
-    usage_error("COMMAND is missing; " + usage);
+  // `run` checks this itself, because its --dry-run needs no command.
+  if (info.takes_command() && operands.command.empty() && &info != &run_command) {
+    refuse_operands(info, "COMMAND is missing");
   }
 }
 
-void read_variables_and_open_log(Settings& settings, report::Log& log) {
-  const auto warnings =
-      (settings.command() & with_variables) != 0 ? settings.read_variables(environ) : Words{};
-  log.configure(make_log_options(settings));
+/// Fills in the command's fields from its flags and variables, and configures the log. A bad value
+/// is returned and not thrown, so that the caller can report it in the format that was asked for.
+Status read_options(Invocation& call, report::Log& log) {
+  const auto warnings = read_variables(call, environ);
+  auto status = call.options.read();
+  log.configure(call.log_options);
+  if (call.wants_help || !call.mistake.empty()) return status;
   for (const auto& warning : warnings) log.warn("variable", warning);
+  return status;
 }
 
-/// Whatever could fail at the drain, months from now, should fail at the start.
-void check_files(const Plan& plan) {
-  or_fatal(http::check_files(plan.http), ExitCode::failed);
-  for (const auto* const program : {&plan.count_exec, &plan.notify_exec}) {
-    const int error = program->empty() ? 0 : sys::check_executable(program->front());
-    if (error == 0) continue;
-    const auto what = fmt::format("--{}-exec {}", program == &plan.count_exec ? "count" : "notify",
-                                  program->front());
-    throw Fatal(ExitCode::failed,
-                sys::system_error(what, error).message + "; check its name, its mode and PATH");
+int execute(Invocation& call, report::Log& log) {
+  call.command->begin(log);
+  try {
+    const auto read = read_options(call, log);
+    if (!call.mistake.empty()) usage_error(call.mistake);
+    if (call.wants_help) return print(help_for(call.info));
+    check_operands(call.info, call.operands);
+    or_fatal(read, ExitCode::usage);
+    return call.command->execute(call.operands, log);
+  } catch (const Fatal& error) {
+    const int status = report_error(error, log);
+    if (!call.wants_help) call.command->after_error(log);
+    return status;
   }
-}
-
-int run_local_command(Settings& settings, Operands operands, report::Log& log) {
-  const auto plan = make_plan(settings, in_kubernetes());
-  if (settings.flag("dry-run")) return print(describe_dry_run(settings, plan));
-  check_files(plan);
-  if (settings.command() == drain) return commands::drain(plan, log);
-  if (settings.command() == count) return commands::count(plan, log);
-  if (settings.command() == ready) return commands::ready(plan, log);
-  return commands::run(make_init_options(plan, std::move(operands.command), log), plan, log);
 }
 
 int run_as_ebbtide(Words words, report::Log& log) {
-  if (words.empty()) usage_error("a command is missing; see `ebbtide --help`");
-  if (words[0] == "--version" || words[0] == "version")
-    return print(fmt::format("ebbtide {}", version()));
-  if (words[0] == "help") {
+  if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  if (asks_for_help(words[0])) return print(overview());
-  const auto* const command = take_command(words);
-  if (command == nullptr) return print(overview(words[0]));
-  // As early as can be: PID 1 loses a signal that comes sooner, and a hook's errors are lost too.
-  if (command->id == run) init::hold_all_signals();
-  if (command->id == drain && in_kubernetes()) drain::mirror_to_container_log(log);
-
-  Settings settings{command->id};
-  auto operands = parse_arguments(*command, std::move(words), settings);
-  if (settings.flag("help")) return print(help_for(*command));
-  read_variables_and_open_log(settings, log);
-  check_operands(*command, operands, settings.flag("dry-run"));
-  if ((command->id & with_variables) != 0)
-    return run_local_command(settings, std::move(operands), log);
-  if (command->id == install) return commands::install(operands.words.front(), log);
-  if (command->id == manual) return print(man_page());
-  if (command->id == completion) return print(completion_script(operands.words.front()));
-  return run_cluster_command(settings, operands, log);
+  const std::string_view first = words.empty() ? std::string_view{} : words[0];
+  if (first == "--version" || first == "version") {
+    return print(fmt::format("ebbtide {}", version()));
+  }
+  if (first == "--help" || first == "-h") return print(overview());
+  const auto call = parse_command_line(words);
+  return call ? execute(*call, log) : print(overview(first));
 }
 
-/// Adds the drain of `plan` to another init's behaviour. Its flags beat the variables.
-void add_drain(init::Options& options, const Plan& plan, bool stop_on_is_given) {
-  auto rules = plan.signals;
-  rules.map.insert(rules.map.end(), options.signals.map.begin(), options.signals.map.end());
-  if (!stop_on_is_given) rules.stop_on = rules.default_stop_requests();
-  options.signals = std::move(rules);
-  options.group |= plan.group;
-  options.success_exits.insert(options.success_exits.end(), plan.success_exits.begin(),
-                               plan.success_exits.end());
-  options.final_signal = plan.final_signal;
-  options.leftovers = init::LeftoverPolicy::stop;
-  options.subreaper = true;
-  options.leave_directory = false;  // The plan's paths may be relative.
+bool has_our_variables() {
+  for (const auto* const* entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view{*entry}.starts_with("EBBTIDE_")) return true;
+  }
+  return false;
 }
 
 int run_as_other_init(bool is_tini, std::span<char*> arguments, report::Log& log) {
   init::hold_all_signals();
-  Settings settings{run};
-  read_variables_and_open_log(settings, log);
-  const bool drains = !settings.all().empty();
+  std::unique_ptr<Invocation> call;
+  Status read = Done{};
+  if (has_our_variables()) {
+    call = std::make_unique<Invocation>(run_command);
+    read = read_options(*call, log);
+  }
+  const auto is_set = [](const auto& option) { return option->origin() != Origin::unset; };
+  const bool drains = call && (!read || std::ranges::any_of(call->options.all(), is_set));
   auto options =
       is_tini ? translate_tini(arguments, drains, log) : translate_dumb_init(arguments, log);
   if (!options) return 0;
   if (!drains) return commands::run(*options, {}, log);
-  auto plan = make_plan(settings, in_kubernetes());
-  add_drain(*options, plan, settings.find("stop-on") != nullptr);
-  plan.signals = options->signals;
-  if (settings.flag("dry-run")) return print(describe_dry_run(settings, plan));
-  check_files(plan);
-  return commands::run(*options, plan, log);
+  or_fatal(read, ExitCode::usage);
+  return static_cast<RunCommand&>(*call->command).execute_as(std::move(*options), log);
 }
 
 }  // namespace
@@ -172,8 +119,7 @@ int main(std::span<char*> arguments) {
     if (is_tini || name.starts_with("dumb-init")) return run_as_other_init(is_tini, arguments, log);
     return run_as_ebbtide({arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end()}, log);
   } catch (const Fatal& error) {
-    log.error("error", error.what());
-    return static_cast<int>(error.code());
+    return report_error(error, log);
   } catch (const std::exception& error) {
     log.last_resort(error.what(), "; cannot go on");
     return static_cast<int>(ExitCode::failed);

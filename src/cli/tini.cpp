@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/catalogue.hpp"
+#include "ebbtide/cli/command.hpp"
 #include "ebbtide/cli/other_inits.hpp"
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"

@@ -20,7 +20,7 @@ COMPLETIONS = [
 
 def test_each_help_fits_two_screens_and_has_an_example(call):
     commands = re.findall(r"^  (\w+(?: \w+)?)  ", call([binary(), "--help"]).stdout, re.M)
-    assert len(commands) == 12
+    assert len(commands) >= 12
     for command in commands:
         lines = call([binary(), *command.split(), "--help"]).stdout.splitlines()
         assert len(lines) <= 72

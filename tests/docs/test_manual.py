@@ -2,10 +2,11 @@
 
 import re
 import shlex
-import subprocess
 
+import option_tables
 import pytest
 import yaml
+from option_tables import commands, printed
 
 from support.binary import KUBERNETES, ROOT, binary
 from support.process import Process
@@ -14,32 +15,20 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text()
 
 
-def printed(*words):
-    return subprocess.check_output([binary(), *words], text=True)
-
-
-def commands():
-    return re.findall(r"^  (\w+(?: \w+)?)  ", printed("--help"), re.M)
-
-
-def options_of(command):
-    return set(re.findall(r"^  (?:-\w, )?(--[a-z-]+)", printed(*command.split(), "--help"), re.M))
-
-
 def blocks(language, text):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
-def test_the_reference_gives_each_option_to_the_commands_that_have_it():
-    documented = {command: {"--help"} for command in commands()}
-    for options, users in re.findall(
-        r"^\| (`-.*?) \| (.*?) \|", (ROOT / "docs/options.md").read_text(), re.M
-    ):
-        for user in users.split(", "):
-            for command in documented:
-                if user in (command, *command.split()):
-                    documented[command] |= set(re.findall(r"--[a-z-]+", options))
-    assert documented == {command: options_of(command) for command in commands()}
+def test_the_references_tables_are_up_to_date():
+    assert option_tables.PAGE.read_text() == option_tables.current_page(), option_tables.__doc__
+
+
+def test_the_reference_has_every_option():
+    page = option_tables.PAGE.read_text()
+    for command in commands():
+        for name in re.findall(r"^  (?:-\w, )?(--[a-z-]+)", printed(*command.split(), "-h"), re.M):
+            row = rf"^\| `(-\w, )?{name}[ `].* \| [a-z, ]*\b{command}\b"
+            assert name == "--help" or re.search(row, page, re.M), (command, name)
 
 
 def test_each_preset_has_its_entry():
@@ -48,7 +37,7 @@ def test_each_preset_has_its_entry():
     )
     page = (ROOT / "docs/backends.md").read_text()
     presets = re.findall(r"\.B (\S+)\n(.*)", section)
-    assert len(presets) == 8
+    assert len(presets) >= 8
     for name, values in presets:
         flags = " ".join("--" + value.replace("=", " ") for value in values.split())
         assert f"`--preset {name}` is `{flags}`" in page

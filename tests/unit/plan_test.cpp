@@ -1,7 +1,10 @@
+#include <set>
+
 #include "catch.hpp"
-#include "ebbtide/cli/arguments.hpp"
-#include "ebbtide/cli/planning.hpp"
-#include "ebbtide/core/presets.hpp"
+#include "ebbtide/cli/command_line.hpp"
+#include "ebbtide/cli/local_commands.hpp"
+#include "ebbtide/cli/variables.hpp"
+#include "ebbtide/core/text.hpp"
 #include "results.hpp"
 
 namespace ebbtide::cli {
@@ -9,19 +12,76 @@ namespace {
 
 enum class Where { pod, elsewhere };
 
+std::unique_ptr<Invocation> parse(std::string_view line) {
+  return parse_command_line(value_of(split_words(line)));
+}
+
 /// The plan for a command line such as `run --delay 1s`.
 Plan plan_of(std::string_view line, std::vector<const char*> variables = {},
              Where where = Where::pod) {
-  auto words = value_of(split_words(line));
-  const auto commands = all_commands();
-  const auto command = std::find_if(commands.begin(), commands.end(), [&](const Command& known) {
-    return known.name == words.front();
-  });
-  Settings settings{command->id};
-  parse_arguments(*command, {words.begin() + 1, words.end()}, settings);
+  const auto call = parse(line);
+  REQUIRE(call->mistake.empty());
   variables.push_back(nullptr);
-  settings.read_variables(variables.data());
-  return make_plan(settings, where == Where::pod);
+  read_variables(*call, variables.data());
+  or_fatal(call->options.read(), ExitCode::usage);
+  return dynamic_cast<PlanCommand&>(*call->command).make_plan(where == Where::pod);
+}
+
+TEST_CASE("run leaves the words from its command onwards alone") {
+  CHECK(parse("run --group sh -c --delay= -- x")->operands.command ==
+        Words{"sh", "-c", "--delay=", "--", "x"});
+  CHECK(parse("run -- --delay --")->operands.command == Words{"--delay", "--"});
+  CHECK(parse("run drain run ++ [a,b] ''")->operands.command ==
+        Words{"drain", "run", "++", "[a,b]", ""});
+}
+
+TEST_CASE("an option never takes another option for its value") {
+  for (const auto* const line :
+       {"run --delay --group x", "run --delay= 5 x", "run --delay -- x", "run --delay"}) {
+    CHECK(parse(line)->mistake == "--delay has no value; write --delay TIME");
+  }
+  CHECK(plan_of("run --mark-file=--x=").mark_file == "--x=");
+  CHECK(plan_of("run --mark-file a= --mark-file [b,c]").mark_file == "[b,c]");
+}
+
+TEST_CASE("a short option is read as kubectl reads it") {
+  for (const std::string form : {"-n shop", "-nshop", "-n=shop", "-An shop", "--namespace=shop"}) {
+    const auto call = parse("machine status " + form + " hold");
+    const auto options = call->options.all();
+    const auto option = std::ranges::find(options, "-n", &Option::short_name);
+    CHECK((*option)->texts() == Words{"shop"});
+    CHECK(call->operands.words == Words{"hold"});
+  }
+}
+
+TEST_CASE("no command declares a name or a field twice") {
+  for (const auto* const command : all_commands()) {
+    const Invocation call{*command};
+    std::set<std::string_view> names;
+    std::set<const void*> fields;
+    for (const auto& option : call.options.all()) {
+      INFO(std::string{command->name} << " " << std::string{option->name()});
+      CHECK(names.insert(option->name()).second);
+      CHECK(fields.insert(option->field()).second);
+    }
+  }
+}
+
+TEST_CASE("the flags of run can be handed on as words") {
+  const auto call = parse("run --port 1,2 --group --dry-run --header 'A: 1, 2' --port=3 x");
+  CHECK(dynamic_cast<PlanCommand&>(*call->command).plan_options().as_words() ==
+        Words{"--port=1,2", "--port=3", "--group=true", "--header=A: 1, 2"});
+}
+
+TEST_CASE("a plan can be made again with another preset") {
+  const auto first = plan_of("run --preset tidb --delay 5s", {"EBBTIDE_THRESHOLD=2"});
+  const auto second = value_of(first.with_preset(preset_named("nginx")));
+  CHECK(second.order == Order::signal_first);
+  CHECK(second.source == SourceKind::kernel);
+  CHECK(second.kernel.ports.empty());
+  CHECK(second.timing == first.timing);
+  CHECK(second.threshold == 2);
+  CHECK_FALSE(plan_of("run --preset tidb --field a").with_preset(preset_named("nginx")));
 }
 
 TEST_CASE("the default times fit each platform's kill") {
@@ -71,12 +131,12 @@ TEST_CASE("the variables of a Service called ebbtide are not options") {
   CHECK(plan_of("run", {"EBBTIDE_PORT=tcp://10.0.0.1:80"}).kernel.ports.empty());
 }
 
-TEST_CASE("each preset is made of valid options") {
+TEST_CASE("each preset's values would be accepted as flags") {
   for (const auto& preset : presets) {
-    Settings settings{run};
-    parse_arguments(all_commands().front(), {"--preset", std::string{preset.name}}, settings);
-    CHECK_NOTHROW(make_plan(settings, true));
-    CHECK(settings.all().size() == split(preset.options, " ").size() + 1);
+    const auto values = PlanOptions::describe(preset);
+    std::string line = "run";
+    for (const auto value : split(values, " ")) line.append(" --").append(value);
+    CHECK_NOTHROW(plan_of(line));
   }
 }
 

@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "ebbtide/cli/catalogue.hpp"
+#include "ebbtide/cli/command.hpp"
 
 namespace ebbtide::cli {
 
 /// The list of the commands whose names begin with `prefix`.
 std::string overview(std::string_view prefix = "");
-std::string help_for(const Command& command);
-/// In roff.
+std::string help_for(const CommandInfo& command);
+/// The man page, in roff.
 std::string man_page();
 
 }  // namespace ebbtide::cli

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 #include "ebbtide/core/words.hpp"
 
 namespace ebbtide {
+
+struct Preset;
 
 enum class Order { count_first, signal_first };
 
@@ -85,6 +88,10 @@ struct Plan {
   std::vector<int> success_exits;
   bool succeed_on_deadline = false;
   bool json = false;
+
+  /// Returns the plan that the same flags and variables would have given with another preset. The
+  /// error says why they contradict that preset. It is empty in a plan that was made by hand.
+  std::function<Result<Plan>(const Preset&)> with_preset;
 
   bool announces() const {
     return ready_port || !mark_file.empty() || !notify_url.empty() || !notify_exec.empty();

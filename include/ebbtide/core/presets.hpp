@@ -1,28 +1,46 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
+
+#include "ebbtide/core/plan.hpp"
 
 namespace ebbtide {
 
 /// Option values that are safe on every version of a server. docs/backends.md has the reasons.
+/// Each field is the option of the same name; one that is empty or 0 keeps the option's default.
 struct Preset {
   std::string_view name;
-  std::string_view options;  ///< `option=value`, separated by spaces.
+  Order order = Order::count_first;
+  Signal signal = no_signal;
+  std::optional<WaitFor> wait_for;
+  std::string_view notify_url;
+  std::string_view url;
+  Port port = 0;
+  Port ignore_port = 0;
 };
 
 inline constexpr auto presets = std::to_array<Preset>({
-    {"envoy",
-     "order=count-first signal=TERM notify-url=http://127.0.0.1:9901/healthcheck/fail "
-     "ignore-port=9901"},
-    {"haproxy", "order=signal-first signal=USR1"},
-    {"http", "order=count-first wait-for=http-requests"},
-    {"httpd", "order=signal-first signal=WINCH"},
-    {"nginx", "order=signal-first signal=QUIT"},
-    {"pgbouncer", "order=count-first signal=INT"},
-    {"php-fpm", "order=count-first signal=QUIT"},
-    {"postgres", "order=count-first signal=INT"},
-    {"tidb", "order=count-first signal=QUIT url=http://127.0.0.1:10080/status port=4000"},
+    {.name = "envoy",
+     .signal = SIGTERM,
+     .notify_url = "http://127.0.0.1:9901/healthcheck/fail",
+     .ignore_port = 9901},
+    {.name = "haproxy", .order = Order::signal_first, .signal = SIGUSR1},
+    {.name = "http", .wait_for = WaitFor::http_requests},
+    {.name = "httpd", .order = Order::signal_first, .signal = SIGWINCH},
+    {.name = "nginx", .order = Order::signal_first, .signal = SIGQUIT},
+    {.name = "pgbouncer", .signal = SIGINT},
+    {.name = "php-fpm", .signal = SIGQUIT},
+    {.name = "postgres", .signal = SIGINT},
+    {.name = "tidb", .signal = SIGQUIT, .url = "http://127.0.0.1:10080/status", .port = 4000},
 });
+
+/// The preset of this name. A name that is not in the table does not compile.
+consteval const Preset& preset_named(std::string_view name) {
+  std::size_t index = 0;
+  while (presets.at(index).name != name) ++index;
+  return presets.at(index);
+}
 
 }  // namespace ebbtide

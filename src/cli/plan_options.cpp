@@ -1,0 +1,182 @@
+// The declarations of the options of run, drain, count and ready. planning.cpp turns their values
+// into a Plan.
+
+#include "ebbtide/cli/plan_options.hpp"
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/http/url.hpp"
+
+namespace ebbtide::cli {
+namespace {
+
+Result<pid_t> parse_pid(std::string_view text) {
+  const auto pid = parse_integer<pid_t>(trim(text));
+  if (!pid || *pid <= 0) return Error{"not a process ID; write a number from 1 up"};
+  return *pid;
+}
+
+Result<int> parse_status(std::string_view text) {
+  if (const auto status = parse_integer<std::uint8_t>(trim(text))) return int{*status};
+  return Error{"not an exit status; write a number from 0 to 255"};
+}
+
+Result<Count> parse_threshold(std::string_view text) {
+  if (const auto count = parse_integer<Count>(trim(text))) return *count;
+  return Error{"not a count; write a whole number from 0 up"};
+}
+
+Result<Signal> parse_incoming_signal(std::string_view text) {
+  auto signal = parse_signal(text);
+  if (signal &&
+      (*signal == no_signal || *signal == SIGKILL || *signal == SIGSTOP || *signal == SIGCHLD)) {
+    return Error{signal_name(*signal) + " is never forwarded; name a signal such as TERM"};
+  }
+  return signal;
+}
+
+Result<Rewrite> parse_rewrite(std::string_view text) {
+  if (!contains(text, ":")) return Error{"not FROM:TO; write it as TERM:QUIT"};
+  const auto from = parse_incoming_signal(cut(text, ':').first);
+  const auto to = parse_signal(cut(text, ':').second);
+  if (!from || !to) return Error{from ? to.error() : from.error()};
+  return Rewrite{*from, *to};
+}
+
+Result<const Preset*> parse_preset(std::string_view name) {
+  for (const auto& preset : presets) {
+    if (preset.name == name) return &preset;
+  }
+  return Error{"there is no such preset"};
+}
+
+/// Turns a check into a parser that keeps the text.
+template <auto check>
+Result<std::string> checked(std::string_view text) {
+  std::string kept{text};
+  if (const auto valid = check(kept); !valid) return Error{valid.error()};
+  return kept;
+}
+
+template <typename T>
+std::string show_number(const T& number) {
+  return std::to_string(number);
+}
+
+std::string show_signal(const Signal& signal) { return signal_name(signal); }
+std::string show_field(const FieldPath& field) { return field.text; }
+Words common_signals() { return {"TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "KILL"}; }
+
+std::string redact_header(std::string_view header) {
+  return contains(header, ":") ? fmt::format("{}: ***", cut(header, ':').first) : "***";
+}
+
+constexpr auto orders = std::to_array<Named<Order>>(
+    {{"count-first", Order::count_first}, {"signal-first", Order::signal_first}});
+constexpr auto waits = std::to_array<Named<WaitFor>>({{"connections", WaitFor::connections},
+                                                      {"requests", WaitFor::requests},
+                                                      {"http-requests", WaitFor::http_requests},
+                                                      {"nothing", WaitFor::nothing}});
+constexpr auto formats = std::to_array<Named<SourceKind>>({{"json", SourceKind::json},
+                                                           {"prometheus", SourceKind::prometheus},
+                                                           {"nginx", SourceKind::nginx}});
+constexpr auto deadline_results = std::to_array<Named<bool>>({{"fail", false}, {"succeed", true}});
+
+// The formatter would spread each declaration over several lines.
+// clang-format off
+constexpr Parser<const Preset*> as_preset{parse_preset, nullptr, {.choices = names_in<presets>, .only_choices = true}};
+constexpr Parser<pid_t> as_pid{parse_pid};
+constexpr Parser<int> as_status{parse_status};
+constexpr Parser<Count> as_count{parse_threshold, show_number<Count>};
+constexpr Parser<Port> as_port{parse_port, show_number<Port>};
+constexpr Parser<Endpoint> as_endpoint{parse_endpoint};
+constexpr Parser<Cidr> as_cidr{parse_cidr};
+constexpr Parser<FieldPath> as_field{parse_field, show_field};
+constexpr Parser<Series> as_metric{parse_selector};
+constexpr Parser<Signal> as_signal{parse_signal, show_signal, {.choices = common_signals}};
+constexpr Parser<Signal> as_incoming_signal{parse_incoming_signal, show_signal, {.choices = common_signals}};
+constexpr Parser<Rewrite> as_rewrite{parse_rewrite};
+constexpr Parser<std::string> as_url{checked<http::parse_url>, show_text, {.redact = redact_url}};
+constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.flag_separators = " \n", .variable_separators = " \n"}};
+constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .flag_separators = "", .variable_separators = "\n"}};
+
+}  // namespace
+
+PlanOptions::PlanOptions(Options& options, PlanFor command)
+    : options_(options), command_(command), first_(options.all().size()) {
+  const bool run = command == PlanFor::run;
+  const bool drain = command == PlanFor::drain;
+  const bool ready = command == PlanFor::ready;
+  const bool stops = run || drain;
+  const bool counts = !ready;
+  const bool targets = drain || command == PlanFor::count;
+  Plan& plan = plan_;
+  Timing& timing = plan.timing;
+
+  options.group("Backend");
+  if (counts) options.add("--preset NAME", preset_, as_preset, "Known-good values for a server");
+  if (targets) options.add("--pid PID", plan.target.pid, as_pid, "The target, by its process ID");
+  if (targets) options.add("--pidfile FILE", plan.target.pidfile, as_text, "The target, by the ID in this file");
+  if (targets) options.add("--process NAME", plan.target.name, as_text, "The target, by the name of its main process");
+  options.exclusive(plan.target.pid, plan.target.pidfile, plan.target.name);
+
+  options.group("Announce");
+  if (run) options.add("--ready-port [IP:]PORT", plan.ready_port, as_endpoint, "Answer probes here; 503 once draining");
+  if (run || ready) options.add("--ready-url URL", plan.ready_url, as_url, "The backend is ready when this answers 2xx");
+  if (stops || ready) options.add("--mark-file FILE", plan.mark_file, as_text, "The file that exists once a drain has begun");
+  if (stops) options.add("--notify-url URL", plan.notify_url, as_url, "POST to this when the drain begins");
+  if (stops) options.add("--notify-exec PROGRAM", plan.notify_exec, as_program, "Run this when the drain begins; no shell");
+
+  options.group("Settle");
+  if (stops) options.add("--delay TIME", timing.delay, as_time, "Keep serving at least this long").default_is("pod 3s, else 0");
+  if (stops) options.add("--settle TIME", timing.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
+  if (stops) options.add("--max-delay TIME", timing.max_delay, as_time, "Stop settling after this long").default_is("half the deadline");
+
+  options.group("Count");
+  if (stops) options.add("--deadline TIME", timing.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");
+  if (stops) options.add("--threshold N", plan.threshold, as_count, "The most connections that may be left");
+  if (counts) options.add("--wait-for WHAT", plan.wait_for, one_of<waits>(), "connections, requests, http-requests or nothing").default_is("");
+  if (counts) options.add("--port PORT", plan.kernel.ports, as_port, "Count here").default_is("wherever the backend listens");
+  if (counts) options.add("--ignore-port PORT", plan.kernel.ignore_ports, as_port, "Leave out this port");
+  if (counts) options.add("--ignore-peer CIDR", plan.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
+  if (counts) options.add("--ignore-idle TIME", plan.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
+  if (counts) options.add("--url URL", plan.url, as_url, "Ask this status page, not the kernel");
+  if (counts) options.add("--field PATH", plan.field, as_field, "The count's place in JSON").default_is("/connections");
+  if (counts) options.add("--metric SELECTOR", plan.metric, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
+  if (counts) options.add("--format FORMAT", format_, one_of<formats>(), "The kind of page: json, prometheus or nginx");
+  if (counts) options.add("--count-exec PROGRAM", plan.count_exec, as_program, "Ask this program, which prints a number");
+  if (stops) options.add("--interval TIME", plan.interval, as_period, "The time between counts");
+  options.add("--probe-timeout TIME", plan.probe_timeout, as_period, "The limit for each request or program");
+  options.exclusive(plan.url, plan.count_exec);
+  options.exclusive(plan.field, plan.metric);
+
+  options.group("Signal");
+  if (stops) options.add("--signal SIGNAL", plan.signals.signal, as_signal, "The stop signal, sent once; or none");
+  if (stops) options.add("--order ORDER", plan.order, one_of<orders>(), "count-first or signal-first");
+  if (run) options.add("--map FROM:TO", plan.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it");
+  if (run) options.add("--stop-on SIGNAL", plan.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
+  if (run) options.add("--group", plan.group, as_flag, "Signal the child's whole process group");
+  if (drain) options.add("--resend", plan.resend, as_flag, "Signal even if another drain has");
+
+  options.group("Exit");
+  if (stops) options.add("--exit-timeout TIME", timing.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
+  if (stops) options.add("--final-signal SIGNAL", plan.final_signal, as_signal, "Send this if the backend outlives that");
+  if (run) options.add("--success-exit CODE", plan.success_exits, as_status, "Report this status of the child as 0");
+  if (drain) options.add("--on-deadline WHAT", plan.succeed_on_deadline, one_of<deadline_results>(), "fail, or succeed to turn 3 and 4 into 0");
+
+  options.group("HTTP");
+  options.add("--cacert FILE", plan.http.cacert.path, as_text, "Trust these authorities, not the system's");
+  options.add("--cert FILE", plan.http.cert.path, as_text, "The client certificate, in PEM");
+  options.add("--key FILE", plan.http.key.path, as_text, "Its key, if that is not in the same file");
+  options.add("--insecure", plan.http.insecure, as_flag, "Do not check the server's certificate");
+  options.add("--resolve HOST:PORT:IP", plan.http.resolve, as_resolve, "Use this address for that name and port");
+  options.add("--unix-socket FILE", plan.http.unix_socket, as_text, "Connect through this socket");
+  options.add("--header HEADER", plan.http.headers, as_header, "Send this header: 'Name: value'");
+  options.add("--token-file FILE", plan.http.token_file, as_text, "Send the bearer token in this file");
+
+  count_ = options.all().size() - first_;
+}
+// clang-format on
+
+}  // namespace ebbtide::cli

@@ -1,0 +1,66 @@
+#include "ebbtide/cli/variables.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "ebbtide/core/suggest.hpp"
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/sys/files.hpp"
+
+namespace ebbtide::cli {
+namespace {
+
+/// Kubernetes sets such variables for each Service, and one may well be called ebbtide.
+bool is_service_link(std::string_view name, std::string_view value) {
+  if (contains(name, "_SERVICE_HOST") || contains(name, "_SERVICE_PORT")) return true;
+  return contains(name, "_PORT") && (contains(value, "p://") || contains(name, "_TCP") ||
+                                     contains(name, "_UDP") || contains(name, "_SCTP"));
+}
+
+std::vector<Option*> options_with_variables(const Invocation& call) {
+  std::vector<Option*> options;
+  if (!call.info.reads_variables) return options;
+  for (const auto& option : call.options.all()) {
+    if (option->field() != &call.wants_help) options.push_back(option.get());
+  }
+  return options;
+}
+
+Words variables_of_all_commands() {
+  Words names;
+  for (const auto* const command : all_commands()) {
+    const Invocation call{*command};
+    for (const auto* const option : options_with_variables(call)) {
+      names.push_back(option->variable());
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Words read_variables(Invocation& call, const char* const* environment) {
+  Words warnings;
+  if (!call.info.reads_variables) return warnings;
+  for (; *environment != nullptr; ++environment) {
+    const auto [name, value] = cut(*environment, '=');
+    if (!name.starts_with("EBBTIDE_") || trim(value).empty() || is_service_link(name, value)) {
+      continue;
+    }
+    const auto options = options_with_variables(call);
+    if (const auto own = std::ranges::find(options, name, &Option::variable);
+        own != options.end()) {
+      (*own)->give(Origin::variable, std::string{trim(value)});
+    } else if (const auto known = variables_of_all_commands();
+               std::ranges::count(known, name) == 0) {
+      warnings.push_back(
+          fmt::format("{} is not an option, and is ignored{}", name, did_you_mean(name, known)));
+    }
+  }
+  return warnings;
+}
+
+bool in_kubernetes() { return !sys::variable("KUBERNETES_SERVICE_HOST").empty(); }
+
+}  // namespace ebbtide::cli
