@@ -21,17 +21,17 @@ bool locale_is_utf8() {
   return false;
 }
 
-Screen measure_screen() {
+}  // namespace
+
+Screen measure_screen(int terminal) {
   Screen screen{.colour = sys::variable("NO_COLOR").empty(), .unicode = locale_is_utf8()};
   winsize size{};
-  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0) {
+  if (::ioctl(terminal, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 && size.ws_row > 0) {
     screen.columns = size.ws_col;
     screen.rows = size.ws_row;
   }
   return screen;
 }
-
-}  // namespace
 
 LiveView::LiveView(sys::Loop& loop, Log& log, std::function<Frame()> frame)
     : loop_(loop), log_(log), frame_(std::move(frame)) {
@@ -52,7 +52,7 @@ void LiveView::show() {
     history_.emplace_back();
   }
   history_.back() = frame.count;
-  log_.set_footer(render(frame, history_, measure_screen()));
+  log_.set_footer(render(frame, history_, measure_screen(STDERR_FILENO)));
   timer_ = loop_.after(redraw_period, [this] { show(); });
 }
 

@@ -9,6 +9,9 @@
 
 namespace ebbtide::http {
 
+class Multi;
+class Transfer;
+
 /// Makes one request at a time, on libcurl's multi interface inside the loop. It speaks http and
 /// https only, follows no redirect and uses no proxy. libcurl is not started until the first
 /// request.
@@ -32,11 +35,12 @@ class Client {
   void close();
 
  private:
-  class Multi;
+  Status start(Request request, const Callback& done);
 
   sys::Loop& loop_;
   HttpOptions options_;
   SocketObserver observer_;
+  std::unique_ptr<Transfer> transfer_;  ///< It must outlive the Multi that runs it.
   std::unique_ptr<Multi> multi_;
   sys::Ticket failure_;
 };

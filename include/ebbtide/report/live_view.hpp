@@ -8,6 +8,9 @@
 
 namespace ebbtide::report {
 
+/// The size of the terminal on this descriptor, and what the environment says that it can show.
+Screen measure_screen(int terminal);
+
 /// A progress display below the log, redrawn ten times a second from the `frame` callback.
 class LiveView {
  public:

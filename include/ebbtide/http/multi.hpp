@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include <curl/curl.h>
+
+#include "ebbtide/core/result.hpp"
+#include "ebbtide/sys/loop.hpp"
+
+namespace ebbtide::http {
+
+/// A libcurl multi handle, with its sockets and its timer on the loop. It runs one transfer at a
+/// time, and owns the connections that are kept between transfers.
+class Multi {
+ public:
+  /// Gets the transfer's result, or an Error if libcurl itself failed. It is called once, from the
+  /// loop, while the easy handle is still attached. It may destroy the Multi.
+  using Callback = std::function<void(Result<CURLcode>)>;
+
+  /// `observer` is shown the descriptor of each socket while that is in use.
+  explicit Multi(sys::Loop& loop, std::function<void(int)> observer = {});
+  Multi(const Multi&) = delete;
+  Multi& operator=(const Multi&) = delete;
+  ~Multi();
+
+  /// Starts a transfer. `easy` must live until `release` is called or the Multi is destroyed.
+  Status start(CURL* easy, Callback done);
+  /// Detaches the easy handle, if there is one, without calling back.
+  void release();
+
+ private:
+  static int on_socket(CURL* easy, curl_socket_t fd, int what, void* self, void* mark);
+  static int on_timer(CURLM* handle, long milliseconds, void* self);
+  static int on_close(void* self, curl_socket_t fd);
+  void watch(int fd, int what);
+  void set_timer(Duration delay);
+  void act(curl_socket_t fd, int events);
+
+  sys::Loop& loop_;
+  std::function<void(int)> observer_;
+  CURLM* handle_ = nullptr;
+  std::map<int, sys::Ticket> watches_;
+  sys::Ticket timer_;
+  CURL* easy_ = nullptr;
+  Callback done_;
+};
+
+}  // namespace ebbtide::http

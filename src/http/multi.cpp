@@ -1,0 +1,100 @@
+#include "ebbtide/http/multi.hpp"
+
+namespace ebbtide::http {
+namespace {
+
+/// Runs `work` for a libcurl callback, through which no exception may pass.
+template <typename Work>
+int guarded(Work work) noexcept {
+  try {
+    work();
+    return 0;
+  } catch (const std::exception&) {
+    return -1;
+  }
+}
+
+}  // namespace
+
+Multi::Multi(sys::Loop& loop, std::function<void(int)> observer)
+    : loop_(loop), observer_(std::move(observer)) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  if (started == CURLE_OK) handle_ = curl_multi_init();
+  if (handle_ == nullptr) return;
+  curl_multi_setopt(handle_, CURLMOPT_SOCKETFUNCTION, &Multi::on_socket);
+  curl_multi_setopt(handle_, CURLMOPT_SOCKETDATA, this);
+  curl_multi_setopt(handle_, CURLMOPT_TIMERFUNCTION, &Multi::on_timer);
+  curl_multi_setopt(handle_, CURLMOPT_TIMERDATA, this);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+  // From this version the multi handle owns the resolver threads, and closing it would wait for
+  // them.
+  curl_multi_setopt(handle_, CURLMOPT_QUICK_EXIT, 1L);
+#endif
+}
+
+Multi::~Multi() {
+  release();
+  curl_multi_cleanup(handle_);
+}
+
+Status Multi::start(CURL* easy, Callback done) {
+  release();
+  if (handle_ == nullptr) return Error{"libcurl could not start", ErrorKind::permanent};
+  // A quick exchange can be over before libcurl asks us to watch its socket.
+  curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, &Multi::on_close);
+  curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, this);
+  if (const auto code = curl_multi_add_handle(handle_, easy)) {
+    return Error{curl_multi_strerror(code)};
+  }
+  easy_ = easy;
+  done_ = std::move(done);
+  return Done{};
+}
+
+void Multi::release() {
+  if (easy_ != nullptr) curl_multi_remove_handle(handle_, std::exchange(easy_, nullptr));
+  done_ = nullptr;
+}
+
+int Multi::on_socket(CURL* /*easy*/, curl_socket_t fd, int what, void* self, void* /*mark*/) {
+  return guarded([&] { static_cast<Multi*>(self)->watch(fd, what); });
+}
+
+int Multi::on_timer(CURLM* /*handle*/, long milliseconds, void* self) {
+  return guarded([&] { static_cast<Multi*>(self)->set_timer(milliseconds * 1ms); });
+}
+
+int Multi::on_close(void* self, curl_socket_t fd) {
+  guarded([&] { static_cast<Multi*>(self)->watch(fd, CURL_POLL_REMOVE); });
+  return ::close(fd);
+}
+
+void Multi::watch(int fd, int what) {
+  watches_.erase(fd);
+  if (observer_) observer_(fd);
+  if (what == CURL_POLL_REMOVE) return;
+  const int events =
+      ((what & CURL_POLL_IN) != 0 ? POLLIN : 0) | ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0);
+  watches_[fd] = loop_.watch(fd, static_cast<short>(events), [this, fd](short ready) {
+    act(fd, ((ready & (POLLIN | POLLHUP)) != 0 ? CURL_CSELECT_IN : 0) |
+                ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0) |
+                ((ready & (POLLERR | POLLNVAL)) != 0 ? CURL_CSELECT_ERR : 0));
+  });
+}
+
+void Multi::set_timer(Duration delay) {
+  timer_ = {};
+  if (delay >= 0s) timer_ = loop_.after(delay, [this] { act(CURL_SOCKET_TIMEOUT, 0); });
+}
+
+void Multi::act(curl_socket_t fd, int events) {
+  int left = 0;
+  const CURLMcode code = curl_multi_socket_action(handle_, fd, events, &left);
+  if (!done_) return;
+  if (code != CURLM_OK) return std::exchange(done_, nullptr)(Error{curl_multi_strerror(code)});
+  const CURLMsg* const message = curl_multi_info_read(handle_, &left);
+  if (message == nullptr || message->msg != CURLMSG_DONE) return;
+  std::exchange(done_, nullptr)(message->data.result);
+}
+
+}  // namespace ebbtide::http
