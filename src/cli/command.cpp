@@ -16,7 +16,8 @@ constexpr auto log_levels = std::to_array<Named<LogLevel>>({{"debug", LogLevel::
 
 std::vector<const CommandInfo*> all_commands() {
   std::vector<const CommandInfo*> commands;
-  for (const auto family : {local_commands(), cluster_commands(), help_commands()}) {
+  for (const auto family :
+       {local_commands(), rehearse_commands(), cluster_commands(), help_commands()}) {
     for (const auto& command : family) commands.push_back(&command);
   }
   return commands;

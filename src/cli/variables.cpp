@@ -7,6 +7,7 @@
 #include "ebbtide/core/suggest.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/rehearsal.hpp"
 
 namespace ebbtide::cli {
 namespace {
@@ -61,6 +62,8 @@ Words read_variables(Invocation& call, const char* const* environment) {
   return warnings;
 }
 
-bool in_kubernetes() { return !sys::variable("KUBERNETES_SERVICE_HOST").empty(); }
+bool in_kubernetes() {
+  return !sys::variable("KUBERNETES_SERVICE_HOST").empty() || sys::is_rehearsal();
+}
 
 }  // namespace ebbtide::cli

@@ -10,6 +10,7 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/report/peers.hpp"
 #include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/rehearsal.hpp"
 
 namespace ebbtide::report {
 namespace {
@@ -62,6 +63,7 @@ Fields to_fields(const Summary& summary) {
 }
 
 void write_termination_log(const Summary& summary) {
+  if (sys::is_rehearsal()) return;
   constexpr std::size_t kubelet_limit = 4096;
   const auto file = sys::open_file("/dev/termination-log", O_RDWR | O_APPEND);
   const auto earlier = sys::read_all(file, kubelet_limit);

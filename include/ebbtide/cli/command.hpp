@@ -59,6 +59,7 @@ std::unique_ptr<Command> create(Options& options) {
 
 /// Each family of commands is declared in one file, and listed in `all_commands`.
 std::span<const CommandInfo> local_commands();
+std::span<const CommandInfo> rehearse_commands();
 std::span<const CommandInfo> cluster_commands();
 std::span<const CommandInfo> help_commands();
 

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ebbtide/core/plan.hpp"
+
+namespace ebbtide::rehearse {
+
+/// How a client behaves once the balancer has let go of the server.
+enum class ClientKind {
+  fresh,   ///< Opens a connection for each request, and stops coming. Users call it `new`.
+  pooled,  ///< Reuses its connection, and falls silent without closing it.
+  pinned,  ///< Keeps asking on its connection until the server closes that.
+};
+inline constexpr std::array all_clients{ClientKind::fresh, ClientKind::pooled, ClientKind::pinned};
+
+constexpr std::string_view to_string(ClientKind kind) {
+  return kind == ClientKind::fresh ? "new" : kind == ClientKind::pooled ? "pooled" : "pinned";
+}
+
+inline constexpr unsigned highest_rate = 1000;
+inline constexpr std::size_t most_urls = 16;
+inline constexpr Duration longest_time = 1h;
+/// The least time for which the server is under load before the stop.
+inline constexpr Duration warm_up = 1s;
+
+/// What to rehearse.
+struct Options {
+  CommandLine command;
+  /// The options to pass on to `ebbtide run`, as words, and the plan that it will make of them.
+  CommandLine run_options;
+  Plan plan;
+
+  std::vector<std::string> urls;
+  std::vector<ClientKind> clients{all_clients.begin(), all_clients.end()};
+  unsigned rate = 60;  ///< Requests a second, from all clients together.
+
+  Duration lag = 2s;  ///< From the stop until the balancer lets go.
+  Duration grace_period = 30s;
+  Duration sleep = 10s;
+  Duration start_timeout = 1min;
+  Signal stop_signal = SIGTERM;
+  bool compare = true;  ///< Whether to do the `bare` and `sleep` runs.
+  bool json = false;
+};
+
+}  // namespace ebbtide::rehearse

@@ -1,0 +1,273 @@
+"""`ebbtide rehearse` on real servers, against their own count of what they served."""
+
+import signal
+
+import psutil
+import pytest
+from rehearsed import QUICK, RECIPES, Server, gunicorn, nginx, node
+
+from support.binary import binary
+from support.namespaces import LOOPBACK, UNPRIVILEGED
+from support.terminal import CTRL_C, Terminal
+from support.waiting import wait_until
+
+COMPARE = ["--no-compare=false", "--sleep=1s"]
+AT_ONCE = ["--delay=0", "--order=signal-first"]
+
+
+def processes_of(server):
+    """Every process that has the server's folder in its command line."""
+    found = psutil.process_iter(["cmdline"])
+    return [p for p in found if str(server.folder) in " ".join(p.info["cmdline"] or ())]
+
+
+class TestCounting:
+    def test_three_runs_of_a_node_that_has_no_handler(self, folder):
+        server = node(folder, delay=200)
+        result = server.rehearse(*QUICK, *COMPARE, "--clients=new,pooled", "--preset=http")
+        assert list(result.runs) == ["bare", "sleep", "ebbtide"]
+        assert result.causes("bare") >= {("new", "refused"), ("pooled", "reset")}
+        assert result.runs["sleep"]["seconds"] >= 1
+        assert [run["status"] for run in result.runs.values()] == [143] * 3
+        assert result.clean
+        assert result.findings == ["clean", "no_handler"]
+        result.assert_agrees_with_the_server()
+
+    def test_gunicorn_loses_requests_unless_it_outlasts_the_balancer(self, folder):
+        server = gunicorn(folder)
+        early = server.rehearse(*QUICK, *AT_ONCE, "--lag=3s")
+        assert ("new", "refused") in early.causes()
+        early.assert_agrees_with_the_server()
+        server.rehearse(*QUICK).assert_lost_nothing()
+
+    def test_nginx_cuts_downloads_short_unless_it_gets_its_own_signal(self, folder):
+        server = nginx(folder)
+        cut = server.rehearse(*QUICK, "--order=signal-first", "--clients=pinned")
+        assert ("pinned", "cut_short") in cut.causes()
+        cut.assert_agrees_with_the_server()
+        server.rehearse(*QUICK, "--preset=nginx", "--mark-file", server.mark).assert_lost_nothing()
+
+    @pytest.mark.parametrize(
+        ("habit", "cause"), [("resets", "reset"), ("cuts", "cut_short"), ("fails", "5xx")]
+    )
+    def test_each_broken_request_is_one_failure_and_is_not_repeated(self, habit, cause, folder):
+        server = node(folder, habit)
+        result = server.rehearse(*QUICK, "--clients=pooled", "--preset=http")
+        assert result.causes() == {("pooled", cause)}
+        assert (result.failed, result.miscount) == (server.logged("broken"), 0)
+        assert result.findings == ["fails_under_load"]
+
+    def test_a_connection_that_was_closed_before_its_use_is_no_failure(self, folder):
+        result = node(folder, "hangs-up").rehearse(*QUICK, "--clients=pooled,pinned", "--rate=20")
+        result.assert_lost_nothing()
+
+    def test_the_rate_is_a_bound(self, folder):
+        result = node(folder).rehearse(*QUICK, "--clients=new", "--rate=2", "--lag=0")
+        assert 0 < result.run["sent"] < 30
+
+
+class TestAdvice:
+    """Each test follows the advice that it is given, and sees the trouble go."""
+
+    def test_a_server_with_no_handler_needs_the_http_preset(self, folder):
+        server = node(folder, delay=1000)
+        options = [*QUICK, "--clients=new", "--lag=900ms"]
+        before = server.rehearse(*options, "--preset=graceful")
+        assert (before.failed > 0, before.findings) == (True, ["cuts_requests"])
+        server.rehearse(*options, *before.advised("--preset")).assert_lost_nothing()
+
+    def test_a_server_that_drains_by_itself_needs_no_count(self, folder):
+        server = node(folder, "drains", delay=300)
+        options = [*QUICK, "--clients=pooled"]
+        before = server.rehearse(*options, *COMPARE, "--deadline=3s")
+        assert before.findings == ["idle_connections", "drains_itself"]
+        assert "--preset graceful" in before.advice
+        after = server.rehearse(*options, "--preset=graceful")
+        after.assert_lost_nothing()
+        assert after.findings == ["clean"]
+
+    def test_idle_connections_need_not_be_waited_for(self, folder):
+        server = node(folder)
+        before = server.rehearse(*QUICK, "--clients=pooled", "--deadline=3s")
+        assert before.findings == ["idle_connections"]
+        after = server.rehearse(*QUICK, "--clients=pooled", *before.advised("--preset"))
+        assert after.findings == ["clean"]
+
+    def test_a_server_that_stops_before_the_balancer_needs_a_delay(self, folder):
+        server = node(folder)
+        options = [*QUICK, *AT_ONCE, "--clients=new", "--lag=1s"]
+        before = server.rehearse(*options)
+        assert (before.failed > 0, before.findings) == (True, ["stops_too_early"])
+        server.rehearse(*options, *before.advised("--delay")).assert_lost_nothing()
+
+    def test_slow_requests_need_a_later_deadline(self, folder):
+        server = node(folder, delay=1500)
+        options = [*QUICK, "--clients=new", "--rate=10"]
+        before = server.rehearse(*options, "--deadline=1s")
+        assert (before.failed > 0, before.findings) == (True, ["deadline"])
+        server.rehearse(*options, *before.advised("--deadline")).assert_lost_nothing()
+
+    def test_a_late_balancer_needs_a_longer_grace_period(self, folder):
+        server = node(folder, delay=200)
+        options = ["--no-compare", "--clients=new", "--lag=3s", "--preset=http"]
+        before = server.rehearse(*options, "--grace-period=3s")
+        assert (before.failed > 0, before.findings) == (True, ["grace_period"])
+        server.rehearse(*options, *before.advised("--grace-period")).assert_lost_nothing()
+
+    def test_a_slow_exit_needs_a_longer_grace_period(self, folder):
+        server = node(folder, "lingers")
+        options = [*QUICK, "--clients=new", "--delay=2500ms"]
+        before = server.rehearse(*options, *COMPARE, "--sleep=0", "--grace-period=5s")
+        assert (before.run["killed"], before.findings[0]) == (True, "grace_period")
+        server.rehearse(*options, *before.advised("--grace-period")).assert_lost_nothing()
+
+    def test_a_server_that_ignores_term_needs_its_own_signal(self, folder):
+        server = node(folder, "wants-usr2")
+        options = [*QUICK, "--clients=new"]
+        before = server.rehearse(*options, "--grace-period=4s")
+        assert (before.failed, before.run["status"], before.findings) == (0, 137, ["never_exits"])
+        assert before.run["seconds"] >= 4
+        assert processes_of(server) == []
+        server.rehearse(*options, "--signal=USR2").assert_lost_nothing()
+
+    def test_pinned_clients_need_the_recipe(self, folder):
+        server = node(folder, delay=200)
+        before = server.rehearse(*QUICK, "--clients=pinned", "--deadline=2s")
+        assert (before.failed > 0, before.findings) == (True, ["pinned_clients"])
+        server.command[1:1] = ["--require", RECIPES / "close-when-draining.cjs"]
+        server.env["EBBTIDE_MARK_FILE"] = server.mark
+        server.rehearse(*QUICK, "--clients=pinned").assert_lost_nothing()
+
+
+class TestAsAContainer:
+    def test_the_images_stop_signal_can_be_named(self, folder):
+        server = node(folder, "wants-usr2")
+        options = ["--clients=new", "--stop-signal=USR2", "--signal=USR2"]
+        result = server.rehearse(*QUICK, *COMPARE, *options)
+        assert [run["status"] for run in result.runs.values()] == [0] * 3
+
+    def test_only_the_main_process_is_signalled_and_the_rest_die_with_it(self, folder):
+        server = node(folder, "drains", delay=300)
+        server.command = ["sh", "-c", 'setsid "$@" & wait', "-", *server.command]
+        result = server.rehearse(*QUICK, *COMPARE, "--clients=new")
+        assert ("new", "reset") in result.causes("bare")
+        assert processes_of(server) == []
+
+    def test_run_has_a_pods_defaults_and_leaves_no_trace(self, container, folder):
+        server = node(folder)
+        (folder / "termination-log").touch()
+        setup = f"""
+            touch {folder}/null; mount -n --bind /dev/null {folder}/null
+            mount -n -t tmpfs dev /dev; touch /dev/null /dev/termination-log
+            mount -n --bind {folder}/null /dev/null
+            mount -n --bind {folder}/termination-log /dev/termination-log"""
+        options = ["--no-compare", "--clients=new", "--lag=2s", "--mark-file", server.mark]
+        rehearsal = container(server.rehearsal(*options), setup=setup)
+        wait_until(server.mark.exists, "the mark")
+        assert rehearsal.wait() == 0, rehearsal
+        assert not server.mark.exists()
+        assert (folder / "termination-log").read_text() == ""
+
+    def test_it_needs_no_privilege(self, installed, call, folder):
+        server = nginx(folder, "/")
+        command = server.rehearsal(*QUICK, "--clients=new")
+        assert "ebbtide" in call([*UNPRIVILEGED, installed, *command[1:]], cwd="/").stdout
+
+    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+    def test_an_interruption_leaves_nothing_behind(self, number, start, folder):
+        server = nginx(folder)
+        rehearsal = start(server.rehearsal("--no-compare", "--lag=9s", "--mark-file", server.mark))
+        wait_until(server.mark.exists, "the mark")
+        family = psutil.Process(rehearsal.pid).children(recursive=True)
+        assert len(family) == 3
+        rehearsal.signal(number)
+        assert rehearsal.wait() == 128 + number
+        assert [process for process in family if process.is_running()] == []
+        assert not server.mark.exists()
+
+    def test_a_child_from_before_the_rehearsal_is_left_alone(self, start, folder):
+        script = 'sleep 600 >/dev/null 2>&1 & echo $!; exec "$@"'
+        command = node(folder).rehearsal(*QUICK, "--clients=new")
+        rehearsal = start(["sh", "-c", script, "-", *command])
+        assert rehearsal.wait() == 0
+        assert psutil.Process(int(rehearsal.stdout.split()[0])).status() == "sleeping"
+
+
+class TestRefusals:
+    @pytest.mark.parametrize(
+        ("options", "complaint"),
+        [
+            ([], "--load is missing"),
+            (["--load=127.0.0.1:80"], "not an http or https URL"),
+            (["--load=http://192.0.2.1/"], "192.0.2.1 is not an address of this machine"),
+            (["--load=http://web.test/"], "looks up no names"),
+            (["--load=http://localhost/", "--resolve=localhost:80:192.0.2.1"], "not an address"),
+            (["--load=http://localhost/", "--rate=1001"], "from 1 to 1000"),
+            (["--load=http://localhost/", "--rate=0"], "from 1 to 1000"),
+            (["--load=http://localhost/", "--lag=2h"], "at most 1h"),
+            (["--load=http://localhost/", "--clients=new,poled"], "did you mean pooled"),
+            (["--load=http://localhost/", "--stop-signal=none"], "needs a signal"),
+            (["--load=http://localhost/", "--preset=ngnix"], "did you mean nginx"),
+        ],
+    )
+    def test_bad_options_start_nothing(self, options, complaint, call, network, folder):
+        command = [binary(), "rehearse", *options, "--", "touch", folder / "started"]
+        assert complaint in call(command, 2, inside=network).stderr
+        assert not (folder / "started").exists()
+
+    def test_a_port_that_is_taken_gets_no_request(self, call, keep, folder):
+        server = Server(folder, command=["touch", folder / "started"])
+        listener = keep(LOOPBACK.listen(server.port))
+        assert f"port {server.port} is taken" in call(server.rehearsal(), 1).stderr
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+        assert not (folder / "started").exists()
+
+    def test_a_mark_that_exists_already_is_kept(self, call, folder):
+        server = node(folder)
+        server.mark.touch()
+        assert "exists already" in call(server.rehearsal("--mark-file", server.mark), 1).stderr
+        assert server.mark.exists()
+
+    @pytest.mark.parametrize(
+        ("command", "complaint"),
+        [
+            (["sh", "-c", "printf 'no \\033database' >&2; exit 7"], "said: no \\x1bdatabase"),
+            (["true"], "must stay in the foreground"),
+            (["no-such-program"], "cannot run no-such-program"),
+        ],
+    )
+    def test_a_server_that_dies_at_its_start(self, command, complaint, call, folder):
+        rehearsal = call(Server(folder, command=command).rehearsal("--json"), 1)
+        assert complaint in rehearsal.stderr
+        assert rehearsal.stdout == ""
+
+    def test_a_server_that_never_listens_is_killed(self, call, folder):
+        server = Server(folder, command=["sh", "-c", "sleep 600; true", folder])
+        rehearsal = call(server.rehearsal("--start-timeout=1s"), 1)
+        assert "did not answer within 1s (connection refused)" in rehearsal.stderr
+        assert processes_of(server) == []
+
+
+class TestOnATerminal:
+    def test_it_shows_progress_and_then_a_timeline(self, start, keep, folder):
+        terminal = keep(Terminal())
+        terminal.resize(24, 80)
+        command = node(folder).rehearsal(*QUICK, *AT_ONCE, "--clients=new", "--lag=1s")
+        rehearsal = start([*terminal.login, *command], {"TERM": "xterm", "LC_ALL": "C"})
+        terminal.expect("(ebbtide): warming up")
+        shown = terminal.expect("--delay")
+        assert "balancer lets go" in shown
+        assert "\x1b[1;31mX" in shown.rpartition("balancer lets go")[2].partition("served")[0]
+        assert rehearsal.wait() == 3
+
+    def test_ctrl_c_reaches_only_the_rehearsal(self, start, keep, folder):
+        terminal = keep(Terminal())
+        server = node(folder)
+        rehearsal = start([*terminal.login, *server.rehearsal()], {"TERM": "xterm"})
+        terminal.expect("warming up")
+        terminal.type(CTRL_C)
+        terminal.expect("interrupted by INT")
+        assert rehearsal.wait() == 130
+        assert processes_of(server) == []
