@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/drain/narration.hpp"
+#include "ebbtide/core/timeline.hpp"
 #include "ebbtide/report/json.hpp"
 #include "ebbtide/report/table.hpp"
 
@@ -30,27 +30,15 @@ std::vector<Row> timeline(const Plan& plan, bool is_run) {
   const Timing& timing = plan.timing;
   const Signal stop_signal =
       is_run ? plan.signals.stop_signal(plan.signals.stop_on.front()) : plan.drain_signal();
-  const auto settled = timing.settle > 0s ? timing.max_delay : timing.delay;
-  const auto earliest = std::max(timing.delay, std::min(timing.settle, settled));
-  std::vector<Row> rows;
-  const auto add = [&](Phase phase, std::string when) {
-    rows.push_back({std::move(when), std::string{to_string(phase)},
-                    drain::describe_phase(phase, plan, timing, stop_signal)});
-  };
-  rows.push_back({span_of(0s, 0s), "request",
-                  is_run ? "receive " + name_signals(plan.signals.stop_on) : "start"});
-  if (plan.announces()) add(Phase::announce, span_of(0s, 0s));
-  if (settled > 0s) add(Phase::settle, span_of(earliest, settled));
-  const bool signals = stop_signal != no_signal;
-  if (signals && plan.order == Order::signal_first) add(Phase::signal, span_of(earliest, settled));
-  add(Phase::count, span_of(earliest, timing.deadline));
-  if (signals && plan.order == Order::count_first)
-    add(Phase::signal, span_of(earliest, timing.deadline));
-  if (signals || is_run) {
-    add(Phase::exit, span_of(earliest, timing.end()));
-  } else {
-    rows.push_back(
-        {span_of(earliest, timing.deadline), "return", "leave the signal to the platform"});
+  const bool waits_for_exit = is_run || stop_signal != no_signal || plan.wait_exit;
+  std::vector<Row> rows{{span_of(0s, 0s), "request",
+                         is_run ? "receive " + name_signals(plan.signals.stop_on) : "start"}};
+  for (const auto& step : make_timeline(plan, timing, stop_signal, waits_for_exit)) {
+    rows.push_back({span_of(step.earliest_end, step.latest_end), std::string{to_string(step.phase)},
+                    step.action});
+  }
+  if (!waits_for_exit) {
+    rows.push_back({rows.back().front(), "return", "leave the signal to the platform"});
   }
   if (plan.final_signal != no_signal) {
     rows.push_back({span_of(timing.end(), timing.end()), "final",
@@ -111,7 +99,7 @@ std::string describe_dry_run(const Options& options, const Plan& plan, bool is_r
       indented(steps),
       plan.portless_timing == plan.timing
           ? ""
-          : "The default --delay and --settle are 0 if the backend has no TCP or UDP port.\n",
+          : "The default --delay and --settle are 0 if the backend has no socket to serve on.\n",
       indented(values(options)), grace);
 }
 

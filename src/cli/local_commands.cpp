@@ -1,5 +1,7 @@
 #include "ebbtide/cli/local_commands.hpp"
 
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include "ebbtide/cli/dry_run.hpp"
@@ -40,6 +42,21 @@ void add_rewrites(Plan& plan, const std::vector<Rewrite>& rewrites, bool keep_st
   };
 }
 
+void warn_of_overrun(const Plan& plan, Platform platform, report::Log& log) {
+  const auto usual = default_grace_period(platform);
+  if (plan.grace_period || !usual || plan.timing.grace_period() <= *usual) return;
+  log.warn("grace_period",
+           fmt::format("these times need a grace period of {}s, but {} kills after {}s by default; "
+                       "state yours with --grace-period",
+                       plan.timing.grace_period().count(),
+                       platform == Platform::kubernetes ? "Kubernetes" : "Docker", usual->count()));
+}
+
+bool is_on_terminal() {
+  return ::isatty(STDIN_FILENO) == 1 || ::isatty(STDOUT_FILENO) == 1 ||
+         ::isatty(STDERR_FILENO) == 1;
+}
+
 class DrainCommand final : public PlanCommand {
  public:
   explicit DrainCommand(Options& options) : PlanCommand(options, PlanFor::drain) {}
@@ -50,10 +67,26 @@ class DrainCommand final : public PlanCommand {
 
   int execute(const Operands& /*operands*/, report::Log& log) override {
     const auto plan = make_plan(in_kubernetes());
+    if (plan.in_kubernetes) warn_of_overrun(plan, Platform::kubernetes, log);
     if (is_dry_run()) return print_dry_run(plan);
     check_files(plan);
+    // A drain can fail to find its target, before it starts, or to print --json, after it has
+    // ended.
+    may_have_drained_ = plan.json;
     return commands::drain(plan, log);
   }
+
+  /// The kubelet sends TERM as soon as a hook fails, while clients are still being sent to the pod.
+  void after_error(report::Log& log) override {
+    if (!in_kubernetes() || is_on_terminal() || is_dry_run() || may_have_drained_) return;
+    log.warn("fallback",
+             "so that this error costs no requests, ebbtide still settles and counts before it "
+             "fails; it announces and signals nothing");
+    commands::drain(make_fallback_plan(), log);
+  }
+
+ private:
+  bool may_have_drained_ = false;
 };
 
 /// `count` or `ready`, which look once and change nothing.
@@ -176,6 +209,10 @@ int RunCommand::execute_as(init::Options init, report::Log& log) {
 }
 
 int RunCommand::supervise(const init::Options& init, const Plan& plan, report::Log& log) {
+  // Outside a pod, only PID 1 can be sure that it is in a container.
+  if (plan.in_kubernetes || ::getpid() == 1 || is_dry_run()) {
+    warn_of_overrun(plan, plan.in_kubernetes ? Platform::kubernetes : Platform::container, log);
+  }
   if (is_dry_run()) return print_dry_run(plan);
   check_files(plan);
   release_options();

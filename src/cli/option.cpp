@@ -104,6 +104,7 @@ std::string Option::redacted(const std::string& value) const {
 
 std::string Option::quote(const std::string& value) const {
   if (origin_ == Origin::variable) return variable() + "=" + redacted(value);
+  if (is_flag() && value == "true") return std::string{name_};
   return fmt::format("{} {}", name_, redacted(value));
 }
 

@@ -3,6 +3,8 @@
 
 #include "ebbtide/cli/plan_options.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
@@ -51,6 +53,14 @@ Result<const Preset*> parse_preset(std::string_view name) {
   return Error{"there is no such preset"};
 }
 
+Words methods() { return {"POST", "PUT", "PATCH", "DELETE", "GET"}; }
+
+Result<std::string> parse_method(std::string_view text) {
+  auto method = to_upper(trim(text));
+  if (std::ranges::count(methods(), method) > 0) return method;
+  return Error{"there is no such method; choose from " + join(methods(), ", ")};
+}
+
 /// Turns a check into a parser that keeps the text.
 template <auto check>
 Result<std::string> checked(std::string_view text) {
@@ -66,7 +76,11 @@ std::string show_number(const T& number) {
 
 std::string show_signal(const Signal& signal) { return signal_name(signal); }
 std::string show_field(const FieldPath& field) { return field.text; }
-Words common_signals() { return {"TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "KILL"}; }
+Words common_signals() {
+  return {"TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"};
+}
+
+std::string redact_all(std::string_view /*text*/) { return "***"; }
 
 std::string redact_header(std::string_view header) {
   return contains(header, ":") ? fmt::format("{}: ***", cut(header, ':').first) : "***";
@@ -80,7 +94,8 @@ constexpr auto waits = std::to_array<Named<WaitFor>>({{"connections", WaitFor::c
                                                       {"nothing", WaitFor::nothing}});
 constexpr auto formats = std::to_array<Named<SourceKind>>({{"json", SourceKind::json},
                                                            {"prometheus", SourceKind::prometheus},
-                                                           {"nginx", SourceKind::nginx}});
+                                                           {"nginx", SourceKind::nginx},
+                                                           {"text", SourceKind::text}});
 constexpr auto deadline_results = std::to_array<Named<bool>>({{"fail", false}, {"succeed", true}});
 
 // The formatter would spread each declaration over several lines.
@@ -92,12 +107,14 @@ constexpr Parser<Count> as_count{parse_threshold, show_number<Count>};
 constexpr Parser<Port> as_port{parse_port, show_number<Port>};
 constexpr Parser<Endpoint> as_endpoint{parse_endpoint};
 constexpr Parser<Cidr> as_cidr{parse_cidr};
-constexpr Parser<FieldPath> as_field{parse_field, show_field};
-constexpr Parser<Series> as_metric{parse_selector};
+constexpr Parser<FieldPath> as_field{parse_field, show_field, {.flag_separators = "", .variable_separators = "\n"}};
+constexpr Parser<Series> as_metric{parse_selector, nullptr, {.flag_separators = "", .variable_separators = "\n"}};
 constexpr Parser<Signal> as_signal{parse_signal, show_signal, {.choices = common_signals}};
 constexpr Parser<Signal> as_incoming_signal{parse_incoming_signal, show_signal, {.choices = common_signals}};
 constexpr Parser<Rewrite> as_rewrite{parse_rewrite};
 constexpr Parser<std::string> as_url{checked<http::parse_url>, show_text, {.redact = redact_url}};
+constexpr Parser<std::string> as_method{parse_method, nullptr, {.choices = methods}};
+constexpr Parser<std::string> as_secret{parse_text, nullptr, {.redact = redact_all}};
 constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.flag_separators = " \n", .variable_separators = " \n"}};
 constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .flag_separators = "", .variable_separators = "\n"}};
 
@@ -116,6 +133,7 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
 
   options.group("Backend");
   if (counts) options.add("--preset NAME", preset_, as_preset, "Known-good values for a server");
+  if (stops) options.add("--grace-period TIME", plan.grace_period, as_time, "When the platform kills; other times follow it");
   if (targets) options.add("--pid PID", plan.target.pid, as_pid, "The target, by its process ID");
   if (targets) options.add("--pidfile FILE", plan.target.pidfile, as_text, "The target, by the ID in this file");
   if (targets) options.add("--process NAME", plan.target.name, as_text, "The target, by the name of its main process");
@@ -125,8 +143,11 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (run) options.add("--ready-port [IP:]PORT", plan.ready_port, as_endpoint, "Answer probes here; 503 once draining");
   if (run || ready) options.add("--ready-url URL", plan.ready_url, as_url, "The backend is ready when this answers 2xx");
   if (stops || ready) options.add("--mark-file FILE", plan.mark_file, as_text, "The file that exists once a drain has begun");
-  if (stops) options.add("--notify-url URL", plan.notify_url, as_url, "POST to this when the drain begins");
+  if (stops) options.add("--notify-url URL", plan.notify_url, as_url, "Send a request here when the drain begins");
+  if (stops) options.add("--notify-method METHOD", plan.notify_method, as_method, "The method of that request").default_is("POST");
+  if (stops) options.add("--notify-data TEXT", plan.notify_data, as_secret, "The body of that request");
   if (stops) options.add("--notify-exec PROGRAM", plan.notify_exec, as_program, "Run this when the drain begins; no shell");
+  if (stops) options.add("--notify-signal SIGNAL", plan.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Settle");
   if (stops) options.add("--delay TIME", timing.delay, as_time, "Keep serving at least this long").default_is("pod 3s, else 0");
@@ -142,14 +163,14 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (counts) options.add("--ignore-peer CIDR", plan.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
   if (counts) options.add("--ignore-idle TIME", plan.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
   if (counts) options.add("--url URL", plan.url, as_url, "Ask this status page, not the kernel");
-  if (counts) options.add("--field PATH", plan.field, as_field, "The count's place in JSON").default_is("/connections");
-  if (counts) options.add("--metric SELECTOR", plan.metric, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
-  if (counts) options.add("--format FORMAT", format_, one_of<formats>(), "The kind of page: json, prometheus or nginx");
+  if (counts) options.add("--field PATH", plan.fields, as_field, "Sum these fields of the page").default_is("/connections");
+  if (counts) options.add("--metric SELECTOR", plan.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
+  if (counts) options.add("--format FORMAT", format_, one_of<formats>(), "The kind of page: json, prometheus, nginx or text");
   if (counts) options.add("--count-exec PROGRAM", plan.count_exec, as_program, "Ask this program, which prints a number");
   if (stops) options.add("--interval TIME", plan.interval, as_period, "The time between counts");
   options.add("--probe-timeout TIME", plan.probe_timeout, as_period, "The limit for each request or program");
   options.exclusive(plan.url, plan.count_exec);
-  options.exclusive(plan.field, plan.metric);
+  options.exclusive(plan.fields, plan.metrics);
 
   options.group("Signal");
   if (stops) options.add("--signal SIGNAL", plan.signals.signal, as_signal, "The stop signal, sent once; or none");
@@ -163,6 +184,7 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (stops) options.add("--exit-timeout TIME", timing.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
   if (stops) options.add("--final-signal SIGNAL", plan.final_signal, as_signal, "Send this if the backend outlives that");
   if (run) options.add("--success-exit CODE", plan.success_exits, as_status, "Report this status of the child as 0");
+  if (drain) options.add("--wait-exit", plan.wait_exit, as_flag, "Wait for the target to exit, even with no signal");
   if (drain) options.add("--on-deadline WHAT", plan.succeed_on_deadline, one_of<deadline_results>(), "fail, or succeed to turn 3 and 4 into 0");
 
   options.group("HTTP");

@@ -14,15 +14,38 @@ Plan PlanOptions::make_plan(bool in_kubernetes) {
   plan_.in_kubernetes = in_kubernetes;
   if (preset_ != nullptr) apply_preset(*preset_);
   plan_.source = choose_source();
-  if (plan_.source == SourceKind::json && options_.origin(plan_.field) == Origin::unset) {
-    plan_.field = {{"connections"}, "/connections"};
+  if (plan_.source == SourceKind::json && plan_.fields.empty()) {
+    plan_.fields.push_back({{"connections"}, "/connections"});
   }
-  resolve_times();
+  const auto given = given_times();
+  const auto elsewhere = command_ == PlanFor::run ? Platform::container : Platform::host;
+  const auto platform = in_kubernetes ? Platform::kubernetes : elsewhere;
+  set_times(or_fatal(resolve_timing(given, platform), ExitCode::usage), given);
+  adapt_wait_to_preset();
   if (!has_stop_requests()) plan_.signals.stop_on = plan_.signals.default_stop_requests();
   check_combinations();
+  check_announcements();
   if (command_ == PlanFor::drain) check_drain();
   plan_.with_preset = make_replanner();
   return plan_;
+}
+
+Plan PlanOptions::make_fallback_plan() {
+  if (preset_ != nullptr) apply_preset(*preset_);
+  for (const auto& given :
+       {given_times(), GivenTiming{.grace_period = plan_.grace_period}, GivenTiming{}}) {
+    if (const auto timing = resolve_timing(given, Platform::kubernetes)) {
+      set_times(*timing, given);
+      break;
+    }
+  }
+  plan_.target = {};
+  adapt_wait_to_preset();
+  return {.in_kubernetes = true,
+          .timing = plan_.timing,
+          .portless_timing = plan_.portless_timing,
+          .kernel = plan_.kernel,
+          .wait_for = plan_.wait_for};
 }
 
 Words PlanOptions::as_words() const {
@@ -84,8 +107,8 @@ SourceKind PlanOptions::choose_source() const {
   const auto if_set = [](const Option* option) {
     return option != nullptr && option->origin() != Origin::unset ? option : nullptr;
   };
-  const auto* const metric = if_set(options_.find(plan_.metric));
-  const auto* const part = metric != nullptr ? metric : if_set(options_.find(plan_.field));
+  const auto* const metric = if_set(options_.find(plan_.metrics));
+  const auto* const part = metric != nullptr ? metric : if_set(options_.find(plan_.fields));
   if (plan_.url.empty()) {
     const auto* const stray = format_ ? options_.find(format_) : part;
     // A --count-exec flag may have replaced the page that the variables describe.
@@ -96,7 +119,8 @@ SourceKind PlanOptions::choose_source() const {
   }
   const auto implied = metric != nullptr ? SourceKind::prometheus : SourceKind::json;
   const auto source = format_.value_or(implied);
-  if (part != nullptr && source != implied) {
+  const bool is_text_field = source == SourceKind::text && metric == nullptr;
+  if (part != nullptr && source != implied && !is_text_field) {
     part->refuse(fmt::format("--format {} has none; give only one", to_string(source)));
   }
   if (source == SourceKind::prometheus && metric == nullptr) {
@@ -105,20 +129,51 @@ SourceKind PlanOptions::choose_source() const {
   return source;
 }
 
-void PlanOptions::resolve_times() {
-  Timing& timing = plan_.timing;
-  const GivenTiming given{.delay = options_.given(timing.delay),
-                          .settle = options_.given(timing.settle),
-                          .max_delay = options_.given(timing.max_delay),
-                          .deadline = options_.given(timing.deadline),
-                          .exit_timeout = options_.given(timing.exit_timeout)};
-  const auto elsewhere = command_ == PlanFor::run ? Platform::container : Platform::host;
-  timing = or_fatal(resolve_timing(given, plan_.in_kubernetes ? Platform::kubernetes : elsewhere),
-                    ExitCode::usage);
-  plan_.portless_timing = timing;
-  plan_.portless_timing.delay = given.delay.value_or(0s);
-  plan_.portless_timing.settle = given.settle.value_or(0s);
-  plan_.portless_timing.settle_adapts = false;
+GivenTiming PlanOptions::given_times() const {
+  const Timing& timing = plan_.timing;
+  return {.delay = options_.given(timing.delay),
+          .settle = options_.given(timing.settle),
+          .max_delay = options_.given(timing.max_delay),
+          .deadline = options_.given(timing.deadline),
+          .exit_timeout = options_.given(timing.exit_timeout),
+          .grace_period = plan_.grace_period};
+}
+
+void PlanOptions::set_times(const Timing& timing, const GivenTiming& given) {
+  plan_.portless_timing = without_default_settling(timing, given);
+  // The deadline stays: the exit may take until Timing::end, however early the signal is sent.
+  plan_.timing = plan_.wait_for == WaitFor::nothing ? plan_.portless_timing : timing;
+}
+
+void PlanOptions::adapt_wait_to_preset() {
+  if (preset_ == nullptr || options_.origin(plan_.wait_for) > Origin::preset) return;
+  if (!plan_.url.empty() || !plan_.count_exec.empty()) {
+    // Whoever gives a worker a count, such as its running jobs, means it to be waited for.
+    if (plan_.wait_for != WaitFor::nothing) return;
+    plan_.wait_for = WaitFor::connections;
+    options_.find(plan_.wait_for)->unset();
+  } else if (command_ == PlanFor::drain && plan_.target.empty() &&
+             plan_.order == Order::signal_first && preset_->signal == SIGTERM) {
+    // The platform sends this very signal when the hook returns, so counting would only delay it.
+    plan_.wait_for = WaitFor::nothing;
+  }
+}
+
+void PlanOptions::check_announcements() const {
+  for (const auto* const part : {&plan_.notify_method, &plan_.notify_data}) {
+    if (plan_.notify_url.empty() && options_.origin(*part) != Origin::unset) {
+      options_.find(*part)->refuse("it describes a request; give its --notify-url too");
+    }
+  }
+  if (plan_.notify_method == "GET" && !plan_.notify_data.empty()) {
+    options_.find(plan_.notify_method)->refuse("a GET has no body; leave out --notify-data");
+  }
+  const Signal stop_signal =
+      command_ == PlanFor::run ? plan_.signals.stop_signal(SIGTERM) : plan_.drain_signal();
+  if (plan_.notify_signal != no_signal && plan_.notify_signal == stop_signal) {
+    options_.find(plan_.notify_signal)
+        ->refuse("that is the stop signal, which would be sent twice; give --signal none");
+  }
 }
 
 void PlanOptions::check_combinations() const {
@@ -136,13 +191,16 @@ void PlanOptions::check_combinations() const {
 }
 
 void PlanOptions::check_drain() const {
-  if (plan_.target.empty() && plan_.signals.signal.value_or(no_signal) != no_signal) {
-    options_.find(plan_.signals.signal)
-        ->refuse("there is no target; give --pid, --pidfile or --process");
-  }
-  if (plan_.final_signal != no_signal && plan_.drain_signal() == no_signal) {
+  const auto need_target = [this](const auto& field, bool is_used) {
+    if (!is_used || !plan_.target.empty()) return;
+    options_.find(field)->refuse("there is no target; give --pid, --pidfile or --process");
+  };
+  need_target(plan_.signals.signal, plan_.signals.signal.value_or(no_signal) != no_signal);
+  need_target(plan_.notify_signal, plan_.notify_signal != no_signal);
+  need_target(plan_.wait_exit, plan_.wait_exit);
+  if (plan_.final_signal != no_signal && plan_.drain_signal() == no_signal && !plan_.wait_exit) {
     options_.find(plan_.final_signal)
-        ->refuse("it follows a stop signal; give a target and --signal");
+        ->refuse("it follows a stop signal; give a target, and --signal or --wait-exit");
   }
   if (!plan_.in_kubernetes && plan_.target.empty() && plan_.kernel.ports.empty() &&
       plan_.source == SourceKind::kernel) {

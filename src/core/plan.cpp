@@ -1,14 +1,26 @@
 #include "ebbtide/core/plan.hpp"
 
-#include <array>
-
 #include "ebbtide/core/escape.hpp"
+#include "ebbtide/core/text.hpp"
 
 namespace ebbtide {
 
 std::string_view to_string(SourceKind source) {
-  constexpr std::array names{"kernel", "json", "prometheus", "nginx", "program"};
-  return names.at(static_cast<std::size_t>(source));
+  switch (source) {
+    case SourceKind::json:
+      return "json";
+    case SourceKind::prometheus:
+      return "prometheus";
+    case SourceKind::nginx:
+      return "nginx";
+    case SourceKind::text:
+      return "text";
+    case SourceKind::program:
+      return "program";
+    case SourceKind::kernel:
+      break;
+  }
+  return "kernel";
 }
 
 std::string TargetSpec::describe() const {
@@ -17,11 +29,15 @@ std::string TargetSpec::describe() const {
 }
 
 std::string Plan::describe_source() const {
+  std::vector<std::string> parts;
+  parts.reserve(fields.size() + metrics.size());
+  for (const auto& field : fields) parts.push_back(field.text);
+  for (const auto& metric : metrics) parts.push_back(to_string(metric));
   switch (source) {
     case SourceKind::json:
-      return field.text + " at " + redact_url(url);
     case SourceKind::prometheus:
-      return to_string(metric) + " at " + redact_url(url);
+    case SourceKind::text:
+      return (parts.empty() ? "the number" : join(parts, " + ")) + " at " + redact_url(url);
     case SourceKind::nginx:
       return "the requests at " + redact_url(url);
     case SourceKind::program:

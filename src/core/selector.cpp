@@ -19,35 +19,58 @@ bool take(std::string_view& text, std::string_view token) {
   return true;
 }
 
+/// Whether Prometheus allows `c` in a name that is not quoted.
+bool is_plain(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+         c == ':';
+}
+
+/// Also takes dots and letters outside ASCII, since people leave out the quotes around those.
 std::string take_name(std::string_view& text) {
   skip_blanks(text);
   const auto in_name = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-           c == ':';
+    return is_plain(c) || c == '.' || static_cast<unsigned char>(c) >= 0x80;
   };
-  const auto length = std::find_if_not(text.begin(), text.end(), in_name) - text.begin();
-  return std::string{take_prefix(text, length)};
+  return std::string{take_prefix(text, std::ranges::find_if_not(text, in_name) - text.begin())};
 }
 
-Result<Label> take_label(std::string_view& text) {
-  Label label{.name = take_name(text)};
-  if (take(text, "=~") || take(text, "!~")) {
-    return Error{"regular expressions are not supported; use = or !="};
-  }
-  label.negated = take(text, "!=");
-  if (label.name.empty() || !(label.negated || take(text, "=")) || !take(text, "\"")) {
-    return Error{R"(a label is malformed; write it as name{label="x",other!="y"})"};
-  }
+/// Removes a string whose opening quote has been taken.
+Result<std::string> take_quoted(std::string_view& text) {
+  std::string content;
   while (!text.empty()) {
     char c = take_prefix(text, 1).front();
-    if (c == '"') return label;
+    if (c == '"') return content;
     if (c == '\\' && !text.empty()) {
       c = take_prefix(text, 1).front();
       if (c == 'n') c = '\n';
     }
-    label.value += c;
+    content += c;
   }
   return Error{"a quote is not closed; add the \""};
+}
+
+/// The label that holds the metric's name.
+constexpr std::string_view name_label = "__name__";
+
+/// Removes one item in the braces: `label="x"`, `"a.label"!="y"`, or a quoted name alone.
+Result<Label> take_label(std::string_view& text) {
+  const bool quoted = take(text, "\"");
+  auto name = quoted ? take_quoted(text) : take_name(text);
+  if (!name) return name.failure();
+  skip_blanks(text);
+  if (quoted && (text.starts_with(',') || text.starts_with('}'))) {
+    return Label{std::string{name_label}, std::move(*name)};
+  }
+  if (take(text, "=~") || take(text, "!~")) {
+    return Error{"regular expressions are not supported; use = or !="};
+  }
+  const bool negated = take(text, "!=");
+  if (name->empty() || !(negated || take(text, "=")) || !take(text, "\"")) {
+    return Error{R"(a label is malformed; write it as name{label="x",other!="y"})"};
+  }
+  auto value = take_quoted(text);
+  if (!value) return value.failure();
+  return Label{std::move(*name), std::move(*value), negated};
 }
 
 }  // namespace
@@ -73,7 +96,7 @@ Result<FieldPath> parse_field(std::string_view text) {
 }
 
 bool Series::matches(const Series& series) const {
-  return name == series.name && std::all_of(labels.begin(), labels.end(), [&](const Label& wanted) {
+  return name == series.name && std::ranges::all_of(labels, [&](const Label& wanted) {
            std::string_view value;
            for (const auto& label : series.labels) {
              if (label.name == wanted.name) value = label.value;
@@ -83,24 +106,33 @@ bool Series::matches(const Series& series) const {
 }
 
 Result<Series> take_series(std::string_view& text) {
-  Series series{.name = take_name(text)};
-  if (series.name.empty()) return Error{R"(the metric has no name; write it as name{label="x"})"};
-  if (!take(text, "{")) return series;
-  while (!take(text, "}")) {
+  auto name = take(text, "\"") ? take_quoted(text) : take_name(text);
+  if (!name) return name.failure();
+  Series series{.name = std::move(*name)};
+  const bool has_labels = take(text, "{");
+  while (has_labels && !take(text, "}")) {
     auto label = take_label(text);
-    if (!label) return Error{label.error()};
-    series.labels.push_back(std::move(*label));
+    if (!label) return label.failure();
+    if (label->name != name_label) {
+      series.labels.push_back(std::move(*label));
+    } else if (series.name.empty() && !label->negated) {
+      series.name = std::move(label->value);
+    } else {
+      return Error{"a selector names exactly one metric; repeat --metric for more"};
+    }
     if (!take(text, ",") && !text.starts_with('}')) {
       return Error{"a label is not followed by , or }; add one"};
     }
   }
+  if (series.name.empty()) return Error{R"(the metric has no name; write it as name{label="x"})"};
   return series;
 }
 
 Result<Series> parse_selector(std::string_view text) {
   auto selector = take_series(text);
   if (selector && !trim(text).empty()) {
-    return Error{R"(not one metric; write it as name{label="x",other!="y"})"};
+    return Error{
+        R"(not one metric; write it as name{label="x",other!="y"}, and repeat --metric to sum)"};
   }
   return selector;
 }

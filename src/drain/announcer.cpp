@@ -1,11 +1,28 @@
 #include "ebbtide/drain/announcer.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/drain/mark_file.hpp"
 
 namespace ebbtide::drain {
+namespace {
+
+http::Request notification(const Plan& plan) {
+  auto request = http::status_request(plan.notify_method, plan.notify_url, plan.probe_timeout);
+  request.body = plan.notify_data;
+  // libcurl labels any body as a form, which a JSON API such as Trino's refuses.
+  const bool is_json = trim(request.body).find_first_of("{[\"") == 0;
+  const bool has_type = std::ranges::any_of(plan.http.headers, [](const std::string& header) {
+    return to_lower(header).starts_with("content-type:");
+  });
+  if (is_json && !has_type) request.headers.emplace_back("Content-Type: application/json");
+  return request;
+}
+
+}  // namespace
 
 void Announcer::announce(sys::Loop::Callback done) {
   const Plan& plan = context_.plan;
@@ -18,9 +35,9 @@ void Announcer::announce(sys::Loop::Callback done) {
 
   if (!plan.notify_url.empty()) {
     ++unfinished_;
-    client_.send(
-        http::status_request("POST", plan.notify_url, plan.probe_timeout),
-        [this](const auto& reply) { finish_one("--notify-url", http::problem_with(reply)); });
+    client_.send(notification(plan), [this](const auto& reply) {
+      finish_one("--notify-url", http::problem_with(reply));
+    });
   }
   if (!plan.notify_exec.empty()) {
     ++unfinished_;
@@ -39,8 +56,11 @@ std::string Announcer::withdraw() {
     const auto removed = remove_mark(plan.mark_file);
     notes.push_back(removed ? "removed " + plan.mark_file : removed.error());
   }
-  if (!plan.notify_url.empty()) notes.emplace_back("the POST to --notify-url is not undone");
+  if (!plan.notify_url.empty()) {
+    notes.push_back("the " + plan.notify_method + " to --notify-url is not undone");
+  }
   if (!plan.notify_exec.empty()) notes.emplace_back("what --notify-exec did is not undone");
+  if (plan.notify_signal != no_signal) notes.emplace_back("--notify-signal is not undone");
   return join(notes, "; ");
 }
 

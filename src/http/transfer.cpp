@@ -133,6 +133,12 @@ Result<Response> Transfer::conclude(CURLcode code, const HttpOptions& options) {
   response_.status = static_cast<int>(number(CURLINFO_RESPONSE_CODE));
   const bool cut_short = code == CURLE_WRITE_ERROR && !response_.ok();
   if (code != CURLE_OK && !cut_short) return Error{explain(code, options)};
+  curl_off_t length = -1;
+  curl_easy_getinfo(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+  curl_header* encoding = nullptr;
+  curl_easy_header(handle(), "Transfer-Encoding", 0, CURLH_HEADER, -1, &encoding);
+  response_.has_known_end =
+      length >= 0 || (encoding != nullptr && contains(to_lower(encoding->value), "chunked"));
   curl_off_t seconds = 0;
   curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
   if (seconds > 0) response_.retry_after = std::min<curl_off_t>(seconds, 24h / 1s) * 1s;

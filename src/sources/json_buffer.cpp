@@ -15,7 +15,7 @@ bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string
 Status JsonBuffer::append(std::string_view piece) {
   received_ += piece.size();
   if (received_ > longest_reply) return Error{"the reply is longer than 4 MiB"};
-  // Pages that are never touched cost nothing, while growing by steps would hold two copies.
+  // Reserved memory costs nothing until it is written, while each regrowth would hold two copies.
   if (text_.size() > longest_stretch && text_.capacity() < longest_reply) {
     text_.reserve(longest_reply);
   }

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -12,19 +14,24 @@
 namespace ebbtide::sources {
 namespace {
 
-/// Follows the JSON library's SAX events to one field, and builds no document.
+/// Finds one field in the JSON library's SAX events, so that no document has to be built.
 class FieldFinder {
  public:
   explicit FieldFinder(const FieldPath& field) : field_(field) {}
 
   Reading result() const {
     if (!found_) {
-      return Error{fmt::format("the reply has no field {}{}; name the count with --field",
-                               field_.text, did_you_mean(field_.steps[deepest_], keys_))};
+      const auto& step = field_.steps[deepest_];
+      return Error{
+          fmt::format("the reply has no field {}{}; {}", field_.text, did_you_mean(step, keys_),
+                      contains(step, "[") ? "for a list, write workers.0.busy or workers.*.busy"
+                                          : "name the count with --field")};
     }
     if (!*found_) return Error{fmt::format("field {}: {}", field_.text, found_->error())};
     return *found_;
   }
+
+  bool met_nan() const { return met_nan_; }
 
   bool null() {
     return value([] { return Error{"null is not a number"}; });
@@ -52,7 +59,7 @@ class FieldFinder {
     if (!level.on_path) return true;
     level.at_step = name == field_.steps[depth];
     if (level.at_step && std::exchange(level.took_step, true) && depth + 1 < field_.steps.size()) {
-      found_ = Error{"its path has " + excerpt(name) + " twice"};
+      level.found = Error{"its path has " + excerpt(name) + " twice"};
     }
     if (depth > deepest_) keys_.clear();
     deepest_ = std::max(deepest_, depth);
@@ -62,18 +69,23 @@ class FieldFinder {
     return true;
   }
 
-  static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                          const std::exception& /*error*/) {
+  bool parse_error(std::size_t /*position*/, const std::string& token,
+                   const std::exception& /*error*/) {
+    // Python writes these for some floats. The token ends with the first letter that was refused.
+    met_nan_ = token.size() > 1 && (token.ends_with('N') || token.ends_with('I'));
     return false;
   }
 
  private:
+  /// An object or an array that is open.
   struct Level {
     bool is_array = false;
-    bool on_path = false;  ///< The field would be somewhere inside.
-    bool at_step = false;  ///< The present member is the path's next step.
-    bool took_step = false;
+    bool on_path = false;    ///< The field would be somewhere inside.
+    bool sums = false;       ///< It is an array, and the path's next step is `*`.
+    bool at_step = false;    ///< The present member is the path's next step.
+    bool took_step = false;  ///< Some member has been the path's next step.
     std::size_t index = 0;
+    std::optional<Reading> found;  ///< The field's value inside it, so far.
   };
 
   /// Steps to the next value, and tells whether the path leads to it or through it.
@@ -81,68 +93,94 @@ class FieldFinder {
     if (levels_.empty()) return true;
     Level& level = levels_.back();
     if (level.on_path && level.is_array) {
-      level.at_step = parse_integer<std::size_t>(field_.steps[levels_.size() - 1]) == level.index++;
+      const auto wanted = parse_integer<std::size_t>(field_.steps[levels_.size() - 1]);
+      level.at_step = wanted == level.index++ || level.sums;
     }
     return level.at_step;
   }
 
-  void keep(Reading reading) {
-    const bool agrees = !found_ || (*found_ && reading && **found_ == *reading);
-    found_ = agrees ? std::move(reading) : Error{"it appears twice, with different values"};
+  /// Hands what a value on the path held to the level around it. Nothing means that it lacked the
+  /// field, and then so does a sum that includes it.
+  void report(std::optional<Reading> reading) {
+    auto& found = levels_.empty() ? found_ : levels_.back().found;
+    if (!levels_.empty() && levels_.back().sums) {
+      found = found && reading ? std::optional{sum_of(*found, *reading)} : std::nullopt;
+    } else if (!found) {
+      found = std::move(reading);
+    } else if (*found && reading && !(*reading && **reading == **found)) {
+      found = Error{"it appears twice, with different values"};
+    }
   }
 
   template <typename Read>
   bool value(Read read) {
-    if (advance() && levels_.size() == field_.steps.size()) keep(read());
+    if (!advance()) return true;
+    report(levels_.size() == field_.steps.size() ? std::optional<Reading>{read()} : std::nullopt);
     return true;
   }
 
   bool open(bool is_array) {
     const bool on_path = advance();
     const bool is_field = on_path && levels_.size() == field_.steps.size();
-    if (is_field) keep(Error{is_array ? "a list is not a number" : "an object is not a number"});
-    levels_.push_back({.is_array = is_array, .on_path = on_path && !is_field});
+    if (is_field) {
+      report(Error{is_array ? "a list is not a number; to sum its items, add the step *"
+                            : "an object is not a number"});
+    }
+    Level level{.is_array = is_array, .on_path = on_path && !is_field};
+    level.sums = level.on_path && is_array && field_.steps[levels_.size()] == "*";
+    if (level.sums) level.found = Count{0};
+    levels_.push_back(std::move(level));
     return true;
   }
 
   bool close() {
+    Level level = std::move(levels_.back());
     levels_.pop_back();
+    if (level.on_path) report(std::move(level.found));
     return true;
   }
 
   const FieldPath& field_;
   std::vector<Level> levels_;
   std::optional<Reading> found_;
-  std::size_t deepest_ = 0;        ///< The step of the path that was looked for last.
-  std::vector<std::string> keys_;  ///< What stood there instead.
+  bool met_nan_ = false;
+  std::size_t deepest_ = 0;        ///< The furthest step of the path that was looked for.
+  std::vector<std::string> keys_;  ///< The keys that stood there instead, for a suggestion.
 };
 
 class JsonParser : public PageParser {
  public:
-  explicit JsonParser(FieldPath field) : field_(std::move(field)) {}
+  explicit JsonParser(std::vector<FieldPath> fields) : fields_(std::move(fields)) {}
 
   Status feed(std::string_view piece) override { return buffer_.append(piece); }
 
-  Reading finish() override {
+  Reading finish(PageEnd /*end*/) override {
     const auto text = buffer_.text();
     if (trim(without_bom(text)).empty()) return Error{"the reply is empty"};
-    FieldFinder finder{field_};
-    // The library would take a NUL for the end of the text.
-    if (contains(text, nul) || !nlohmann::json::sax_parse(text, &finder)) {
-      return Error{"the reply is not JSON in UTF-8; for other pages use --metric or --format"};
+    Reading sum = Count{0};
+    for (const auto& field : fields_) {
+      const bool is_repeat = &*std::ranges::find(fields_, field.steps, &FieldPath::steps) != &field;
+      if (is_repeat) continue;
+      FieldFinder finder{field};
+      // The library would take a NUL for the end of the text.
+      if (contains(text, nul) || !nlohmann::json::sax_parse(text, &finder)) {
+        if (finder.met_nan()) return Error{"the reply is not JSON: it has NaN or Infinity"};
+        return Error{"the reply is not JSON in UTF-8; for other pages use --metric or --format"};
+      }
+      sum = sum_of(sum, finder.result());
     }
-    return finder.result();
+    return sum;
   }
 
  private:
-  FieldPath field_;
+  std::vector<FieldPath> fields_;
   JsonBuffer buffer_;
 };
 
 }  // namespace
 
-std::unique_ptr<PageParser> json_parser(FieldPath field) {
-  return std::make_unique<JsonParser>(std::move(field));
+std::unique_ptr<PageParser> json_parser(std::vector<FieldPath> fields) {
+  return std::make_unique<JsonParser>(std::move(fields));
 }
 
 }  // namespace ebbtide::sources

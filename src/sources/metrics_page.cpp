@@ -1,74 +1,72 @@
-#include <optional>
-
-#include <fmt/format.h>
+#include <algorithm>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/sources/page_parser.hpp"
+#include "ebbtide/sources/line_parser.hpp"
 
 namespace ebbtide::sources {
 namespace {
 
-constexpr std::size_t longest_page = std::size_t{256} << 20;
-constexpr std::size_t longest_line = std::size_t{64} << 10;
+/// A quick test that spares parsing the many lines of other metrics.
+bool may_hold(std::string_view line, std::string_view name) {
+  // A quoted name stands inside the braces, and has backslashes if it has special characters.
+  if (line.starts_with('{')) return contains(line, name) || contains(line, "\\");
+  return line.starts_with(name) && contains("{ \t", line.substr(name.size(), 1));
+}
 
-class MetricsParser : public PageParser {
+class MetricsParser final : public LineParser {
  public:
-  explicit MetricsParser(Series selector) : selector_(std::move(selector)) {}
-
-  Status feed(std::string_view piece) override {
-    received_ += piece.size();
-    if (received_ > longest_page) return Error{"the reply is longer than 256 MiB"};
-    for (;;) {
-      const auto end = piece.find('\n');
-      line_ += piece.substr(0, std::min(end, longest_line - line_.size()));
-      if (end == std::string_view::npos) return Done{};
-      if (auto status = end_line(); !status) return status;
-      piece.remove_prefix(end + 1);
-    }
-  }
-
-  Reading finish() override {
-    if (const auto status = end_line(); !status) return Error{status.error()};
-    if (sum_) return *sum_;
-    return Error{name_seen_ ? "no series matches " + to_string(selector_)
-                            : "the reply has no metric " + selector_.name};
+  explicit MetricsParser(std::vector<Series> selectors) {
+    for (auto& selector : selectors) wanted_.push_back({std::move(selector)});
   }
 
  private:
-  Status end_line() {
-    const auto status = read_line(trim(without_bom(line_)));
-    line_.clear();
-    if (!status) return Error{fmt::format("metric {}: {}", selector_.name, status.error())};
+  struct Wanted {
+    Series selector;
+    bool name_seen = false;
+    bool matched = false;
+  };
+
+  Status read_line(std::string_view line, bool is_whole) override {
+    const auto candidate = std::ranges::find_if(
+        wanted_, [&](const Wanted& wanted) { return may_hold(line, wanted.selector.name); });
+    if (candidate == wanted_.end()) return Done{};
+    const auto status = is_whole ? read_series(line) : Error{"a line is longer than 64 KiB"};
+    if (!status) return status.failure().with_context("metric " + candidate->selector.name);
     return Done{};
   }
 
-  Status read_line(std::string_view line) {
-    if (!line.starts_with(selector_.name)) return Done{};
-    if (!contains("{ \t", line.substr(selector_.name.size(), 1))) return Done{};
-    name_seen_ = true;
-    if (line_.size() == longest_line) return Error{"a line is longer than 64 KiB"};
+  Status read_series(std::string_view line) {
     const auto series = take_series(line);
     if (!series) return Error{"the labels of a series are malformed"};
-    if (!selector_.matches(*series)) return Done{};
-    // A time or an exemplar may follow the value.
-    const auto value = parse_count(take_word(line));
-    if (!value) return Error{value.error()};
-    sum_ = sum_.value_or(0) + *value;
-    if (*sum_ < *value) return Error{"the sum is out of range"};
+    bool counts = false;
+    for (auto& wanted : wanted_) {
+      wanted.name_seen |= wanted.selector.name == series->name;
+      if (wanted.selector.matches(*series)) counts = wanted.matched = true;
+    }
+    if (!counts) return Done{};
+    // A timestamp or an exemplar may follow the value.
+    const auto sum = sum_of(sum_, parse_count(take_word(line)));
+    if (!sum) return sum.failure();
+    sum_ = *sum;
     return Done{};
   }
 
-  Series selector_;
-  std::string line_;
-  std::size_t received_ = 0;
-  std::optional<Count> sum_;
-  bool name_seen_ = false;
+  Reading result() const override {
+    for (const auto& [selector, name_seen, matched] : wanted_) {
+      if (!name_seen) return Error{"the reply has no metric " + selector.name};
+      if (!matched) return Error{"no series matches " + to_string(selector)};
+    }
+    return sum_;
+  }
+
+  std::vector<Wanted> wanted_;
+  Count sum_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<PageParser> metrics_parser(Series selector) {
-  return std::make_unique<MetricsParser>(std::move(selector));
+std::unique_ptr<PageParser> metrics_parser(std::vector<Series> selectors) {
+  return std::make_unique<MetricsParser>(std::move(selectors));
 }
 
 }  // namespace ebbtide::sources

@@ -6,9 +6,10 @@ namespace ebbtide::sources {
 namespace {
 
 std::unique_ptr<PageParser> parser_for(const Plan& plan) {
-  if (plan.source == SourceKind::prometheus) return metrics_parser(plan.metric);
+  if (plan.source == SourceKind::prometheus) return metrics_parser(plan.metrics);
   if (plan.source == SourceKind::nginx) return stub_status_parser();
-  return json_parser(plan.field);
+  if (plan.source == SourceKind::text) return text_parser(plan.fields);
+  return json_parser(plan.fields);
 }
 
 class PageSource : public Source {
@@ -40,7 +41,7 @@ class PageSource : public Source {
     const auto parser = std::move(parser_);
     if (auto problem = http::problem_with(response); !problem.empty())
       return Error{std::move(problem)};
-    return parser->finish();
+    return parser->finish(response->has_known_end ? PageEnd::stated : PageEnd::closed);
   }
 
   const Plan& plan_;

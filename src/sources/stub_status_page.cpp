@@ -14,10 +14,10 @@ class StubStatusParser : public PageParser {
     return Done{};
   }
 
-  Reading finish() override {
+  Reading finish(PageEnd /*end*/) override {
     const auto reading = number_after("Reading:");
     const auto writing = number_after("Writing:");
-    // The last figure shows that the one before it is whole.
+    // If Waiting is there, the page was not cut in the middle of Writing's number.
     if (!reading || !writing || !number_after("Waiting:")) return not_stub_status();
     return std::max<Count>(Count{*reading} + *writing, 1) - 1;
   }

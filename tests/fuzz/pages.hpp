@@ -16,7 +16,7 @@ std::optional<Count> count_on(std::string_view page, Make make_parser) {
     for (auto rest = page; !rest.empty();) {
       if (!parser->feed(take_prefix(rest, size))) return std::nullopt;
     }
-    const auto reading = parser->finish();
+    const auto reading = parser->finish(sources::PageEnd::stated);
     return reading ? std::optional{*reading} : std::nullopt;
   };
   const auto whole = read(page.size());

@@ -163,3 +163,20 @@ def test_ready_follows_its_url(serve, call):
     call(ebbtide("ready", "--ready-url", page.url))
     page.reply = text("", 503)
     assert "503" in call(ebbtide("ready", "--ready-url", page.url), 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "content_type"),
+    [
+        ('"SHUTTING_DOWN"', [], "application/json"),
+        ("state=draining", [], "application/x-www-form-urlencoded"),
+        ("{é}", ["--header", "content-type: text/plain"], "text/plain"),
+    ],
+)
+def test_the_notification_has_the_given_method_and_body(data, options, content_type, serve, call):
+    page = serve(text(""))
+    notify = ["--notify-url", page.url, "--notify-method", "put", "--notify-data", data]
+    call(ebbtide("drain", "--count-exec", "echo 0", "--probe-timeout", "20s", *notify, *options))
+    (request,) = page.requests
+    assert (request.method, request.body.decode()) == ("PUT", data)
+    assert request.headers.get_all("Content-Type") == [content_type]

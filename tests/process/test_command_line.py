@@ -35,6 +35,17 @@ needs_static = pytest.mark.skipif(not is_static_build(), reason="needs the stati
         ("run --delay ''", 2, "--delay has no value"),
         ("run --delay 10 --deadline 5", 2, "--delay 10s is longer than --deadline 5s"),
         ("run --delay 10 --max-delay 5", 2, "raise --max-delay"),
+        ("run --grace-period 15 --deadline 20", 2, "--deadline 20s and 1s to spare do not fit"),
+        ("run --grace-period 15 --delay 15", 2, "--delay 15s and 1s to spare"),
+        ("run --grace-period 30 --deadline 25 --exit-timeout 8", 2, "or allow 34s"),
+        ("run --grace-period 9 --exit-timeout 10", 2, "--exit-timeout 10s and 1s"),
+        ("run --grace-period 0", 2, "at least 2s"),
+        ("run --notify-method PUT", 2, "give its --notify-url"),
+        ("run --notify-data secret", 2, "--notify-data ***: it describes a request"),
+        ("run --notify-url http://localhost --notify-method 'PUT /x'", 2, "choose from POST"),
+        ("run --notify-url http://localhost --notify-method get --notify-data x", 2, "no body"),
+        ("run --notify-signal TERM", 2, "would be sent twice"),
+        ("run --url http://localhost --format text --metric up", 2, "--format text"),
         ("run --interval 0", 2, "at least 1ms"),
         ("run --threshold -1", 2, "from 0 up"),
         ("run --order first", 2, "choose from count-first, signal-first"),
@@ -74,6 +85,8 @@ def test_a_bad_option_is_one_line_and_starts_nothing(line, status, words, call):
         ("drain nginx", "nginx is one word too many"),
         ("drain --port 80 --signal TERM", "give --pid, --pidfile or --process"),
         ("drain --port 80 --final-signal KILL", "follows a stop signal"),
+        ("drain --port 80 --wait-exit", "--wait-exit: there is no target"),
+        ("drain --port 80 --notify-signal TSTP", "--notify-signal TSTP: there is no target"),
         ("drain --pid 0", "not a process ID"),
         ("drain --pid 5 --process x", "exclude each other"),
         ("ready", "--mark-file or --ready-url"),
@@ -132,6 +145,25 @@ def test_dry_run_of_a_drain_touches_nothing(backend, serve, call):
     assert (server.running, page.requests) == (True, [])
 
 
+def test_dry_run_shows_a_wait_for_the_targets_own_exit(call):
+    options = ["--pid", 1, "--wait-exit", "--notify-signal", "TSTP"]
+    plan = json.loads(call([binary(), "drain", "--dry-run", "--json", *options]).stdout)
+    assert [step["step"] for step in plan["timeline"]] == ["request", "announce", "count", "exit"]
+    assert plan["timeline"][1]["action"] == "send TSTP"
+
+
+def test_times_that_outlast_the_platforms_default_get_a_warning(call, container):
+    def warning(*options):
+        return call([binary(), "run", *options, "true"], env=KUBERNETES).stderr
+
+    assert "of 36s, but Kubernetes kills after 30s" in warning("--delay", "10s")
+    assert warning("--delay", "10s", "--grace-period", "30s") == ""
+    assert warning() == ""
+    docker = container([binary(), "run", "--deadline", "20s", "true"])
+    assert docker.wait() == 0
+    assert "of 25s, but Docker kills after 10s" in docker.stderr
+
+
 def test_json_prints_the_summary_as_the_result(serve, call):
     drain = call(ebbtide("drain", "--json", "--url", serve(connections(0)).url))
     result = json.loads(drain.stdout)
@@ -158,6 +190,7 @@ def test_secrets_never_reach_the_output(more, serve, start, folder):
     url = serve(text("s3cret", 401)).url.replace("//", "//user:s3cret@") + "?key=s3cret"
     options = ["--url", url, "--notify-url", url, "--notify-exec", "false --password s3cret"]
     options += ["--header", "X-Key: s3cret", "--token-file", folder / "token"]
+    options += ["--notify-data", "s3cret"]
     drain = start(
         [binary(), "drain", *options, "--deadline", "0.5s", "--log-level", "debug", *more]
     )

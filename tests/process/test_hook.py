@@ -154,7 +154,7 @@ def test_with_no_usable_record_it_warns_and_signals(life, hook):
     pod = life(setup="mount -n -o remount,ro /dev/shm")
     drain = hook(pod, *STOP)
     assert is_signalled(pod, 1)
-    assert "/dev/shm" in drain.events(level="warn")[0]["message"]
+    assert "/dev/shm" in drain.events("record", level="warn")[0]["message"]
 
 
 def replace_by_link(record, folder):

@@ -1,10 +1,12 @@
-"""Prometheus text, stub_status and a program as the count."""
+"""Prometheus text, plain text, stub_status and a program as the count."""
 
 import shlex
 
 import pytest
 
+from support.namespaces import LOOPBACK
 from support.page import text
+from support.servers.web import Apache
 from support.waiting import wait_until
 
 METRICS = """\
@@ -49,6 +51,50 @@ def test_metrics_may_be_far_longer_than_a_json_page(serve, count):
 def test_metrics_cut_short_are_unknown(serve, count):
     page = serve(text("clients 0\n", Content_Length=99, Connection="close"))
     assert count("--url", page.url, "--metric", "clients")["count"] is None
+
+
+def test_metrics_that_are_given_twice_are_summed(serve, count):
+    options = ["--url", serve(text(METRICS)).url]
+    busy = 'clients{pool="web",state="busy"}'
+    assert count(*options, "--metric", busy, "--metric", "queue")["count"] == 1
+    assert count(*options, env={"EBBTIDE_METRIC": f"{busy}\nqueue"})["count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (b"\r\nclients 1", None),
+        (b"\r\nclients 12\n", 12),
+        (b"Content-Length: 10\r\n\r\nclients 12", 12),
+        (b"Transfer-Encoding: chunked\r\n\r\na\r\nclients 12\r\n0\r\n\r\n", 12),
+    ],
+)
+def test_a_last_line_needs_its_end_only_if_the_reply_may_be_cut(reply, expected, serve, count):
+    def send(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n" + reply)
+        handler.close_connection = True
+
+    assert count("--url", serve(send).url, "--metric", "clients")["count"] == expected
+
+
+def test_a_bare_number_is_read(serve, count):
+    result = count("--url", serve(text("3\n")).url, "--format", "text")
+    assert (result["count"], result["source"]) == (3, "text")
+
+
+def test_apaches_status_page_is_read(folder, start, keep, count):
+    server = Apache(folder, "event")
+    with (folder / "httpd.conf").open("a") as config:
+        config.write("LoadModule status_module /usr/lib/apache2/modules/mod_status.so\n")
+        config.write("<Location /status>\nSetHandler server-status\n</Location>\n")
+    start(server.command)
+    server.wait_ready()
+    url = f"http://127.0.0.1:{server.port}/status?auto"
+    options = ["--url", url, "--format", "text", "--field", "BusyWorkers"]
+    wait_until(lambda: count(*options)["count"] == 1, "the poll to be the only request")
+    unfinished = keep(LOOPBACK.connect(server.port))
+    unfinished.sendall(b"GET /large HTTP/1.1\r\n")
+    wait_until(lambda: count(*options)["count"] == 2, "the request to be counted")
 
 
 def test_a_page_that_is_not_stub_status_is_unknown(serve, count):

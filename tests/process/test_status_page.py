@@ -42,6 +42,7 @@ FAULTS = {
         ('{"connections":9,"pool":{"busy":3}}', "/pool/busy"),
         ('{"pools":[{"busy":9},{"busy":3}]}', "/pools/1/busy"),
         ('{"a/b":{"c.d":3}}', "/a~1b/c.d"),
+        ('{"workers":[{"last":{"busy":1}},{"last":{"busy":2}}]}', "workers.*.last.busy"),
         ('{"active processes":3}', "active processes"),
     ],
 )

@@ -50,6 +50,7 @@ class Request:
     path: str
     headers: Message
     tls_version: str | None
+    body: bytes
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -57,13 +58,13 @@ class _Handler(BaseHTTPRequestHandler):
     server: "Page"
 
     def do_GET(self) -> None:
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         version = self.connection.version() if self.server.tls else None
         reply = self.server.reply
-        self.server.requests.append(Request(self.command, self.path, self.headers, version))
+        self.server.requests.append(Request(self.command, self.path, self.headers, version, body))
         reply(self)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *_: object) -> None:
         pass

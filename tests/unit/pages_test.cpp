@@ -7,19 +7,33 @@ namespace ebbtide::sources {
 namespace {
 
 /// Byte by byte, which is the hardest way to be fed.
-Reading read(const std::unique_ptr<PageParser>& parser, std::string_view page) {
+Reading read(const std::unique_ptr<PageParser>& parser, std::string_view page,
+             PageEnd end = PageEnd::stated) {
   while (!page.empty()) {
     if (const auto fed = parser->feed(take_prefix(page, 1)); !fed) return Error{fed.error()};
   }
-  return parser->finish();
+  return parser->finish(end);
 }
 
-Reading json(std::string_view page, std::string_view field = "n") {
-  return read(json_parser(value_of(parse_field(field))), page);
+/// Parses each of the values of a repeated option, which are separated by `|` here.
+template <typename T>
+std::vector<T> each(std::string_view values, Result<T> (*parse)(std::string_view)) {
+  std::vector<T> parsed;
+  for (const auto value : split(values, "|")) parsed.push_back(value_of(parse(value)));
+  return parsed;
 }
 
-Reading metric(std::string_view page, std::string_view selector = "n") {
-  return read(metrics_parser(value_of(parse_selector(selector))), page);
+Reading json(std::string_view page, std::string_view fields = "n") {
+  return read(json_parser(each(fields, parse_field)), page);
+}
+
+Reading metric(std::string_view page, std::string_view selectors = "n",
+               PageEnd end = PageEnd::stated) {
+  return read(metrics_parser(each(selectors, parse_selector)), page, end);
+}
+
+Reading text(std::string_view page, std::string_view fields = "", PageEnd end = PageEnd::stated) {
+  return read(text_parser(each(fields, parse_field)), page, end);
 }
 
 TEST_CASE("a count is a whole number that is not negative") {
@@ -44,6 +58,74 @@ TEST_CASE("only the field at the path is the count") {
   CHECK(fails_with(json(R"({"n":0})", "n.m"), "no field"));
 }
 
+TEST_CASE("a star sums over a list") {
+  CHECK(value_of(json(R"({"w":[{"s":{"n":1},"n":9},{"s":{"n":2}}]})", "w.*.s.n")) == 3);
+  CHECK(value_of(json(R"([{"c":[{"n":1},{"n":1}]},{"c":[]},{"c":[{"n":1}]}])", "/*/c/*/n")) == 3);
+  CHECK(value_of(json(R"({"w":[1,"2"]})", "w.*")) == 3);
+  CHECK(value_of(json(R"({"w":[]})", "w.*.n")) == 0);
+  CHECK(value_of(json(R"({"*":3,"a":1})", "*")) == 3);
+  CHECK(fails_with(json(R"({"w":[1]})", "w"), "add the step *"));
+  CHECK(fails_with(json(R"({"w":[{"n":1}]})", "w[*].n"), "workers.*.busy"));
+}
+
+TEST_CASE("one item without the field makes the sum unknown") {
+  for (const auto* const page : {R"([{},{"n":0}])", R"([{"n":0},{}])", R"([{"n":0},null])"}) {
+    CHECK(fails_with(json(page, "*.n"), "no field *.n"));
+  }
+  CHECK(fails_with(json(R"([{"n":-1},{"n":1}])", "*.n"), "negative"));
+  CHECK(fails_with(json(R"([{"n":0,"n":1}])", "*.n"), "twice"));
+}
+
+TEST_CASE("repeated fields and metrics are summed, and each must be there") {
+  CHECK(value_of(json(R"({"a":1,"b":2})", "a|b|/a")) == 3);
+  CHECK(fails_with(json(R"({"a":0})", "a|b"), "no field b"));
+  CHECK(value_of(metric("a 4\nb 0\n", "a|b")) == 4);
+  CHECK(value_of(metric("a{x=\"1\"} 1\na{x=\"2\"} 2\n", R"(a|a{x="1"})")) == 3);
+  CHECK(fails_with(metric("b 0\n", "a|b"), "no metric a"));
+  CHECK(fails_with(metric("a 0\n", R"(a|a{x="1"})"), "no series matches"));
+}
+
+TEST_CASE("quoted names of metrics and labels are read") {
+  const auto* const page =
+      "{\"http.réq\"} 1\n{\"http.réq\",\"a.b\"=\"x\"} 2\n{c=\"y\", \"http.réq\"} 4\n"
+      "{\"http.réq.max\"} 100\n{\"other\",of=\"http.réq\"} 100\nplain{\"a.b\"=\"x\"} 8\n"
+      "{\"plain\"} 16\n{\"q\\\"\"} 32\n";
+  for (const auto* const name :
+       {"http.réq", R"("http.réq")", R"({"http.réq"})", R"({__name__="http.réq"})"}) {
+    CHECK(value_of(metric(page, name)) == 7);
+  }
+  CHECK(value_of(metric(page, R"({"http.réq","a.b"="x"})")) == 2);
+  CHECK(value_of(metric(page, R"(plain{a.b="x"})")) == 8);
+  CHECK(value_of(metric(page, "plain")) == 24);
+  CHECK(value_of(metric(page, R"({"q\""})")) == 32);
+  CHECK(fails_with(parse_selector(R"(a{"b"})"), "exactly one"));
+}
+
+TEST_CASE("a page that may have been cut must end with a whole line") {
+  const std::string_view page = "n{a=\"x\"} 0\n# a comment\nn{a=\"y\"} 12\n";
+  CHECK(value_of(metric(page, "n", PageEnd::closed)) == 12);
+  for (std::size_t length = 1; length < page.size(); ++length) {
+    if (page[length - 1] == '\n') continue;
+    CHECK(fails_with(metric(page.substr(0, length), "n", PageEnd::closed), "cut short"));
+  }
+  CHECK(value_of(metric("n 12\n# EOF", "n", PageEnd::closed)) == 12);
+  CHECK(fails_with(text("n: 1", "n", PageEnd::closed), "cut short"));
+}
+
+TEST_CASE("a text page is one number, or has named lines") {
+  CHECK(value_of(text("\xEF\xBB\xBF 3\r\n")) == 3);
+  CHECK(fails_with(text("Busy: 3\n"), "--field"));
+  CHECK(fails_with(text("\n"), "empty"));
+  const auto* const page =
+      "localhost\r\nstart time:  25/Dec/2026:13:00:00 +0000\r\nactive processes:     2\r\n"
+      "max active processes: 9\r\nlistener.[::]:80.cx_active: 1\r\nBusy: 4\r\nBusy: 4\r\n";
+  CHECK(value_of(text(page, "active processes")) == 2);
+  CHECK(value_of(text(page, "Busy:|Busy|listener.[::]:80.cx_active")) == 5);
+  CHECK(fails_with(text(page, "busy"), "did you mean Busy?"));
+  CHECK(fails_with(text("Busy: 0\nBusy: 1\n", "Busy"), "twice"));
+  CHECK(fails_with(text("Busy:\n", "Busy"), "not a number"));
+}
+
 TEST_CASE("a field that is nearly there is suggested") {
   CHECK(fails_with(json(R"({"pool":{"Busy":1}})", "pool.busy"), "did you mean Busy?"));
 }
@@ -57,6 +139,13 @@ TEST_CASE("a field that appears twice must agree") {
 TEST_CASE("nothing may follow the JSON") {
   CHECK(fails_with(json(R"({"n":0}{"n":5})"), "not JSON"));
   CHECK(fails_with(json({"{\"n\":0}\0x", 9}), "not JSON"));
+}
+
+TEST_CASE("a page that cannot be read names the cause") {
+  CHECK(fails_with(json(R"({"load": NaN, "n": 0})"), "NaN or Infinity"));
+  CHECK(fails_with(json(R"({"load": -Infinity, "n": 0})"), "NaN or Infinity"));
+  CHECK(fails_with(json("Not found"), "for other pages"));
+  CHECK(fails_with(metric(""), "empty"));
 }
 
 TEST_CASE("a byte-order mark may stand only at the start") {

@@ -5,6 +5,7 @@
 #include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/variables.hpp"
 #include "ebbtide/core/text.hpp"
+#include "ebbtide/core/timeline.hpp"
 #include "results.hpp"
 
 namespace ebbtide::cli {
@@ -97,6 +98,92 @@ TEST_CASE("the default times give way to the given ones") {
   CHECK(plan_of("run --deadline 4s").timing == Timing{2s, 1s, 2s, 4s, 8s, 2s, true});
   CHECK(plan_of("run --max-delay 1s").timing == Timing{1s, 1s, 1s, 20s, 8s, 1s, true});
   CHECK(plan_of("run --max-delay 1m").timing.max_delay == 20s);
+}
+
+TEST_CASE("the other times follow from the grace period") {
+  CHECK(plan_of("run --grace-period 30s").timing == plan_of("run").timing);
+  CHECK(plan_of("run --grace-period 1m").timing == Timing{3s, 1s, 20s, 40s, 18s, 10s, true});
+  CHECK(plan_of("run --grace-period 15s").timing == Timing{3s, 1s, 10s, 10s, 4s, 10s, true});
+  CHECK(plan_of("run --grace-period 10s").timing == Timing{2500ms, 1s, 5s, 5s, 4s, 5s, true});
+  CHECK(plan_of("run --grace-period 30 --deadline 25").timing.exit_timeout == 3s);
+  CHECK(plan_of("run --grace-period 60 --exit-timeout 5").timing.deadline == 53s);
+  CHECK(plan_of("run --grace-period 30 --delay 10").timing.end() == 28s);
+  CHECK(plan_of("run --grace-period 30 --delay 25").timing.deadline == 25s);
+}
+
+TEST_CASE("the defaults fit every grace period, and serve as long as sleep 10 where that fits") {
+  for (std::chrono::seconds period = 2s; period <= 200s; ++period) {
+    const auto timing = value_of(resolve_timing({.grace_period = period}, Platform::kubernetes));
+    CHECK(timing.grace_period() <= period);
+    CHECK(timing.delay <= timing.max_delay);
+    CHECK(timing.max_delay <= timing.deadline);
+    if (period >= 12s) CHECK(timing.doubt_limit == 10s);
+  }
+}
+
+/// Each step as `name earliest latest`.
+Words timeline_of(std::string_view line, Signal stop_signal) {
+  const auto plan = plan_of(line);
+  Words steps;
+  for (const auto& step : make_timeline(plan, plan.timing, stop_signal, stop_signal != no_signal)) {
+    steps.push_back(join({std::string{to_string(step.phase)}, format_duration(step.earliest_end),
+                          format_duration(step.latest_end)},
+                         " "));
+  }
+  return steps;
+}
+
+TEST_CASE("a worker is signalled at once, and has the whole budget to exit") {
+  CHECK(timeline_of("run --preset worker", SIGTERM) == Words{"signal 0s 0s", "exit 0s 28s"});
+  CHECK(timeline_of("run --preset worker --notify-signal TSTP --delay 2s", SIGTERM) ==
+        Words{"announce 0s 0s", "settle 2s 2s", "signal 2s 2s", "exit 2s 28s"});
+  CHECK(timeline_of("run --preset worker --count-exec jobs", SIGTERM) ==
+        Words{"count 0s 20s", "signal 0s 20s", "exit 0s 28s"});
+}
+
+TEST_CASE("a graceful server gets TERM after settling, from ebbtide or from the platform") {
+  CHECK(timeline_of("run --preset graceful", SIGTERM) ==
+        Words{"settle 3s 10s", "signal 3s 10s", "count 3s 20s", "exit 3s 28s"});
+  CHECK(timeline_of("drain --preset graceful", no_signal) == Words{"settle 3s 10s"});
+  CHECK(timeline_of("drain --preset nginx", no_signal) == Words{"settle 3s 10s", "count 3s 20s"});
+}
+
+TEST_CASE("the timeline tells when doubt ends") {
+  const auto told = [](std::string_view line, Phase phase, std::string_view words) {
+    const auto plan = plan_of(line);
+    return contains(describe_phase(phase, plan, plan.timing, SIGTERM), words);
+  };
+  CHECK(told("run --deadline 1h", Phase::settle, "sparse), at most 30m; for 10s if silence"));
+  CHECK_FALSE(told("run --settle 2s", Phase::settle, "sparse"));
+  CHECK_FALSE(told("run --delay 15s", Phase::settle, "if silence"));
+  CHECK(told("run --wait-for requests", Phase::count, "from 10s count only running requests"));
+  CHECK(told("run --wait-for requests --deadline 11 --max-delay 10", Phase::count, "up to 1s"));
+  CHECK_FALSE(told("run", Phase::count, "lull"));
+}
+
+TEST_CASE("a refused hook keeps its valid times and filters, and nothing that acts") {
+  const auto fallback_of = [](std::string_view line) {
+    Options options;
+    PlanOptions drain{options, PlanFor::drain};
+    const auto call = parse(line);
+    for (std::size_t i = 0; i < options.all().size(); ++i) {
+      for (const auto& text : call->options.all()[i]->texts()) {
+        options.all()[i]->give(Origin::flag, text);
+      }
+    }
+    (void)options.read();
+    return drain.make_fallback_plan();
+  };
+  const auto plan = fallback_of(
+      "drain --preset envoy --pid 1 --mark-file m --final-signal KILL --delay soon --deadline 40");
+  CHECK(plan.timing == plan_of("drain --deadline 40").timing);
+  CHECK(plan.kernel.ignore_ports == std::vector<Port>{9901});
+  CHECK_FALSE(plan.announces());
+  CHECK(plan.target.empty());
+  CHECK(plan.final_signal == no_signal);
+  CHECK(fallback_of("drain --grace-period 15 --deadline 40").timing ==
+        plan_of("drain --grace-period 15").timing);
+  CHECK(fallback_of("drain --grace-period 1").timing == plan_of("drain").timing);
 }
 
 TEST_CASE("only the default delay is waived for a backend with no port") {

@@ -16,6 +16,7 @@ class PlanCommand : public Command {
   const PlanOptions& plan_options() const { return plan_options_; }
 
  protected:
+  Plan make_fallback_plan() { return plan_options_.make_fallback_plan(); }
   bool is_dry_run() const { return dry_run_; }
   int print_dry_run(const Plan& plan) const;
   /// Frees the declarations, which a command that stays for months has no more use for.

@@ -4,7 +4,7 @@
 
 namespace ebbtide::cli {
 
-/// The whole program, from argv to the exit status.
+/// Runs the command that argv names, and returns the exit status.
 int main(std::span<char*> arguments);
 
 }  // namespace ebbtide::cli

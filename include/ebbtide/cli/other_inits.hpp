@@ -7,7 +7,7 @@
 #include "ebbtide/init/options.hpp"
 #include "ebbtide/report/log.hpp"
 
-/// tini's and dumb-init's command lines, translated for the one supervisor.
+/// tini's and dumb-init's command lines, translated into options for ebbtide's supervisor.
 namespace ebbtide::cli {
 
 /// Each returns nothing if it has only printed help or a version, and throws Fatal as the

@@ -24,6 +24,10 @@ class PlanOptions {
   /// after Options::read. It touches no file or process, and throws a usage error.
   Plan make_plan(bool in_kubernetes);
 
+  /// The plan for a hook whose options were refused. It settles and counts in the kernel, with
+  /// those of the given times and filters that are valid. It announces and signals nothing.
+  Plan make_fallback_plan();
+
   /// The flags that were given for these options, as `--name=value`, to pass to another ebbtide.
   /// Variables are left out, since a child inherits them.
   Words as_words() const;
@@ -39,8 +43,11 @@ class PlanOptions {
   /// Returns the options that took a value from the preset.
   std::vector<const Option*> apply_preset(const Preset& preset);
   SourceKind choose_source() const;
-  void resolve_times();
+  GivenTiming given_times() const;
+  void set_times(const Timing& timing, const GivenTiming& given);
+  void adapt_wait_to_preset();
   void check_combinations() const;
+  void check_announcements() const;
   void check_drain() const;
   std::function<Result<Plan>(const Preset&)> make_replanner() const;
 

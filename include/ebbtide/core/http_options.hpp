@@ -5,7 +5,8 @@
 
 namespace ebbtide {
 
-/// A certificate or a key in PEM: a file, read again for each connection, or the text itself.
+/// A certificate or a key in PEM. It is either a file, which is read again for each connection, or
+/// the text itself.
 struct Pem {
   std::string path;
   std::string text;
@@ -13,7 +14,7 @@ struct Pem {
   bool empty() const { return path.empty() && text.empty(); }
 };
 
-/// How to reach a server and whom to be there.
+/// Routing, TLS settings and credentials for requests to a server.
 struct HttpOptions {
   Pem cacert;  ///< Empty: the system's bundle.
   Pem cert;

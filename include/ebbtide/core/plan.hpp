@@ -26,12 +26,12 @@ enum class WaitFor {
   connections,    ///< Every open one, until the deadline.
   requests,       ///< Every open one until the doubt limit, and then only running requests.
   http_requests,  ///< The same, but an answered connection never counts.
-  nothing,        ///< There is no settling and no count.
+  nothing,        ///< There is no count. Settling follows the Timing, as always.
 };
 
-enum class SourceKind { kernel, json, prometheus, nginx, program };
+enum class SourceKind { kernel, json, prometheus, nginx, text, program };
 
-/// The `source` of `count --json`, and for a page its `--format`.
+/// The name that `count --json` gives as its `source`, and that `--format` takes for a page.
 std::string_view to_string(SourceKind source);
 
 /// Which connections in the kernel are the backend's clients.
@@ -49,11 +49,11 @@ struct TargetSpec {
   std::string name;
 
   bool empty() const { return pid == 0 && pidfile.empty() && name.empty(); }
-  /// As its option: `--pidfile /run/nginx.pid`.
+  /// Returns the option that chose it, such as `--pidfile /run/nginx.pid`.
   std::string describe() const;
 };
 
-/// All that the options of `run`, `drain`, `count` and `ready` say, checked and with defaults.
+/// The options of `run`, `drain`, `count` or `ready`, checked and with their defaults filled in.
 struct Plan {
   bool in_kubernetes = false;
 
@@ -61,16 +61,22 @@ struct Plan {
   std::string ready_url;
   std::string mark_file;
   std::string notify_url;
+  std::string notify_method = "POST";
+  std::string notify_data;
   CommandLine notify_exec;
+  /// Sent to the backend when the drain begins, to tell it to take no new work.
+  Signal notify_signal = no_signal;
 
+  /// The platform's grace period, if the user has stated it. The times fit inside it.
+  std::optional<Duration> grace_period;
   Timing timing;
-  /// The times for a backend that turns out to have no TCP or UDP port.
+  /// The times for a backend that turns out to have no socket to serve on.
   Timing portless_timing;
 
   SourceKind source = SourceKind::kernel;
   std::string url;
-  FieldPath field;
-  Series metric;
+  std::vector<FieldPath> fields;  ///< The count is the sum of these, or of `metrics`.
+  std::vector<Series> metrics;
   CommandLine count_exec;
   KernelOptions kernel;
   HttpOptions http;
@@ -84,6 +90,8 @@ struct Plan {
   Signal final_signal = no_signal;
   TargetSpec target;
   bool resend = false;
+  /// Whether `drain` waits for its target to exit even if it sends no stop signal.
+  bool wait_exit = false;
   bool group = false;
   std::vector<int> success_exits;
   bool succeed_on_deadline = false;
@@ -94,13 +102,14 @@ struct Plan {
   std::function<Result<Plan>(const Preset&)> with_preset;
 
   bool announces() const {
-    return ready_port || !mark_file.empty() || !notify_url.empty() || !notify_exec.empty();
+    return ready_port || !mark_file.empty() || !notify_url.empty() || !notify_exec.empty() ||
+           notify_signal != no_signal;
   }
   /// What `drain` sends to its target: nothing without one.
   Signal drain_signal() const {
     return target.empty() ? no_signal : signals.signal.value_or(signals.preset_signal);
   }
-  /// Where the count comes from, in words and with no secret.
+  /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;
 };
 

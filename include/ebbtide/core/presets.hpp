@@ -26,6 +26,7 @@ inline constexpr auto presets = std::to_array<Preset>({
      .signal = SIGTERM,
      .notify_url = "http://127.0.0.1:9901/healthcheck/fail",
      .ignore_port = 9901},
+    {.name = "graceful", .order = Order::signal_first, .signal = SIGTERM},
     {.name = "haproxy", .order = Order::signal_first, .signal = SIGUSR1},
     {.name = "http", .wait_for = WaitFor::http_requests},
     {.name = "httpd", .order = Order::signal_first, .signal = SIGWINCH},
@@ -34,6 +35,7 @@ inline constexpr auto presets = std::to_array<Preset>({
     {.name = "php-fpm", .signal = SIGQUIT},
     {.name = "postgres", .signal = SIGINT},
     {.name = "tidb", .signal = SIGQUIT, .url = "http://127.0.0.1:10080/status", .port = 4000},
+    {.name = "worker", .signal = SIGTERM, .wait_for = WaitFor::nothing},
 });
 
 /// The preset of this name. A name that is not in the table does not compile.

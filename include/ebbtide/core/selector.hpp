@@ -6,10 +6,11 @@
 
 #include "ebbtide/core/result.hpp"
 
-/// The part of a status page that holds the count.
+/// How the user names the part of a status page that holds the count.
 namespace ebbtide {
 
-/// The keys and array indexes that lead to a value in JSON; none for the document itself.
+/// The keys and array indexes that lead to a value in JSON. With no steps it is the whole
+/// document. At an array, the step `*` stands for the sum over all its items.
 struct FieldPath {
   std::vector<std::string> steps;
   std::string text;  ///< As the user wrote it.
@@ -29,13 +30,14 @@ struct Series {
   std::string name;
   std::vector<Label> labels;
 
-  /// As a selector. A label that `series` lacks has the empty value.
+  /// Whether this selector matches `series`. A label that `series` lacks has the empty value.
   bool matches(const Series& series) const;
 };
 
-/// Removes `name` or `name{label="x",other!="y"}` from the start of `text`.
+/// Removes `name`, `name{label="x",other!="y"}` or `{"a.name","a.label"="x"}` from the start of
+/// `text`.
 Result<Series> take_series(std::string_view& text);
-/// The same, where nothing may follow.
+/// Reads a series that is the whole of `text`.
 Result<Series> parse_selector(std::string_view text);
 std::string to_string(const Series& series);
 

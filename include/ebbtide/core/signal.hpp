@@ -11,7 +11,7 @@ namespace ebbtide {
 /// A signal's number, as <csignal> has it.
 using Signal = int;
 
-/// What `none` reads as.
+/// Stands for "send no signal". Users write it as `none`.
 inline constexpr Signal no_signal = 0;
 inline constexpr Signal last_signal = 64;
 
@@ -19,7 +19,7 @@ inline constexpr Signal last_signal = 64;
 /// container runtimes, whichever C library this binary has.
 Result<Signal> parse_signal(std::string_view text);
 
-/// `TERM`, `RTMIN+3` or `none`.
+/// Returns a name such as `TERM`, `RTMIN+3` or `none`.
 std::string signal_name(Signal signal);
 
 }  // namespace ebbtide

@@ -12,21 +12,23 @@ struct Rewrite {
   Signal to = no_signal;
 };
 
-/// What `run` makes of each signal that it receives. Nothing here allocates, but for the default.
+/// Decides what `run` does with each signal that it receives. Only `default_stop_requests`
+/// allocates memory, so the rest still works when none is left.
 struct SignalRules {
   std::vector<Rewrite> map;      ///< The last entry for a signal wins, and entries do not chain.
   std::vector<Signal> stop_on;   ///< With none, every signal is forwarded and nothing drains.
-  std::optional<Signal> signal;  ///< --signal, which beats `map`.
-  Signal preset_signal = no_signal;  ///< Which `map` beats.
+  std::optional<Signal> signal;  ///< --signal. It takes precedence over `map`.
+  Signal preset_signal = no_signal;  ///< The stop signal if neither of those gives one.
 
-  /// TERM, INT, and each stop signal that is configured, since images set STOPSIGNAL to it.
+  /// Returns TERM, INT and every configured stop signal, because an image's STOPSIGNAL is usually
+  /// its server's graceful signal.
   std::vector<Signal> default_stop_requests() const;
 
   /// What `received` is forwarded as; no_signal if it is ignored.
   Signal rewritten(Signal received) const;
   /// Whether `received` is a stop request, or maps to one.
   bool requests_stop(Signal received) const;
-  /// What the backend gets at the end of the drain that `request` began.
+  /// The stop signal that the backend gets when the stop was requested with `request`.
   Signal stop_signal(Signal request) const;
 };
 

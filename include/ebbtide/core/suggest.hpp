@@ -6,7 +6,7 @@
 
 namespace ebbtide {
 
-/// ` (did you mean QUIT?)` if one of `known` is a slip of the keyboard away from `word`, else "".
+/// Returns ` (did you mean QUIT?)` if `word` looks like a typo of one of `known`, and otherwise "".
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& known);
 
 }  // namespace ebbtide

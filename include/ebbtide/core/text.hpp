@@ -41,13 +41,13 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
-/// What follows the last slash.
+/// Returns the part of `path` after its last slash.
 std::string_view base_name(std::string_view path);
 
-/// `1 connection`, `2 connections`.
+/// Returns a number with its noun: `1 connection`, `2 connections`.
 std::string counted(std::uint64_t number, std::string_view noun);
 
-/// The whole of `text` as an integer that fits T.
+/// Reads the whole of `text` as an integer. Returns nothing if it is not one, or does not fit T.
 template <typename T>
 std::optional<T> parse_integer(std::string_view text, int base = 10) {
   T value{};

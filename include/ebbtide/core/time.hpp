@@ -17,13 +17,13 @@ using Instant = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 /// durations cannot overflow.
 Result<Duration> parse_duration(std::string_view text);
 
-/// A setting as a user would write it: `250ms`, `1.5s`, `1m30s`.
+/// Formats a setting as a user would write it: `250ms`, `1.5s`, `1m30s`.
 std::string format_duration(Duration duration);
 
-/// A measurement, to a tenth of a second: `20.0s`.
+/// Formats a measured time to a tenth of a second: `20.0s`.
 std::string format_elapsed(Duration duration);
 
-/// Seconds, to the millisecond, for JSON.
+/// Converts to seconds for JSON, keeping whole milliseconds.
 double to_seconds(Duration duration);
 
 }  // namespace ebbtide

@@ -13,7 +13,7 @@ inline constexpr Duration lull_search = 2s;
 /// The times of one stop. All but `settle` and `exit_timeout` count from the stop request.
 struct Timing {
   Duration delay{};
-  Duration settle{};  ///< 0 turns the watch for arrivals off.
+  Duration settle{};  ///< The quiet window. With 0, settling does not watch for clients.
   Duration max_delay = 10s;
   Duration deadline = 20s;
   Duration exit_timeout = 8s;
@@ -22,7 +22,15 @@ struct Timing {
   /// Whether `settle` is only the shortest quiet window, which sparse traffic lengthens.
   bool settle_adapts = false;
 
-  /// When the final signal is due.
+  /// When settling ends if no client comes.
+  Duration earliest_settle_end() const;
+  /// When settling ends if no client is seen, but the silence is no evidence that they have left.
+  Duration unproven_settle_end() const;
+  /// When settling ends if clients keep coming.
+  Duration latest_settle_end() const;
+  /// When the search for a lull that began at the doubt limit is given up.
+  Duration lull_search_end() const;
+  /// When the backend should have exited, and the final signal is due.
   Duration end() const { return deadline + exit_timeout; }
   /// The shortest grace period, in whole seconds, that leaves a margin after `end`.
   std::chrono::seconds grace_period() const;
@@ -37,12 +45,19 @@ struct GivenTiming {
   std::optional<Duration> max_delay;
   std::optional<Duration> deadline;
   std::optional<Duration> exit_timeout;
+  std::optional<Duration> grace_period;
 };
 
 /// Where ebbtide runs, which decides the defaults.
 enum class Platform { kubernetes, container, host };
 
+/// How long the platform waits before it sends KILL, unless it is configured otherwise.
+std::optional<std::chrono::seconds> default_grace_period(Platform platform);
+
 /// Fills in the defaults. The error names the options that contradict each other.
 Result<Timing> resolve_timing(const GivenTiming& given, Platform platform);
+
+/// `timing` for a backend that has no clients to wait for: it settles only as far as `given` asks.
+Timing without_default_settling(Timing timing, const GivenTiming& given);
 
 }  // namespace ebbtide

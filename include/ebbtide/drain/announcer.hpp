@@ -7,16 +7,17 @@
 
 namespace ebbtide::drain {
 
-/// Tells the world that the backend is about to stop: by --mark-file, --notify-url and
-/// --notify-exec, all at once. A failure is logged, and changes nothing else.
+/// Announces that the backend is about to stop, through --mark-file, --notify-url and --notify-exec
+/// in parallel. A failure is logged, and the drain goes on.
 class Announcer {
  public:
   explicit Announcer(Context& context) : context_(context), client_(context.new_client()) {}
 
-  /// Calls back once, from the loop, within --probe-timeout.
+  /// Calls `done` once, from the loop, when all have finished or --probe-timeout has passed.
   void announce(sys::Loop::Callback done);
 
-  /// Removes the mark file if we made it. Returns what has been done that stays done.
+  /// For an abandoned drain: removes the mark file if this drain created it. Returns a note for the
+  /// log that says so, and lists the announcements that cannot be taken back.
   std::string withdraw();
 
  private:

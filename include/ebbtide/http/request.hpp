@@ -30,6 +30,9 @@ struct Response {
   int status = 0;
   std::string body;
   std::optional<Duration> retry_after;
+  /// Whether the reply stated its length or came in chunks. Otherwise the body ended when the
+  /// connection closed, and may have been cut short.
+  bool has_known_end = false;
 
   bool ok() const { return status >= 200 && status < 300; }
 };

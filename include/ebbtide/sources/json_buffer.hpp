@@ -7,9 +7,10 @@
 
 namespace ebbtide::sources {
 
-/// Collects a JSON reply, and holds it to its limits while it arrives. The JSON library keeps
-/// several copies of what it has read since a string or a number last began, so this also keeps
-/// that short: it drops extra blanks and the content of long strings.
+/// Collects a JSON reply, and enforces the limits on its size and depth while it arrives.
+///
+/// nlohmann/json keeps several copies of all the text since the start of the last string or number.
+/// To bound that memory, the buffer drops repeated blanks and the content of long strings.
 class JsonBuffer {
  public:
   static constexpr std::size_t longest_reply = std::size_t{4} << 20;

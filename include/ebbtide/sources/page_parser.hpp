@@ -2,31 +2,49 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "ebbtide/core/reading.hpp"
 #include "ebbtide/core/selector.hpp"
 
 namespace ebbtide::sources {
 
-/// Reads the count from one status page, piece by piece and in bounded memory. How the page is
-/// cut into pieces never changes the count.
+/// How the end of a reply was recognised.
+enum class PageEnd {
+  stated,  ///< By its length or its last chunk, so the page is whole.
+  closed,  ///< Only by the close of the connection, so the page may have been cut short.
+};
+
+/// Reads the count from one status page as it arrives, in bounded memory. The count does not depend
+/// on how the page is split into pieces.
 class PageParser {
  public:
   virtual ~PageParser() = default;
 
-  /// An error is final.
+  /// After an error, the parser must not be used again.
   virtual Status feed(std::string_view piece) = 0;
   /// Call it once, after the last piece.
-  virtual Reading finish() = 0;
+  virtual Reading finish(PageEnd end) = 0;
 };
 
-/// The number at `field`, in at most 4 MiB of JSON that is at most 64 levels deep.
-std::unique_ptr<PageParser> json_parser(FieldPath field);
+/// Sums `fields` in a JSON page of at most 4 MiB and 64 levels. Each field must be there.
+std::unique_ptr<PageParser> json_parser(std::vector<FieldPath> fields);
 
-/// The sum of the series that `selector` matches, in at most 256 MiB of Prometheus text.
-std::unique_ptr<PageParser> metrics_parser(Series selector);
+/// Sums the series that any of `selectors` matches, in at most 256 MiB of Prometheus text. Each
+/// selector must match at least one.
+std::unique_ptr<PageParser> metrics_parser(std::vector<Series> selectors);
 
-/// The requests in flight by nginx's stub_status, less the one that asked.
+/// Sums the `Name: value` lines that `fields` name. With no fields, the page is one number.
+std::unique_ptr<PageParser> text_parser(const std::vector<FieldPath>& fields);
+
+/// Reads the requests in flight from nginx's stub_status, without the poll itself.
 std::unique_ptr<PageParser> stub_status_parser();
+
+/// Adds two readings. The sum is unknown if either is, or if it overflows.
+inline Reading sum_of(const Reading& left, const Reading& right) {
+  if (!left || !right) return left ? right : left;
+  if (*left + *right < *left) return Error{"the sum is out of range"};
+  return *left + *right;
+}
 
 }  // namespace ebbtide::sources

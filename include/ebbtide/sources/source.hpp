@@ -9,18 +9,19 @@
 
 namespace ebbtide::sources {
 
-/// Something outside that is asked for the count, and answers within --probe-timeout.
+/// A status page or a program that is polled for the count. A poll ends within --probe-timeout.
 class Source {
  public:
   using Callback = std::function<void(Reading)>;
 
   virtual ~Source() = default;
 
-  /// Calls back once, from the loop.
+  /// Starts a poll. `done` is called once, from the loop.
   virtual void ask(Callback done) = 0;
-  /// Drops the question under way without calling back, and closes any connection.
+  /// Abandons the running poll without calling back, and closes any connection.
   virtual void cancel() = 0;
-  /// The same; and from now on, no connection outlives its question.
+  /// Cancels, and from now on closes the connection after every poll, because an open connection
+  /// keeps some servers from exiting.
   virtual void stay_disconnected() { cancel(); }
 };
 

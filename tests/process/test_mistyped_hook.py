@@ -1,0 +1,60 @@
+"""A preStop hook that fails at once would let the kubelet send TERM under running requests."""
+
+import pytest
+
+from support.binary import KUBERNETES, ebbtide
+from support.recorder import received, recorder, wait_ready
+from support.terminal import Terminal
+from support.waiting import stays
+
+QUICK = KUBERNETES | {"EBBTIDE_DELAY": "0.1s", "EBBTIDE_SETTLE": "0", "EBBTIDE_DEADLINE": "60s"}
+
+
+@pytest.fixture
+def pod(container, network):
+    started = container(recorder("--listen", 8080), network=network)
+    wait_ready(started)
+    return started
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "status", "cause"),
+    [
+        (["--pid", 1, "--exit-timeout", "soon"], {}, 2, "--exit-timeout soon"),
+        (["--pid", 1, "--dealy", "5s"], {}, 2, "did you mean --delay?"),
+        (["--pid", 1], {"EBBTIDE_PRESET": "ngnix"}, 2, "EBBTIDE_PRESET=ngnix"),
+        ([], {}, 2, "there is no target"),
+        (["--pid", 1, "--cacert", "/no/such"], {}, 1, "/no/such"),
+        (["--pidfile", "/no/such"], {}, 1, "/no/such"),
+    ],
+)
+def test_it_still_settles_and_counts_and_then_fails(
+    options, variables, status, cause, pod, network, start, keep, folder
+):
+    client = keep(network.connect(8080))
+    command = ebbtide("drain", "--signal", "TERM", "--mark-file", folder / "mark", *options)
+    drain = start(command, QUICK | variables, inside=pod)
+    drain.wait_for_event("phase", phase="count")
+    drain.wait_for_event("count", count=1)
+    assert cause in drain.events("error")[0]["message"]
+    assert [event["phase"] for event in drain.events("phase")] == ["settle", "count"]
+    assert stays(lambda: drain.running, 0.2)
+    client.close()
+    assert drain.wait() == status
+    assert received(pod) == []
+    assert not (folder / "mark").exists()
+
+
+@pytest.mark.parametrize("option", ["--dry-run", "--help"])
+def test_a_question_about_the_plan_fails_at_once(option, pod, call):
+    drain = call(ebbtide("drain", option, "--dealy", "5s"), 2, env=QUICK, inside=pod)
+    assert drain.events("phase") == []
+
+
+def test_a_person_at_a_terminal_gets_only_the_error(pod, start, keep):
+    terminal = keep(Terminal())
+    command = [*pod.enter, *ebbtide("drain", "--dealy", "5s")]
+    start([*terminal.login, "sh", "-c", '"$@"; echo "status $?"', "-", *command], QUICK)
+    shown = terminal.expect("status 2")
+    assert "did you mean --delay?" in shown
+    assert "fallback" not in shown
