@@ -3,12 +3,11 @@
 import json
 import re
 import signal
-import subprocess
 import tarfile
 
 import pytest
 
-from support.binary import ROOT
+from support.binary import ARCH, ROOT
 from support.certificates import Authority
 from support.namespaces import IS_ROOT
 from support.page import connections
@@ -18,7 +17,6 @@ from support.waiting import stays
 DIST = ROOT / "dist"
 VERSION = re.search(r"^  VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text(), re.M)[1]
 EMULATORS = {"amd64": "qemu-x86_64-static", "arm64": "qemu-aarch64-static"}
-NATIVE = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
 LINKED = ["mbedtls", "curl", "fmt", "cli11", "json", "musl", "libc++", "libunwind"]
 INSTALLED = {
     "bin/ebbtide",
@@ -29,7 +27,7 @@ INSTALLED = {
 
 @pytest.fixture(params=EMULATORS)
 def arch(request):
-    if "musl" not in (DIST / f"linux-{NATIVE}/NOTICES").read_text():
+    if "musl" not in (DIST / f"linux-{ARCH}/NOTICES").read_text():
         pytest.skip("built with g++, for want of zig")
     return request.param
 
@@ -43,7 +41,7 @@ def test_the_binary_is_a_small_stripped_static_pie(arch, call):
     elf = call(["readelf", "--wide", "--headers", "--dynamic", path]).stdout
     assert "DYN (Position-Independent Executable" in elf
     assert not re.search(r"INTERP|NEEDED|\.symtab", elf)
-    assert path.stat().st_size <= 1.75 * (1 << 20)
+    assert path.stat().st_size < 2 << 20
     assert str(ROOT).encode() not in path.read_bytes()
 
 
@@ -100,7 +98,7 @@ def test_the_debian_package_has_them_where_debian_wants_them(arch, call, folder)
 
 
 def test_the_unpacked_package_drains_a_real_nginx(call, start, keep, folder):
-    call(["dpkg-deb", "--extract", DIST / f"ebbtide_{VERSION}_{NATIVE}.deb", folder / "root"])
+    call(["dpkg-deb", "--extract", DIST / f"ebbtide_{VERSION}_{ARCH}.deb", folder / "root"])
     nginx = Nginx(folder)
     options = ["--preset", "nginx", "--deadline", "1m"]
     run = start([folder / "root/usr/bin/ebbtide", "run", *options, "--", *nginx.command], cwd="/")

@@ -1,9 +1,13 @@
 """The binary under test."""
 
 import os
+import platform
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+
+ARCH = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+"""This machine's architecture, as Debian and the folders of dist/ name it."""
 
 KUBERNETES = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 """Selects the defaults for a pod. `drain` then writes to PID 1's output: use a `Container`."""
@@ -11,9 +15,9 @@ KUBERNETES = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
 
 def binary() -> Path:
     """The path in TEST_EBBTIDE, or else the release build."""
-    path = Path(os.environ.get("TEST_EBBTIDE") or ROOT / "dist/linux-amd64/ebbtide").resolve()
+    path = Path(os.environ.get("TEST_EBBTIDE") or ROOT / f"dist/linux-{ARCH}/ebbtide").resolve()
     if not path.is_file():
-        raise FileNotFoundError(f"{path} is missing: run scripts/release, or set TEST_EBBTIDE")
+        raise FileNotFoundError(f"{path} is missing: run scripts/build-static, or set TEST_EBBTIDE")
     return path
 
 

@@ -50,9 +50,7 @@ def test_a_stop_request_from_before_the_start_is_not_lost(init, call):
 
 
 def test_a_helper_program_starts_clean_and_its_status_is_seen(call):
-    counter = (
-        "awk '/^Sig(Blk|Ign)/ && $2 ~ /^0*$/ { clean++ } END { print clean }' /proc/self/status"
-    )
+    counter = "grep -cE '^Sig(Blk|Ign):[[:space:]]0+$' /proc/self/status"
     assert call([*SPOILED, *ebbtide("count", "--count-exec", counter)]).stdout == "2\n"
 
 
