@@ -15,20 +15,26 @@ as_root() {
 
 package_names() { sed 's/#.*//' "$@" | xargs -n 1 | sort -u; }
 
+# cannot_install WHY PACKAGES
+cannot_install() {
+  say "$1, and these packages of Debian 12 are needed: ${2//$'\n'/ }"
+  say "either work in the development container, as docs/building.md describes,"
+  die "or install their equivalents yourself, and run this again with SKIP_PACKAGES=1"
+}
+
 # install_packages FILE...: installs what is missing, and starts no service. With nothing missing
-# it needs neither root nor the network.
+# it needs neither root nor the network. With SKIP_PACKAGES set it does nothing.
 install_packages() {
   local wanted missing
+  [[ ! ${SKIP_PACKAGES-} ]] || return 0
   wanted=$(package_names "$@")
-  if ! command -v apt-get >/dev/null; then
-    say "no apt-get here; assuming the equivalents of: ${wanted//$'\n'/ }"
-    return
-  fi
+  command -v apt-get >/dev/null || cannot_install "this system has no apt-get" "$wanted"
   mapfile -t missing < <(
     dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' |
       sed -n 's/^installed //p' | sort -u | comm -13 - <(echo "$wanted") | grep .
   )
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
-  retry as_root "$root/scripts/lib/apt-install" "${missing[@]}" >&2
+  as_root "$root/scripts/lib/apt-install" "${missing[@]}" >&2 ||
+    cannot_install "apt-get failed" "${missing[*]}"
 }

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
-# Where a script is and how it speaks. Every other file of this folder sources this one.
+# The checkout's path, and helpers for messages. Every other file of this folder sources this one.
 
+if [[ $OSTYPE != linux* ]]; then
+  echo "${0##*/}: ebbtide is for Linux; use the development container of docs/building.md" >&2
+  exit 1
+fi
 shopt -s inherit_errexit
 
 # shellcheck disable=SC2034  # read by the scripts that source this file
