@@ -1,8 +1,12 @@
-# Each tests/fuzz/NAME_fuzz.cpp becomes the libFuzzer program NAME_fuzz; "fuzzers" builds them all.
+# Each tests/fuzz/NAME_fuzz.cpp becomes the libFuzzer program NAME_fuzz; "fuzzers" builds them all,
+# and CTest runs them.
 
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "EBBTIDE_FUZZ needs Clang for libFuzzer: use `cmake --preset fuzz`")
 endif()
+
+set(EBBTIDE_FUZZ_SECONDS 4 CACHE STRING "How long CTest runs each fuzzer")
+set(EBBTIDE_FUZZ_CORPUS ${PROJECT_BINARY_DIR}/corpus CACHE PATH "Where the fuzzers keep their finds")
 
 # Only the parsers and what they call, as instrumented code is slow to compile.
 file(GLOB parser_sources CONFIGURE_DEPENDS
@@ -23,4 +27,10 @@ foreach(source IN LISTS fuzz_sources)
   target_precompile_headers(${name} REUSE_FROM parsers)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
+
+  string(REGEX REPLACE "_fuzz$" "" subject ${name})
+  file(MAKE_DIRECTORY ${EBBTIDE_FUZZ_CORPUS}/${subject})
+  add_test(NAME ${name} COMMAND ${name}
+    -max_total_time=${EBBTIDE_FUZZ_SECONDS} -timeout=20 -max_len=4096 -artifact_prefix=${subject}-
+    ${EBBTIDE_FUZZ_CORPUS}/${subject} ${PROJECT_SOURCE_DIR}/tests/fuzz/seeds/${subject})
 endforeach()

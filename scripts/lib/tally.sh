@@ -10,9 +10,10 @@ table=()
 # not inherit, and interrupts it if it hangs.
 bounded() { env --default-signal timeout --foreground --signal=INT --kill-after=1m 30m "$@"; }
 
-# closing_line LOG: the last summary of pytest, of Catch2, or of the form "N passed, N failed".
+# closing_line LOG: the last summary of pytest, Catch2 or CTest, in the form "N passed, N failed".
 closing_line() {
   sed -E 's/^All tests passed \(.* in ([0-9]+) test cases?\)/\1 passed/; s/^test cases:[^|]*\| *//' "$1" |
+    awk '/% tests passed, / { $0 = $NF - $4 " passed, " $4 " failed" } { print }' |
     grep -E '^[= ]*[0-9]+ (passed|failed|skipped|errors?|xfailed)\b' | tail -n 1 || true
 }
 
