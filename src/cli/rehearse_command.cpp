@@ -62,6 +62,11 @@ class RehearseCommand final : public Command {
     rehearsal_.command = operands.command;
     rehearsal_.run_options = plan_options_.as_words();
     rehearsal_.plan = plan_options_.make_plan(/*in_kubernetes=*/true);
+    rehearsal_.grace_period = rehearsal_.plan.grace_period.value_or(rehearsal_.grace_period);
+    if (rehearsal_.grace_period > rehearse::longest_time) {
+      usage_error("--grace-period is too long for a rehearsal; give at most " +
+                  format_duration(rehearse::longest_time));
+    }
     rehearsal_.compare = !no_compare_;
     check_files(rehearsal_.plan);
     return commands::rehearse(rehearsal_, log);

@@ -20,7 +20,7 @@ Duration whole_seconds(Duration time) { return std::chrono::ceil<std::chrono::se
 
 /// The times that `--grace-period` alone gives in a pod.
 Timing timing_for(Duration grace_period) {
-  return *resolve_timing({.deadline = grace_period * 2 / 3}, Platform::kubernetes);
+  return *resolve_timing({.grace_period = grace_period}, Platform::kubernetes);
 }
 
 /// The facts about one run that the advice rests on.
@@ -166,9 +166,11 @@ class Adviser {
   }
 
   Finding cuts_requests() const {
-    if (auto finding = grace_period_is_short()) return *finding;
+    // With signal-first the deadline cuts nothing, so only KILL shows that time was short.
+    const bool may_lack_time = !signals_first() || seen_.ending.overdue;
+    if (auto finding = grace_period_is_short(); finding && may_lack_time) return *finding;
     if (seen_.ending.overdue) return outlives_grace_period();
-    if (!signals_first() && timing_.deadline < needed_deadline()) {
+    if (may_lack_time && timing_.deadline < needed_deadline()) {
       return {"deadline",
               fmt::format("The deadline came while requests were running, which take "
                           "up to {}. Give --deadline {}.",

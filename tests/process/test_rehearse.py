@@ -205,6 +205,7 @@ class TestRefusals:
             (["--load=http://localhost/", "--rate=1001"], "from 1 to 1000"),
             (["--load=http://localhost/", "--rate=0"], "from 1 to 1000"),
             (["--load=http://localhost/", "--lag=2h"], "at most 1h"),
+            (["--load=http://localhost/", "--grace-period=2h"], "at most 1h"),
             (["--load=http://localhost/", "--clients=new,poled"], "did you mean pooled"),
             (["--load=http://localhost/", "--stop-signal=none"], "needs a signal"),
             (["--load=http://localhost/", "--preset=ngnix"], "did you mean nginx"),

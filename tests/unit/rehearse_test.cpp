@@ -103,6 +103,8 @@ TEST_CASE("requests that were cut call for more time, or for a count") {
   const Request cut{fresh, 1s, 20s, reset};
   const auto run_with = [&](Duration longest) { return drained({{fresh, -longest, 0s}, cut}); };
   CHECK(Advice{{run_with(40s)}}.names == Names{"grace_period"});
+  CHECK(Advice{{run_with(40s)}, {.plan = {.order = Order::signal_first}}}.names ==
+        Names{"cuts_requests"});
   CHECK(Advice{{run_with(1s)}}.names == Names{"cuts_requests"});
 
   const Advice advice{{run_with(6s)}, {.plan = {.timing = {.deadline = 4s}}}};
