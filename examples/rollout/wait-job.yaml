@@ -9,10 +9,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: rollout-wait}
 rules:
-  # For another kind of workload, name that here and leave out replicasets.
-  - {apiGroups: [apps], resources: [deployments], verbs: [get]}
+  # For another kind of workload, name that here and leave out replicasets. Without
+  # watch it still works, by listing the pods twice a second.
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, watch]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

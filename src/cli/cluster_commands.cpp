@@ -4,18 +4,19 @@
 #include "ebbtide/commands/cluster.hpp"
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
-#include "ebbtide/kube/driver.hpp"
+#include "ebbtide/kube/blocking_runner.hpp"
 #include "ebbtide/kube/names.hpp"
 
 namespace ebbtide::cli {
 namespace {
 
-constexpr auto providers = std::to_array<Named<kube::Provider>>(
-    {{"gardener", kube::Provider::gardener}, {"cluster-api", kube::Provider::cluster_api}});
-constexpr auto stages = std::to_array<Named<kube::HookStage>>(
-    {{"pre-drain", kube::HookStage::pre_drain}, {"pre-terminate", kube::HookStage::pre_terminate}});
+constexpr auto providers = std::to_array<Named<machine::Provider>>(
+    {{"gardener", machine::Provider::gardener}, {"cluster-api", machine::Provider::cluster_api}});
+constexpr auto stages = std::to_array<Named<machine::HookStage>>(
+    {{"pre-drain", machine::HookStage::pre_drain},
+     {"pre-terminate", machine::HookStage::pre_terminate}});
 
-constexpr Parser<kube::PauseCondition> as_condition{kube::parse_condition};
+constexpr Parser<machine::PauseCondition> as_condition{machine::parse_condition};
 constexpr Parser<std::string> as_server{parse_text, nullptr, {.redact = redact_url}};
 
 enum class MachineVerb { hook, hold, release, status };
@@ -26,17 +27,20 @@ void declare_cluster(Options& options, commands::ClusterRequest& request) {
   auto& cluster = request.cluster;
   options.group("Cluster");
   options.add("-n, --namespace NAME", cluster.namespace_name, as_text, "The namespace").default_is("the context's, or the pod's");
-  options.add("--kubeconfig FILE", cluster.kubeconfig, as_text, "Read this with kubectl").default_is("as kubectl would choose");
+  options.add("--kubeconfig FILE", cluster.kubeconfig, as_text, "The kubeconfig to use").default_is("as kubectl would choose");
   options.add("--context NAME", cluster.context, as_text, "The kubeconfig's context to use");
   options.add("--server URL", cluster.server, as_server, "The API server, with no kubeconfig");
   options.add("--token-file FILE", cluster.token_file, as_text, "Send the bearer token in this file");
-  options.add("--cacert FILE", cluster.cacert, as_text, "The API server's authority");
+  options.add("--cacert FILE", cluster.cacert, as_text, "The CA certificate of the API server");
 
   options.group("Output");
   options.add("--json", request.json, as_flag, "Print the result as JSON on standard output");
 }
 
-void declare_rollout(Options& options, commands::ClusterRequest& request) {
+void declare_rollout(Options& options, commands::RolloutRequest& request) {
+  options.group("Old pods");
+  options.add("--verify", request.verify, as_flag, "Fail if an old pod was killed or lost requests");
+
   options.group("Time");
   options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
   declare_cluster(options, request);
@@ -50,7 +54,7 @@ void declare_machine(Options& options, commands::MachineRequest& request, Machin
   options.group("Hold");
   options.add("--provider", request.hook.provider, one_of<providers>(), "Whose Machines these are");
   if (holds) options.add("--purpose WORD", request.hook.purpose, as_text, "What the hold is for; it ends the annotation's key");
-  if (holds) options.add("--owner WORD", request.hook.owner, as_text, "Who holds; it is the annotation's value");
+  if (holds) options.add("--owner WORD", request.hook.owner, as_text, "Who owns the hold; it is the annotation's value");
   options.add("--stage", request.hook.stage, one_of<stages>(), "Where Cluster API pauses").default_is("pre-terminate");
   options.add("--annotation KEY", request.hook.annotation, as_text, "The whole key, in place of the provider's");
   if (lists) options.add("--condition TYPE[=False]", request.hook.condition, as_condition, "The condition that means paused");
@@ -61,6 +65,7 @@ void declare_machine(Options& options, commands::MachineRequest& request, Machin
   if (hook) options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
   if (!hook) options.add("--timeout TIME", request.timeout, as_time, "Give up on the API server after this").default_is("30s");
   if (hook) options.add("--command-timeout TIME", request.command_timeout, as_time, "Kill one try of COMMAND after this").default_is("never");
+  if (hook) options.add("--command-grace TIME", request.command_grace, as_time, "Time for COMMAND to exit after TERM").default_is("20s");
   declare_cluster(options, request);
 }
 // clang-format on
@@ -88,11 +93,11 @@ class RolloutWaitCommand final : public ClusterCommand {
  private:
   int talk_to_cluster(const Operands& operands, report::Log& log) override {
     const auto& name = operands.words.front();
-    return commands::rollout_wait(or_fatal(kube::parse_workload_name(name), ExitCode::usage, name),
-                                  request_, log);
+    return commands::rollout_wait(
+        or_fatal(rollout::parse_workload_name(name), ExitCode::usage, name), request_, log);
   }
 
-  commands::ClusterRequest request_;
+  commands::RolloutRequest request_;
 };
 
 class MachineCommand final : public ClusterCommand {
@@ -130,7 +135,8 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
      .description =
          "Exits with 0 when the rollout is complete and none of its pods is terminating.\n"
          "KIND is deployment, replicaset, statefulset, daemonset or\n"
-         "replicationcontroller, or kubectl's short name for it.",
+         "replicationcontroller, or kubectl's short name for it. For --verify, start this\n"
+         "straight after the change, since a pod that has gone leaves no record.",
      .example = "ebbtide rollout wait deploy/web -n shop --timeout 10m",
      .create = create<RolloutWaitCommand>},
     {.name = "machine hook",
@@ -158,7 +164,7 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
     {.name = "machine status",
      .operands = "[NAME]",
      .summary = "Show who holds which Machine",
-     .description = "Lists each hold with its purpose, its owner, and since when it waits.",
+     .description = "Lists each hold with its purpose, its owner, its state and that state's age.",
      .example = "ebbtide machine status --provider cluster-api -A",
      .create = create<MachineCommand, MachineVerb::status, commands::machine_status>},
 });

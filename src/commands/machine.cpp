@@ -4,6 +4,7 @@
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/machine/client.hpp"
+#include "ebbtide/machine/hook.hpp"
 #include "ebbtide/report/table.hpp"
 
 namespace ebbtide::commands {
@@ -11,7 +12,7 @@ namespace {
 
 using report::Json;
 
-/// A step by hand should fail, not hang, when the API server is away.
+/// These commands are typed by a person, so they fail rather than hang when the API server is down.
 MachineRequest with_default_timeout(MachineRequest request) {
   request.timeout = request.timeout.value_or(30s);
   return request;
@@ -20,7 +21,7 @@ MachineRequest with_default_timeout(MachineRequest request) {
 int conclude(const MachineRequest& request, const machine::Machine& machine,
              const machine::Hold& hold, std::string_view outcome, std::string_view words,
              report::Log& log) {
-  const auto result = describe_hold(outcome, machine, hold);
+  const auto result = machine::describe_hold(outcome, machine, hold);
   log.info(outcome, fmt::format("machine {} {} {}", machine.name, words, hold.key), result);
   if (request.json) report::print_result(Json::object(result).text());
   return 0;
@@ -56,15 +57,6 @@ report::Row to_row(const machine::Machine& machine, const machine::HoldStatus& h
 }
 
 }  // namespace
-
-report::Fields describe_hold(std::string_view outcome, const machine::Machine& machine,
-                             const machine::Hold& hold) {
-  return {{"outcome", outcome},
-          {"namespace", machine.namespace_name},
-          {"machine", machine.name},
-          {"key", hold.key},
-          {"owner", hold.owner}};
-}
 
 int machine_hold(const MachineRequest& request, report::Log& log) {
   const auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);

@@ -66,7 +66,7 @@ Status check_files(const HttpOptions& options) {
     if (!status) return status;
   }
   if (options.token_file.empty()) return Done{};
-  if (const auto header = bearer_header(options.token_file); !header) return Error{header.error()};
+  if (const auto header = bearer_header(options.token_file); !header) return header.failure();
   return Done{};
 }
 

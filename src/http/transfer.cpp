@@ -8,6 +8,28 @@
 #include "ebbtide/sys/fd.hpp"
 
 namespace ebbtide::http {
+namespace {
+
+ErrorKind kind_of(CURLcode code) {
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_OPERATION_TIMEDOUT:
+      return ErrorKind::unreachable;
+    case CURLE_PEER_FAILED_VERIFICATION:
+      return ErrorKind::untrusted;
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_SSL_CERTPROBLEM:
+    case CURLE_BAD_FUNCTION_ARGUMENT:  // With OpenSSL, a key that cannot be loaded.
+    case CURLE_URL_MALFORMAT:
+    case CURLE_OUT_OF_MEMORY:
+      return ErrorKind::permanent;
+    default:
+      return ErrorKind::other;
+  }
+}
+
+}  // namespace
 
 template <typename T>
 void Transfer::set(CURLoption option, T value) {
@@ -22,7 +44,7 @@ void Transfer::append(List& list, const std::string& entry) {
 
 Status Transfer::prepare(const HttpOptions& options) {
   easy_.reset(curl_easy_init());
-  if (!easy_) return Error{"libcurl could not start"};
+  if (!easy_) return Error{"libcurl could not start", ErrorKind::permanent};
   set(CURLOPT_URL, request_.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
@@ -43,7 +65,7 @@ Status Transfer::prepare(const HttpOptions& options) {
   if (auto status = set_headers(options); !status) return status;
   set_route(options);
   if (to_lower(request_.url).starts_with("https:")) set_tls(options);
-  if (setup_ != CURLE_OK) return Error{curl_easy_strerror(setup_)};
+  if (setup_ != CURLE_OK) return Error{curl_easy_strerror(setup_), ErrorKind::permanent};
   return Done{};
 }
 
@@ -52,11 +74,13 @@ Status Transfer::set_headers(const HttpOptions& options) {
   headers.insert(headers.end(), request_.headers.begin(), request_.headers.end());
   if (!options.token_file.empty()) {
     const auto bearer = bearer_header(options.token_file);
-    if (!bearer) return Error{bearer.error()};
+    if (!bearer) return bearer.failure();
     headers.push_back(*bearer);
   }
   for (const auto& header : headers) {
-    if (const auto valid = check_header(header); !valid) return Error{"a header: " + valid.error()};
+    if (const auto valid = check_header(header); !valid) {
+      return Error{"a header: " + valid.error(), ErrorKind::permanent};
+    }
     append(headers_, header);
   }
   set(CURLOPT_HTTPHEADER, headers_.get());
@@ -64,8 +88,8 @@ Status Transfer::set_headers(const HttpOptions& options) {
 }
 
 void Transfer::set_route(const HttpOptions& options) {
-  // An empty proxy overrides the proxy variables. A libcurl built without proxies refuses the
-  // option, which is as good.
+  // An empty proxy overrides the proxy variables. The result is ignored, because a libcurl
+  // that was built without proxies refuses the option.
   curl_easy_setopt(handle(), CURLOPT_PROXY, "");
   if (!options.unix_socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, options.unix_socket.c_str());
   for (const auto& entry : options.resolve) append(resolve_, entry);
@@ -112,7 +136,7 @@ std::size_t Transfer::on_data(char* data, std::size_t /*one*/, std::size_t size,
 bool Transfer::take(std::string_view piece) {
   response_.status = static_cast<int>(number(CURLINFO_RESPONSE_CODE));
   if (response_.ok() && request_.on_body) {
-    if (const auto status = request_.on_body(piece); !status) refusal_ = Error{status.error()};
+    if (const auto status = request_.on_body(piece); !status) refusal_ = status.failure();
     return !refusal_;
   }
   response_.body += take_prefix(piece, request_.body_limit - response_.body.size());
@@ -132,7 +156,7 @@ Result<Response> Transfer::conclude(CURLcode code, const HttpOptions& options) {
   if (refusal_) return *refusal_;
   response_.status = static_cast<int>(number(CURLINFO_RESPONSE_CODE));
   const bool cut_short = code == CURLE_WRITE_ERROR && !response_.ok();
-  if (code != CURLE_OK && !cut_short) return Error{explain(code, options)};
+  if (code != CURLE_OK && !cut_short) return Error{explain(code, options), kind_of(code)};
   curl_off_t length = -1;
   curl_easy_getinfo(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
   curl_header* encoding = nullptr;
@@ -152,7 +176,8 @@ std::string Transfer::explain(CURLcode code, const HttpOptions& options) const {
     case CURLE_OPERATION_TIMEDOUT:
       return "timed out after " + format_duration(request_.timeout);
     case CURLE_COULDNT_CONNECT: {
-      // libcurl's own text has a time in it, so no two would be equal.
+      // libcurl's own text includes the elapsed time, so a repeated failure would look new each
+      // time.
       const auto cause = static_cast<int>(number(CURLINFO_OS_ERRNO));
       if (cause == ECONNREFUSED) return "connection refused";
       return cause != 0 ? sys::system_error("cannot connect", cause).message : "cannot connect";
@@ -171,6 +196,14 @@ std::string Transfer::explain(CURLcode code, const HttpOptions& options) const {
       return fmt::format("the server's certificate is not trusted ({}); give its CA with --cacert",
                          detail);
     }
+    case CURLE_SSL_CACERT_BADFILE:
+      return fmt::format("the CA certificate cannot be read ({}); give a valid one in PEM format",
+                         detail);
+    case CURLE_SSL_CERTPROBLEM:
+      return fmt::format(
+          "the client certificate or its key cannot be used ({}); give a matching pair in PEM "
+          "format",
+          detail);
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:

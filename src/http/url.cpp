@@ -31,7 +31,7 @@ Result<Url> parse_url(const std::string& text) {
                  "); write it as http://127.0.0.1:8080/status"};
   }
   const auto port = parse_port(part_of(url.get(), CURLUPART_PORT));
-  if (!port) return Error{port.error()};
+  if (!port) return port.failure();
   return Url{part_of(url.get(), CURLUPART_SCHEME), part_of(url.get(), CURLUPART_HOST), *port};
 }
 
@@ -44,7 +44,7 @@ std::optional<Address> known_address(const Url& url, const HttpOptions& options)
       return parse_address(cut(addresses, ',').first);
     }
   }
-  // libcurl answers for these names itself.
+  // libcurl resolves these names to loopback without a lookup.
   return parse_address(host == "localhost" || host.ends_with(".localhost") ? "127.0.0.1" : host);
 }
 

@@ -1,9 +1,11 @@
 #include "ebbtide/kube/api.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/kube/json_splitter.hpp"
 
 namespace ebbtide::kube {
 namespace {
@@ -11,8 +13,7 @@ namespace {
 using Kind = Reply::Kind;
 
 constexpr std::string_view first_page = "?limit=500";
-constexpr std::size_t largest_reply = std::size_t{128} << 20;
-constexpr Duration shortest_request = 5s;
+constexpr std::size_t largest_reply = std::size_t{8} << 20;
 constexpr Duration longest_request = 30s;
 
 std::string object_path(const Resource& resource, std::string_view name) {
@@ -27,39 +28,59 @@ Duration back_off(unsigned failures, Duration first, Duration longest) {
   return std::min(pause, longest);
 }
 
-Api::Api(BlockingRunner& runner, ClusterAccess access, Instant deadline, Observer observer)
-    : runner_(runner),
-      connection_(runner, std::move(access)),
-      deadline_(deadline),
-      observer_(std::move(observer)) {}
+Api::Api(BlockingRunner& runner, ClusterAccess access, Observer observer)
+    : runner_(runner), connection_(runner, std::move(access)), observer_(std::move(observer)) {}
 
 void Api::wait_to_retry(const Reply& reply, unsigned failures) {
-  const auto now = sys::now();
-  if (now >= deadline_) throw Fatal(ExitCode::unknown, reply.problem);
+  if (runner_.out_of_time()) throw Fatal(ExitCode::unknown, reply.problem);
   if (std::exchange(problem_, reply.problem) != reply.problem) observer_(problem_);
-  const auto asked = now + reply.retry_after.value_or(0s);
-  runner_.sleep_until(std::min(std::max(asked, now + back_off(failures, 250ms, 5s)), deadline_));
-  if (asked > deadline_) throw Fatal(ExitCode::unknown, reply.problem);
+  const auto asked = reply.retry_after.value_or(0s);
+  const bool too_late = sys::now() + asked > runner_.limit().deadline;
+  runner_.pause(std::max(asked, back_off(failures, 250ms, 5s)));
+  if (too_late) throw Fatal(ExitCode::unknown, reply.problem);
 }
 
-Reply Api::call(Verb verb, const Resource& resource, http::Request request) {
-  request.headers.emplace_back("Accept: application/json");
+/// Tells a slow server from one that has gone away, by how long its earlier replies took.
+bool Api::is_answering() const {
+  return problem_.empty() && silent_since_ &&
+         sys::now() - *silent_since_ <= std::max<Duration>(2 * slowest_reply_, 500ms);
+}
+
+Result<http::Response> Api::send(http::Request request) {
+  const auto begun = sys::now();
+  if (silent_since_) silent_since_ = begun;
   request.keep_alive = true;
   request.body_limit = largest_reply;
-  const auto right = describe(verb, resource);
-  const bool granted = std::find(granted_.begin(), granted_.end(), right) != granted_.end();
+  request.timeout = longest_request;
+  auto response = connection_.send(std::move(request));
+  if (response) {
+    silent_since_ = sys::now();
+    slowest_reply_ = std::max(slowest_reply_, *silent_since_ - begun);
+  }
+  return response;
+}
+
+Reply Api::call(Verb verb, const Resource& resource, const Attempt& attempt) {
+  const auto request = describe(verb, resource);
+  const bool granted = std::ranges::find(granted_, request) != granted_.end();
+  const auto cut_off = [&] { return sys::now() >= runner_.limit().cutoff && is_answering(); };
+  const auto time_is_up = [&] {
+    return Fatal(ExitCode::deadline, "the time ran out during the request to " + request);
+  };
   for (unsigned failures = 0;;) {
-    request.timeout = std::clamp(deadline_ - sys::now(), shortest_request, longest_request);
-    auto reply = read_reply(verb, resource, connection_.send(request));
-    // An API server that has just started denies requests until it has loaded its roles.
-    if (reply.kind == Kind::transient || (reply.kind == Kind::denied && granted)) {
-      wait_to_retry(reply, ++failures);
-      continue;
+    if (cut_off()) throw time_is_up();
+    auto reply = read_reply(verb, resource, attempt());
+    switch (decide(reply.kind, granted, failures)) {
+      case Next::retry:
+        if (cut_off()) throw time_is_up();
+        wait_to_retry(reply, ++failures);
+        continue;
+      case Next::fail:
+        throw Fatal(ExitCode::failed, reply.problem);
+      case Next::accept:
+        break;
     }
-    if (reply.kind == Kind::denied || reply.kind == Kind::rejected) {
-      throw Fatal(ExitCode::failed, reply.problem);
-    }
-    if (!granted) granted_.push_back(right);
+    if (!granted) granted_.push_back(request);
     if (reply.ok() && !std::exchange(problem_, {}).empty()) observer_(problem_);
     reply.repeated = failures > 0;
     return reply;
@@ -67,17 +88,18 @@ Reply Api::call(Verb verb, const Resource& resource, http::Request request) {
 }
 
 Reply Api::get(const Resource& resource, std::string_view name) {
-  return call(Verb::get, resource, {.url = object_path(resource, name)});
+  return call(Verb::get, resource, [&] { return send({.url = object_path(resource, name)}); });
 }
 
 Reply Api::patch(const Resource& resource, std::string_view name, PatchType type,
                  std::string body) {
-  return call(Verb::patch, resource,
-              {.method = "PATCH",
-               .url = object_path(resource, name),
-               .headers = {type == PatchType::json ? "Content-Type: application/json-patch+json"
-                                                   : "Content-Type: application/merge-patch+json"},
-               .body = std::move(body)});
+  const http::Request request{
+      .method = "PATCH",
+      .url = object_path(resource, name),
+      .headers = {type == PatchType::json ? "Content-Type: application/json-patch+json"
+                                          : "Content-Type: application/merge-patch+json"},
+      .body = std::move(body)};
+  return call(Verb::patch, resource, [&] { return send(request); });
 }
 
 Reply Api::list(const Resource& resource, std::string_view selector,
@@ -85,19 +107,34 @@ Reply Api::list(const Resource& resource, std::string_view selector,
                 const std::function<void()>& restart) {
   auto start = resource.path().append(first_page);
   if (!selector.empty()) start += "&labelSelector=" + percent_encode(selector);
-  unsigned expiries = 0;
-  for (auto url = start;;) {
-    auto page = call(Verb::list, resource, {.url = url});
-    if (page.kind == Kind::expired) {
-      wait_to_retry(page, ++expiries);
+  auto url = start;
+  bool must_restart = false;
+  const auto fetch_page = [&] {
+    if (std::exchange(must_restart, false)) {
       restart();
       url = start;
+    }
+    JsonSplitter page{JsonSplitter::Format::list, [&](const Value& item) -> Status {
+                        must_restart = true;  // Until the page proves to be whole.
+                        visit(item);
+                        return Done{};
+                      }};
+    auto response = send({.url = url, .on_body = [&](std::string_view bytes) {
+                            silent_since_ = sys::now();
+                            return page.feed(bytes);
+                          }});
+    if (response && response->ok()) response->body = page.envelope();
+    return response;
+  };
+  for (unsigned expiries = 0;;) {
+    auto page = call(Verb::list, resource, fetch_page);
+    must_restart = page.kind == Kind::expired;
+    if (must_restart) {
+      wait_to_retry(page, ++expiries);
       continue;
     }
-    if (!page.ok()) return page;
-    for (const auto& item : page.body["items"].items()) visit(item);
     const auto token = page.body["metadata"]["continue"].text();
-    if (token.empty()) return {.kind = Kind::ok};
+    if (!page.ok() || token.empty()) return page;
     url = start + "&continue=" + percent_encode(token);
   }
 }

@@ -1,22 +1,36 @@
 #include "ebbtide/kube/blocking_runner.hpp"
 
+#include <algorithm>
+#include <optional>
+
 namespace ebbtide::kube {
 
-BlockingRunner::BlockingRunner()
-    : handler_(loop_.on_signals({SIGTERM, SIGINT}, [this](const sys::Delivery& delivery) {
+BlockingRunner::BlockingRunner(TimeLimit limit)
+    : limit_(limit),
+      handler_(loop_.on_signals({SIGTERM, SIGINT}, [this](const sys::Delivery& delivery) {
         interrupt_ = delivery.signal;
+        deferred_ = false;
       })) {}
 
-void BlockingRunner::wait(const std::function<bool()>& done) {
-  // The interrupt is never cleared, so the loop does not run again, and a callback that was left
-  // behind is never called.
-  loop_.run_until([&] { return interrupt_ != no_signal || done(); });
+void BlockingRunner::throw_if_interrupted() const {
   if (interrupt_ != no_signal) throw Interrupted{interrupt_};
 }
 
-void BlockingRunner::sleep_until(Instant when) {
+void BlockingRunner::wait(const std::function<bool()>& done) {
+  // An interrupted `fetch` leaves a callback behind that points into its stack frame. It is never
+  // called, because the loop does not run again: only `run` can defer an interrupt.
+  loop_.run_until([&] { return (interrupt_ != no_signal && !deferred_) || done(); });
+  if (!deferred_) throw_if_interrupted();
+}
+
+void BlockingRunner::defer_interrupt(Duration time) {
+  deferred_ = true;
+  deferral_ = loop_.after(time, [this] { deferred_ = false; });
+}
+
+void BlockingRunner::pause(Duration period) {
   bool rang = false;
-  const auto alarm = loop_.at(when, [&] { rang = true; });
+  const auto alarm = loop_.at(std::min(sys::now() + period, limit_.deadline), [&] { rang = true; });
   wait([&] { return rang; });
 }
 
@@ -27,12 +41,24 @@ Result<http::Response> BlockingRunner::fetch(http::Client& client, http::Request
   return std::move(result).value();
 }
 
-Result<std::string> BlockingRunner::run(const CommandLine& command,
-                                        const sys::ProgramOptions& options) {
+Result<std::string> BlockingRunner::run(
+    const CommandLine& command, const sys::ProgramOptions& options,
+    const std::function<Duration(const Interrupted&)>& on_interrupt) {
+  if (!deferred_) throw_if_interrupted();
   std::optional<Result<std::string>> result;
-  const sys::Program program{loop_, reaper_, command, options,
-                             [&](Result<std::string> got) { result = std::move(got); }};
-  wait([&] { return result.has_value(); });
+  const auto ended = [&] { return result.has_value(); };
+  sys::Program program{loop_, reaper_, command, options,
+                       [&](Result<std::string> got) { result = std::move(got); }};
+  try {
+    wait(ended);
+  } catch (const Interrupted& interrupt) {
+    if (!on_interrupt) throw;
+    defer_interrupt(on_interrupt(interrupt));
+    program.terminate();
+    wait(ended);
+    if (!result.value()) throw;
+    defer_interrupt(5s);
+  }
   return std::move(result).value();
 }
 

@@ -1,5 +1,8 @@
 #include "ebbtide/kube/discovery.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <fmt/core.h>
 
 #include "ebbtide/core/escape.hpp"
@@ -22,18 +25,36 @@ bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0;
 
 std::string account_file(std::string_view name) { return std::string{account_folder}.append(name); }
 
-/// The files that kubectl would read, or none.
+/// A pipe counts as having content, since its size cannot be known.
+bool has_content(const std::string& path) {
+  struct stat file{};
+  return ::stat(path.c_str(), &file) == 0 && (file.st_size > 0 || S_ISFIFO(file.st_mode));
+}
+
+/// The kubeconfig files to read. Like kubectl, this ignores one that is missing or empty, unless
+/// --kubeconfig names it.
 std::vector<std::string> kubeconfig_files(const ClusterOptions& options) {
   if (!options.kubeconfig.empty()) return {options.kubeconfig};
   const auto listed = split(sys::variable("KUBECONFIG"), ":");
-  if (!listed.empty()) return {listed.begin(), listed.end()};
-  const auto usual = std::string{sys::variable("HOME")} + "/.kube/config";
-  if (exists(usual)) return {usual};
-  return {};
+  std::vector<std::string> files{listed.begin(), listed.end()};
+  if (files.empty()) files.push_back(std::string{sys::variable("HOME")} + "/.kube/config");
+  std::erase_if(files, [](const std::string& file) { return !has_content(file); });
+  return files;
 }
 
-/// A relative path counts from the kubeconfig that has it, and kubectl does not say which that was.
-void anchor(std::string& path, const std::vector<std::string>& files) {
+/// The namespace that kubectl takes when neither an option nor the context names one.
+std::string default_namespace() {
+  const auto own = sys::read_file(account_file("namespace"));
+  const bool in_pod =
+      !sys::variable("KUBERNETES_SERVICE_HOST").empty() && (own || exists(account_file("token")));
+  if (!in_pod) return "default";
+  if (const auto given = sys::variable("POD_NAMESPACE"); !given.empty()) return std::string{given};
+  return own && !trim(*own).empty() ? std::string{trim(*own)} : "default";
+}
+
+/// Resolves a path that is relative to a kubeconfig. kubectl does not say which of the files the
+/// path came from, so this takes the first one beside which it exists.
+void resolve_path(std::string& path, const std::vector<std::string>& files) {
   if (path.empty() || path.starts_with('/')) return;
   for (const auto& file : files) {
     auto candidate = file.substr(0, file.size() - base_name(file).size()) + path;
@@ -54,13 +75,14 @@ ClusterAccess from_kubeconfig(BlockingRunner& runner, const ClusterOptions& opti
   if (!options.kubeconfig.empty()) view.push_back("--kubeconfig=" + options.kubeconfig);
   if (!options.context.empty()) view.push_back("--context=" + options.context);
   const auto context = "cannot use the kubeconfig " + join(files, ":");
-  const auto text = or_fatal(runner.run(view, {.timeout = 1min, .capture = largest_kubeconfig}),
+  const auto text = or_fatal(runner.run(view, {.timeout = runner.limit().allow(sys::now(), 1min),
+                                               .capture = largest_kubeconfig}),
                              ExitCode::failed, context);
   const auto config = or_fatal(Value::parse(text), ExitCode::failed, context);
   auto access = or_fatal(read_kubeconfig(config), ExitCode::failed, context);
-  anchor(access.http.token_file, files);
+  resolve_path(access.http.token_file, files);
   if (access.plugin && contains(access.plugin->command.front(), "/")) {
-    anchor(access.plugin->command.front(), files);
+    resolve_path(access.plugin->command.front(), files);
   }
   return access;
 }
@@ -71,10 +93,8 @@ ClusterAccess from_service_account(const ClusterOptions& options, std::string_vi
                 fmt::format("this pod has no {}; set automountServiceAccountToken: true",
                             account_file("token")));
   }
-  const auto own_namespace = sys::read_file(account_file("namespace"));
   return {
       .server = service_url(host, sys::variable("KUBERNETES_SERVICE_PORT")),
-      .namespace_name = own_namespace ? std::string{trim(*own_namespace)} : "",
       .http = {.cacert = {.path = account_file("ca.crt")}, .token_file = account_file("token")}};
 }
 
@@ -94,9 +114,11 @@ ClusterAccess find_cluster(BlockingRunner& runner, const ClusterOptions& options
   }
   const auto host = sys::variable("KUBERNETES_SERVICE_HOST");
   if (!host.empty()) return from_service_account(options, host);
+  const auto listed = sys::variable("KUBECONFIG");
   throw Fatal(ExitCode::failed,
-              "no cluster: this is not a pod and there is no kubeconfig; give --kubeconfig or "
-              "--server");
+              fmt::format("no cluster: this is not a pod and there is no kubeconfig{}{}; give "
+                          "--kubeconfig or --server",
+                          listed.empty() ? "" : " in KUBECONFIG=", listed));
 }
 
 void use_token_file(ClusterAccess& access, const std::string& path) {
@@ -126,7 +148,7 @@ ClusterAccess discover_access(BlockingRunner& runner, const ClusterOptions& opti
   or_fatal(http::check_files(access.http), ExitCode::failed);
 
   if (!options.namespace_name.empty()) access.namespace_name = options.namespace_name;
-  if (access.namespace_name.empty()) access.namespace_name = "default";
+  if (access.namespace_name.empty()) access.namespace_name = default_namespace();
   or_fatal(check_name(access.namespace_name), ExitCode::usage,
            "namespace " + excerpt(access.namespace_name));
   return access;

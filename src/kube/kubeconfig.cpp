@@ -5,6 +5,7 @@
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/http/url.hpp"
+#include "ebbtide/kube/credential_plugin.hpp"
 
 namespace ebbtide::kube {
 namespace {
@@ -29,8 +30,8 @@ Status read_pem(const Value& parent, std::string_view field, Pem& pem) {
   return Done{};
 }
 
-/// libcurl checks a certificate against the URL's host, so that becomes `name`, and the real host
-/// is only dialled.
+/// Implements tls-server-name. libcurl checks the certificate against the URL's host, so `name`
+/// goes into the URL, and libcurl is told to connect to the real host instead.
 void use_server_name(ClusterAccess& access, const http::Url& url, const std::string& name) {
   const auto path = access.server.find('/', access.server.find("//") + 2);
   access.http.connect_to = fmt::format("{}:{}", url.host, url.port);
@@ -53,19 +54,6 @@ std::vector<std::string> impersonation_headers(const Value& user) {
   return headers;
 }
 
-std::string cluster_info(const Value& cluster) {
-  std::vector<std::string> fields;
-  for (const auto* const name :
-       {"server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data"}) {
-    if (cluster[name].exists()) fields.push_back(json_string(name) + ":" + cluster[name].json());
-  }
-  for (const auto& entry : cluster["extensions"].items()) {
-    if (entry["name"].text() != "client.authentication.k8s.io/exec") continue;
-    fields.push_back(R"("config":)" + entry["extension"].json());
-  }
-  return "{" + join(fields, ",") + "}";
-}
-
 CredentialPlugin read_plugin(const Value& exec, const Value& cluster) {
   CredentialPlugin plugin{.command = {exec["command"].text()},
                           .api_version = exec["apiVersion"].text(),
@@ -74,7 +62,7 @@ CredentialPlugin read_plugin(const Value& exec, const Value& cluster) {
   for (const auto& entry : exec["env"].items()) {
     plugin.environment.push_back(entry["name"].text() + "=" + entry["value"].text());
   }
-  if (exec["provideClusterInfo"].is_true()) plugin.cluster_info = cluster_info(cluster);
+  if (exec["provideClusterInfo"].is_true()) plugin.cluster = cluster;
   const auto mode = exec["interactiveMode"].text();
   if (mode == "Never") plugin.terminal = CredentialPlugin::Terminal::never;
   if (mode == "Always") plugin.terminal = CredentialPlugin::Terminal::always;
@@ -118,48 +106,9 @@ Result<ClusterAccess> read_kubeconfig(const Value& config) {
   }
   for (const auto& read : {read_pem(cluster, "certificate-authority-data", access.http.cacert),
                            read_user(user, cluster, access)}) {
-    if (!read) return Error{read.error()};
+    if (!read) return read.failure();
   }
   return access;
-}
-
-std::string plugin_request(const CredentialPlugin& plugin, bool interactive) {
-  return fmt::format(R"({{"apiVersion":{},"kind":"ExecCredential","spec":{{"interactive":{}{}}}}})",
-                     json_string(plugin.api_version), interactive,
-                     plugin.cluster_info.empty() ? "" : R"(,"cluster":)" + plugin.cluster_info);
-}
-
-Result<Credential> read_credential(const CredentialPlugin& plugin, std::string_view output) {
-  const auto reply = Value::parse(output);
-  if (!reply || (*reply)["kind"].text() != "ExecCredential") {
-    return Error{"it printed no ExecCredential in JSON"};
-  }
-  if (const auto version = (*reply)["apiVersion"].text(); version != plugin.api_version) {
-    return Error{fmt::format("it speaks {}, but the kubeconfig asks for {}", excerpt(version),
-                             plugin.api_version)};
-  }
-  const auto status = (*reply)["status"];
-  Credential credential{.token = status["token"].text(),
-                        .cert = status["clientCertificateData"].text(),
-                        .key = status["clientKeyData"].text(),
-                        .expires = parse_timestamp(status["expirationTimestamp"].text())};
-  if (credential.cert.empty() != credential.key.empty()) {
-    return Error{"it printed only one of a certificate and its key"};
-  }
-  if (credential.token.empty() && credential.cert.empty()) {
-    return Error{"it printed neither a token nor a certificate"};
-  }
-  return credential;
-}
-
-HttpOptions with_credential(HttpOptions http, const Credential& credential) {
-  if (!credential.token.empty())
-    http.headers.push_back("Authorization: Bearer " + credential.token);
-  if (!credential.cert.empty()) {
-    http.cert = {.text = credential.cert};
-    http.key = {.text = credential.key};
-  }
-  return http;
 }
 
 }  // namespace ebbtide::kube

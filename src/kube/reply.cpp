@@ -12,6 +12,7 @@ using Kind = Reply::Kind;
 
 std::string_view name_of(Verb verb) {
   if (verb == Verb::get) return "get";
+  if (verb == Verb::watch) return "watch";
   return verb == Verb::list ? "list" : "patch";
 }
 
@@ -21,13 +22,25 @@ bool is_expected(Verb verb, const Value& body) {
   return !body["metadata"]["uid"].text().empty();
 }
 
-Kind classify(int status, const Value& body) {
+Kind classify_not_found(const Resource& resource, const Value& body) {
+  if (!body["details"]["name"].text().empty()) return Kind::missing;
+  // For a custom resource that is not installed, the API server itself answers in plain text.
+  const bool built_in = !contains(resource.group, ".");
+  return built_in && body["kind"].text() != "Status" ? Kind::misrouted : Kind::unserved;
+}
+
+Kind classify(ErrorKind kind) {
+  if (kind == ErrorKind::permanent) return Kind::rejected;
+  return kind == ErrorKind::untrusted ? Kind::denied : Kind::transient;
+}
+
+Kind classify(int status, const Resource& resource, const Value& body) {
   switch (status) {
     case 401:
     case 403:
       return Kind::denied;
     case 404:
-      return body["details"]["name"].text().empty() ? Kind::unserved : Kind::missing;
+      return classify_not_found(resource, body);
     case 409:
     case 422:
       return Kind::conflict;
@@ -66,17 +79,32 @@ std::string describe(Verb verb, const Resource& resource) {
       resource.namespace_name.empty() ? "all namespaces" : "namespace " + resource.namespace_name);
 }
 
+Next decide(Kind kind, bool worked_before, unsigned failures) {
+  switch (kind) {
+    case Kind::transient:
+      return Next::retry;
+    case Kind::denied:
+      // An API server that has just started denies requests until it has loaded its roles.
+      return worked_before ? Next::retry : Next::fail;
+    case Kind::misrouted:
+      // A gateway may be reloading its routes. If the request never works, the URL is wrong.
+      return worked_before || failures < 3 ? Next::retry : Next::fail;
+    case Kind::rejected:
+      return Next::fail;
+    default:
+      return Next::accept;
+  }
+}
+
 Reply read_reply(Verb verb, const Resource& resource, const Result<http::Response>& response) {
   const auto cannot = "cannot " + describe(verb, resource) + ": ";
   if (!response) {
-    const bool untrusted = response.error().starts_with("the server's certificate");
-    return {.kind = untrusted ? Kind::denied : Kind::transient,
-            .problem = cannot + response.error()};
+    return {.kind = classify(response.failure().kind), .problem = cannot + response.error()};
   }
   const auto parsed = Value::parse(response->body);
   const auto body = parsed ? *parsed : Value{};
   if (!response->ok()) {
-    return {.kind = classify(response->status, body),
+    return {.kind = classify(response->status, resource, body),
             .problem = cannot + explain(verb, resource, *response, body),
             .retry_after = response->retry_after};
   }

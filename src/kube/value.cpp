@@ -5,27 +5,25 @@
 namespace ebbtide::kube {
 namespace {
 
-using Node = nlohmann::ordered_json;
-using Handle = std::shared_ptr<const void>;
+using Node = Value::Tree;
+using Handle = std::shared_ptr<const Node>;
 
 template <typename T>
 const T* as(const Handle& handle) {
-  return handle ? static_cast<const Node*>(handle.get())->get_ptr<const T*>() : nullptr;
+  return handle ? handle->get_ptr<const T*>() : nullptr;
 }
 
 Handle within(const Handle& document, const Node& node) {
   return node.is_null() ? Handle{} : Handle{document, &node};
 }
 
-std::string dump(const Node& node) {
-  return node.dump(-1, ' ', false, Node::error_handler_t::replace);
-}
-
 }  // namespace
 
 Result<Value> Value::parse(std::string_view text) {
+  // The library copies values by recursion, so what is nested absurdly deep is left out.
+  const auto is_shallow = [](int depth, Node::parse_event_t, Node&) { return depth < 100; };
   auto root = std::make_shared<const Node>(
-      Node::parse(text.data(), text.data() + text.size(), nullptr, /*allow_exceptions=*/false));
+      Node::parse(text.data(), text.data() + text.size(), is_shallow, /*allow_exceptions=*/false));
   if (!root->is_object()) return Error{"not a JSON object"};
   return Value{std::move(root)};
 }
@@ -43,7 +41,7 @@ std::string Value::text() const {
 }
 
 std::optional<std::int64_t> Value::integer() const {
-  const auto* const node = static_cast<const Node*>(node_.get());
+  const auto* const node = node_.get();
   if (node == nullptr || !node->is_number_integer()) return std::nullopt;
   return node->get<std::int64_t>();
 }
@@ -68,11 +66,5 @@ std::vector<std::pair<std::string, Value>> Value::members() const {
   }
   return members;
 }
-
-std::string Value::json() const {
-  return exists() ? dump(*static_cast<const Node*>(node_.get())) : "null";
-}
-
-std::string json_string(std::string_view text) { return dump(Node(text)); }
 
 }  // namespace ebbtide::kube

@@ -4,13 +4,14 @@
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/machine/patches.hpp"
 
 namespace ebbtide::machine {
 namespace {
 
 using Kind = kube::Reply::Kind;
 
-/// The newest version first.
+/// The API versions in which a provider may serve its Machines, newest first.
 std::vector<kube::Resource> versions_of(Provider provider, const std::string& namespace_name) {
   if (provider == Provider::gardener) {
     return {{"machine.sapcloud.io", "v1alpha1", "machines", namespace_name}};
@@ -116,8 +117,8 @@ MachineClient::Release MachineClient::release(const Machine& machine, const Hold
     if (read_machine(rules_, reply.body).find_own(hold) == nullptr) return Release::released;
     throw Fatal(ExitCode::failed, "the hold was put back on machine " + machine.name);
   }
-  // A failed test does not say which it was. If an earlier try got through and only its answer
-  // was lost, then the missing hold, or the missing Machine, is our own doing.
+  // The server does not say which of the patch's tests failed, so read the Machine again. If the
+  // patch was retried, an earlier try may have released the hold and only lost its answer.
   const auto current = refresh(machine);
   if (!current) return reply.repeated ? Release::released : Release::vanished;
   refuse_foreign_hold(*current, hold);

@@ -87,7 +87,7 @@ Result<HoldRules> make_rules(const HookOptions& options) {
 
 Result<Hold> make_hold(const HookOptions& options) {
   const auto rules = make_rules(options);
-  if (!rules) return Error{rules.error()};
+  if (!rules) return rules.failure();
   Hold hold{rules->own_stage, options.annotation, options.owner};
   if (hold.key.empty()) {
     if (options.purpose.empty()) {
@@ -102,7 +102,7 @@ Result<Hold> make_hold(const HookOptions& options) {
   } else if (!options.purpose.empty()) {
     return Error{"--annotation is the whole key, purpose included; leave --purpose out"};
   }
-  if (const auto valid = check_owner(hold.owner); !valid) return Error{valid.error()};
+  if (const auto valid = check_owner(hold.owner); !valid) return valid.failure();
   return hold;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/condition.hpp"
 
@@ -33,8 +31,8 @@ struct Evidence {
 
 /// v1beta1 keeps the conditions of v1beta2 in a field of their own.
 kube::Value either_condition(const kube::Value& status, std::string_view type) {
-  const auto condition = find_condition(status, type);
-  return condition.exists() ? condition : find_condition(status["v1beta2"], type);
+  const auto condition = kube::find_condition(status, type);
+  return condition.exists() ? condition : kube::find_condition(status["v1beta2"], type);
 }
 
 Evidence by_condition(const kube::Value& status, const PauseCondition& wanted) {
@@ -68,7 +66,7 @@ Evidence find_evidence(const HoldRules& rules, const kube::Value& status, HookSt
   return by_condition(status, {"InstanceDeletionSuspended"});
 }
 
-HoldStatus read_held(const HoldRules& rules, const kube::Value& object, Hold hold) {
+HoldStatus read_hold_status(const HoldRules& rules, const kube::Value& object, Hold hold) {
   const auto metadata = object["metadata"];
   HoldStatus held{.hold = std::move(hold), .since = metadata["deletionTimestamp"].text()};
   if (held.since.empty()) return held;
@@ -76,23 +74,17 @@ HoldStatus read_held(const HoldRules& rules, const kube::Value& object, Hold hol
   const auto observed = condition["observedGeneration"].integer();
   const bool stale = observed && observed < metadata["generation"].integer();
   held.state = stale ? State::deleting : state;
-  // Deleting turned True when the deletion began, and keeps that time when its reason changes.
-  const auto changed = condition["lastTransitionTime"].text();
-  if (held.state == State::paused && !changed.empty()) held.since = changed;
-  return held;
-}
-
-/// RFC 6901.
-std::string pointer_token(std::string_view key) {
-  std::string token;
-  for (const char c : key) {
-    if (c == '~' || c == '/') {
-      token += c == '~' ? "~0" : "~1";
-    } else {
-      token += c;
-    }
+  if (held.state != State::paused) return held;
+  // Cluster API's Deleting condition keeps the time at which the deletion began, even when its
+  // reason changes. Newer versions record the start of each pause in a field of its own. That
+  // field is never cleared, so it cannot show whether the Machine is still paused.
+  const auto* const field = held.hold.stage == HookStage::pre_drain
+                                ? "waitForPreDrainHookStartTime"
+                                : "waitForPreTerminateHookStartTime";
+  for (const auto& time : {condition["lastTransitionTime"], object["status"]["deletion"][field]}) {
+    if (!time.text().empty()) held.since = time.text();
   }
-  return token;
+  return held;
 }
 
 }  // namespace
@@ -133,7 +125,7 @@ Machine read_machine(const HoldRules& rules, const kube::Value& object) {
   }
   for (const auto& [key, owner] : metadata["annotations"].members()) {
     if (const auto stage = rules.stage_of(key)) {
-      machine.holds.push_back(read_held(rules, object, {*stage, key, owner.text()}));
+      machine.holds.push_back(read_hold_status(rules, object, {*stage, key, owner.text()}));
     }
   }
   return machine;
@@ -142,21 +134,6 @@ Machine read_machine(const HoldRules& rules, const kube::Value& object) {
 std::vector<std::string> command_environment(const Machine& machine) {
   return {"MACHINE_NAME=" + machine.name, "MACHINE_NAMESPACE=" + machine.namespace_name,
           "MACHINE_NODE=" + machine.node, "MACHINE_ADDRESSES=" + join(machine.addresses, " ")};
-}
-
-std::string hold_patch(const Machine& machine, const Hold& hold) {
-  return fmt::format(R"({{"metadata":{{"resourceVersion":{},"annotations":{{{}:{}}}}}}})",
-                     kube::json_string(machine.resource_version), kube::json_string(hold.key),
-                     kube::json_string(hold.owner));
-}
-
-std::string release_patch(const Machine& machine, const Hold& hold) {
-  return fmt::format(R"([{{"op":"test","path":"/metadata/uid","value":{0}}},)"
-                     R"({{"op":"test","path":{1},"value":{2}}},)"
-                     R"({{"op":"remove","path":{1}}}])",
-                     kube::json_string(machine.uid),
-                     kube::json_string("/metadata/annotations/" + pointer_token(hold.key)),
-                     kube::json_string(hold.owner));
 }
 
 }  // namespace ebbtide::machine

@@ -1,6 +1,7 @@
 #include "ebbtide/rollout/pods.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include <fmt/core.h>
@@ -45,6 +46,41 @@ bool awaits_update(const Workload& workload, const Pod& pod) {
   return parse_integer<std::int64_t>(ordinal) >= workload.first_updated;
 }
 
+Container read_container(const kube::Value& status, bool is_init) {
+  Container container{.name = status["name"].text(),
+                      .is_init = is_init,
+                      .awaited = status["state"]["running"].exists()};
+  const auto exit = status["state"]["terminated"];
+  auto reason = exit["reason"].text();
+  // The kubelet makes up this reason, with exit code 137, for a container that it cannot find.
+  const bool missing = reason == "ContainerStatusUnknown";
+  container.awaited |= missing;
+  if (!exit.exists() || missing) return container;
+  container.exit_code = exit["exitCode"].integer();
+  container.reason = std::move(reason);
+  container.finished_at = kube::parse_timestamp(exit["finishedAt"].text());
+  container.verdict = parse_verdict(exit["message"].text());
+  return container;
+}
+
+std::vector<Container> read_containers(const kube::Value& status) {
+  std::vector<Container> containers;
+  for (const bool is_init : {false, true}) {
+    for (const auto& item :
+         status[is_init ? "initContainerStatuses" : "containerStatuses"].items()) {
+      containers.push_back(read_container(item, is_init));
+    }
+  }
+  return containers;
+}
+
+std::optional<StopTimes> read_stop_times(const kube::Value& metadata) {
+  const auto deadline = kube::parse_timestamp(metadata["deletionTimestamp"].text());
+  const auto grace = metadata["deletionGracePeriodSeconds"].integer().value_or(0);
+  if (!deadline || grace <= 0 || grace > std::numeric_limits<std::int32_t>::max()) return {};
+  return StopTimes{*deadline - std::chrono::seconds{grace}, *deadline};
+}
+
 /// Checks a status that says "complete" against the pods that are meant to stay.
 Progress confirm(const Workload& workload, std::span<const Pod> pods) {
   std::int64_t staying = 0;
@@ -71,7 +107,8 @@ ReplicaSet read_replica_set(const kube::Value& object) {
   return {.uid = object["metadata"]["uid"].text(),
           .owner = read_owner(object["metadata"]),
           .ever_synced = object["status"]["observedGeneration"].integer() > 0,
-          .terminating = reported_terminating(object)};
+          .terminating = reported_terminating(object),
+          .scaled_to_zero = object["spec"]["replicas"].integer() == 0};
 }
 
 Pod read_pod(const kube::Value& object) {
@@ -81,13 +118,16 @@ Pod read_pod(const kube::Value& object) {
   auto owner = read_owner(metadata);
   const auto* const label =
       is_kind(owner, WorkloadKind::replica_set) ? "pod-template-hash" : "controller-revision-hash";
-  return {.name = metadata["name"].text(),
+  return {.uid = metadata["uid"].text(),
+          .name = metadata["name"].text(),
           .node = object["spec"]["nodeName"].text(),
           .owner = std::move(owner),
           .revision = metadata["labels"][label].text(),
           .deadline = metadata["deletionTimestamp"].text(),
-          .ready = find_condition(status, "Ready")["status"].text() == "True",
-          .finished = phase == "Succeeded" || phase == "Failed"};
+          .ready = kube::find_condition(status, "Ready")["status"].text() == "True",
+          .finished = phase == "Succeeded" || phase == "Failed",
+          .stop = read_stop_times(metadata),
+          .containers = read_containers(status)};
 }
 
 std::optional<std::int64_t> sum_terminating(const Workload& workload,
@@ -111,6 +151,15 @@ bool owns(const Workload& workload, std::span<const ReplicaSet> sets, const Pod&
   return pod.owner.name == replica_set_name(workload.id.name, pod.revision);
 }
 
+const Pod* find_surplus(std::span<const ReplicaSet> sets, std::span<const Pod> pods) {
+  for (const auto& pod : pods) {
+    if (pod.finished || !pod.deadline.empty()) continue;
+    const auto set = std::ranges::find(sets, pod.owner.uid, &ReplicaSet::uid);
+    if (set != sets.end() && set->scaled_to_zero) return &pod;
+  }
+  return nullptr;
+}
+
 RolloutState judge_report(const Workload& workload, std::int64_t terminating) {
   RolloutState state{.progress = workload.progress, .terminating = terminating};
   auto& [stage, reason] = state.progress;
@@ -118,7 +167,7 @@ RolloutState judge_report(const Workload& workload, std::int64_t terminating) {
   if (stage == Stage::complete) {
     state.progress = {Stage::draining, "rolled out, " + pods};
   } else if (stage == Stage::stalled) {
-    // These may be the very pods that were in the way.
+    // The outdated pods that stalled the rollout may be the ones that are now terminating.
     state.progress = {Stage::rolling, pods};
   } else {
     reason += ", " + pods;
@@ -128,8 +177,8 @@ RolloutState judge_report(const Workload& workload, std::int64_t terminating) {
 
 RolloutState judge_pods(const Workload& workload, std::span<const Pod> pods) {
   std::vector<Pod> terminating;
-  std::copy_if(pods.begin(), pods.end(), std::back_inserter(terminating),
-               [](const Pod& pod) { return !pod.deadline.empty() && !pod.finished; });
+  std::ranges::copy_if(pods, std::back_inserter(terminating),
+                       [](const Pod& pod) { return !pod.deadline.empty() && !pod.finished; });
   if (terminating.empty()) {
     const bool claimed = workload.progress.stage == Stage::complete;
     return {.progress = claimed ? confirm(workload, pods) : workload.progress, .terminating = 0};

@@ -1,9 +1,15 @@
 #include "ebbtide/rollout/tracker.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
 
 namespace ebbtide::rollout {
 namespace {
+
+using Stage = RolloutStage;
 
 kube::Resource resource_of(const kube::Api& api, WorkloadKind kind) {
   const auto& names = names_of(kind);
@@ -15,62 +21,125 @@ kube::Value require(const kube::Reply& reply) {
   return reply.body;
 }
 
-Workload get_workload(kube::Api& api, const WorkloadName& id) {
-  const auto reply = api.get(resource_of(api, id.kind), id.name);
+}  // namespace
+
+Tracker::Tracker(kube::Api& api, WorkloadName id, PodFeed::Observer on_fallback)
+    : api_(api),
+      id_(std::move(id)),
+      workload_watch_(api, resource_of(api, id_.kind),
+                      [this](const kube::Value&, bool) { workload_changed_ = true; }),
+      feed_(api, table_, std::move(on_fallback)) {}
+
+void Tracker::read_workload_now() {
+  workload_changed_ = false;
+  pod_events_ = feed_.events();
+  const auto reply = api_.get(resource_of(api_, id_.kind), id_.name);
   if (reply.kind == kube::Reply::Kind::missing) {
-    throw Fatal(ExitCode::failed, "it does not exist in namespace " + api.namespace_name());
+    throw Fatal(ExitCode::failed, "it does not exist in namespace " + api_.namespace_name());
   }
-  return or_fatal(read_workload(id.kind, require(reply)), ExitCode::failed);
+  workload_ = or_fatal(read_workload(id_.kind, require(reply)), ExitCode::failed);
 }
 
-std::vector<ReplicaSet> list_replica_sets(kube::Api& api, const Workload& workload) {
+/// The workload's watch only says when to read it again. That read is also what waits out an
+/// outage, and renews an expired credential, on behalf of both watches.
+void Tracker::refresh_workload() {
+  const bool running = workload_watch_.state() == kube::Watch::State::running;
+  // A watch from version 0 begins with the object as it is, which shows that events get through.
+  const bool quiet = running && workload_watch_.has_delivered() && !workload_changed_ &&
+                     pod_events_ == feed_.events() && feed_.is_current();
+  if (quiet && !api_.runner().out_of_time()) return;
+  read_workload_now();
+  if (running || !feed_.is_watching() || sys::now() < next_workload_watch_) return;
+  const bool refused = workload_watch_.state() == kube::Watch::State::refused;
+  next_workload_watch_ = sys::now() + (refused ? 60s : 5s);
+  if (refused) return workload_watch_.stop();
+  workload_watch_.start("fieldSelector=" + percent_encode("metadata.name=" + id_.name), "0");
+}
+
+void Tracker::list_replica_sets() {
+  if (id_.kind != WorkloadKind::deployment) return;
   std::vector<ReplicaSet> sets;
-  require(api.list(
-      resource_of(api, WorkloadKind::replica_set), workload.selector,
+  require(api_.list(
+      resource_of(api_, WorkloadKind::replica_set), workload_.selector,
       [&](const kube::Value& item) { sets.push_back(read_replica_set(item)); },
       [&] { sets.clear(); }));
-  return sets;
+  sets_ = std::move(sets);
 }
 
-std::vector<Pod> list_pods(kube::Api& api, const Workload& workload,
-                           std::span<const ReplicaSet> sets) {
-  std::vector<Pod> pods;
-  const auto keep_if_owned = [&](const kube::Value& item) {
-    if (auto pod = read_pod(item); owns(workload, sets, pod)) pods.push_back(std::move(pod));
+/// Lists the ReplicaSets if a pod has an owner that is new to us.
+void Tracker::identify_owners() {
+  for (auto& pod : table_.take_ended()) ended_.push_back(std::move(pod));
+  const auto known = owners_looked_up_.size();
+  const auto note = [&](const Pod& pod) {
+    if (std::ranges::find(owners_looked_up_, pod.owner.uid) != owners_looked_up_.end()) return;
+    owners_looked_up_.push_back(pod.owner.uid);
   };
-  require(api.list({"", "v1", "pods", api.namespace_name()}, workload.selector, keep_if_owned,
-                   [&] { pods.clear(); }));
+  for (const auto& [key, pod] : table_.pods()) note(pod);
+  for (const auto& pod : ended_) note(pod);
+  if (owners_looked_up_.size() > known) list_replica_sets();
+}
+
+/// The number of terminating pods by the status of the workload or of its ReplicaSets, or 0.
+std::int64_t Tracker::reported_count() {
+  if (workload_.terminating > 0) return workload_.terminating.value_or(0);
+  list_replica_sets();
+  return sum_terminating(workload_, sets_).value_or(0);
+}
+
+std::vector<Pod> Tracker::own_pods() const {
+  std::vector<Pod> pods;
+  for (const auto& [key, pod] : table_.pods()) {
+    if (owns(workload_, sets_, pod)) pods.push_back(pod);
+  }
   return pods;
 }
 
-bool still_complete(const Workload& before, const Workload& after) {
-  return after.uid == before.uid && after.generation == before.generation &&
-         after.progress.stage == RolloutStage::complete;
-}
+/// The pods' watch can lag behind the workload's status, and show the old pods still ready. A
+/// StatefulSet's old pods are told by their revision, and a Deployment's by their ReplicaSet. A
+/// DaemonSet's status names no revision, so its pods are listed once more.
+RolloutState Tracker::confirm_complete() {
+  if (id_.kind == WorkloadKind::daemon_set && !feed_.just_listed()) feed_.relist();
+  list_replica_sets();
+  const auto before = workload_;
+  read_workload_now();
 
-}  // namespace
-
-RolloutState look_at_rollout(kube::Api& api, const WorkloadName& id, Detail detail) {
-  const auto workload = get_workload(api, id);
-  if (workload.progress.stage == RolloutStage::failed) {
-    return {.progress = workload.progress, .terminating = workload.terminating};
-  }
-  // A reported number spares the server a list, but a reported 0 may be a moment old.
-  const auto suffices = [&](std::int64_t count) { return detail == Detail::count && count > 0; };
-  auto reported = workload.terminating.value_or(0);
-  std::vector<ReplicaSet> sets;
-  if (id.kind == WorkloadKind::deployment && !suffices(reported)) {
-    sets = list_replica_sets(api, workload);
-    reported = sum_terminating(workload, sets).value_or(0);
-  }
-  if (suffices(reported)) return judge_report(workload, reported);
-
-  auto state = judge_pods(workload, list_pods(api, workload, sets));
-  if (state.progress.stage == RolloutStage::complete &&
-      !still_complete(workload, get_workload(api, id))) {
-    state.progress = {RolloutStage::rolling, "it changed while its pods were listed"};
+  const auto pods = own_pods();
+  auto state = judge_pods(workload_, pods);
+  if (state.progress.stage != Stage::complete) return state;
+  if (workload_.uid != before.uid || workload_.generation != before.generation) {
+    state.progress = {Stage::rolling, "it changed while its pods were checked"};
+  } else if (!feed_.is_current()) {
+    state = {.progress = {Stage::rolling, "the watch on its pods is being resumed"}};
+  } else if (const auto* const pod = find_surplus(sets_, pods)) {
+    state.progress = {Stage::rolling, pod->name + " is still to stop"};
   }
   return state;
+}
+
+RolloutState Tracker::look(Detail detail) {
+  refresh_workload();
+  if (workload_.progress.stage == Stage::failed) {
+    return {.progress = workload_.progress, .terminating = workload_.terminating};
+  }
+  // A reported 0 may be a moment old, so only a higher number can replace a list.
+  if (detail == Detail::count && feed_.is_polling()) {
+    if (const auto count = reported_count(); count > 0) return judge_report(workload_, count);
+  }
+  feed_.sync(workload_.selector);
+  identify_owners();
+  auto state = judge_pods(workload_, own_pods());
+  return state.progress.stage == Stage::complete ? confirm_complete() : state;
+}
+
+std::vector<Ending> Tracker::take_endings(bool finally) {
+  if (finally) {
+    for (auto& pod : table_.take_ended(true)) ended_.push_back(std::move(pod));
+  }
+  std::vector<Ending> endings;
+  for (const auto& pod : std::exchange(ended_, {})) {
+    if (owns(workload_, sets_, pod)) endings.push_back(judge_ending(pod));
+  }
+  return endings;
 }
 
 }  // namespace ebbtide::rollout

@@ -138,12 +138,12 @@ Progress judge_status(const kube::Value& object, const Counts& counts) {
   if (!status_is_current(object)) {
     return {Stage::rolling, "its controller has not seen the latest change"};
   }
-  const auto progressing = find_condition(object["status"], "Progressing");
+  const auto progressing = kube::find_condition(object["status"], "Progressing");
   if (progressing["reason"].text() == "ProgressDeadlineExceeded") {
     return {Stage::failed, "it exceeded its progress deadline: " + progressing["message"].text()};
   }
   auto progress = judge_counts(counts);
-  const auto failure = find_condition(object["status"], "ReplicaFailure");
+  const auto failure = kube::find_condition(object["status"], "ReplicaFailure");
   if (progress.stage == Stage::rolling && failure["status"].text() == "True") {
     progress.reason += " (" + failure["message"].text() + ")";
   }
@@ -158,8 +158,8 @@ Result<WorkloadName> parse_workload_name(std::string_view text) {
   if (!contains(text, "/")) return Error{"not KIND/NAME; write it as deployment/web"};
   const auto [word, name] = cut(text, '/');
   const auto kind = parse_kind(word);
-  if (!kind) return Error{kind.error()};
-  if (const auto valid = kube::check_name(name); !valid) return Error{valid.error()};
+  if (!kind) return kind.failure();
+  if (const auto valid = kube::check_name(name); !valid) return valid.failure();
   return WorkloadName{*kind, std::string{name}};
 }
 
@@ -181,7 +181,7 @@ Result<Workload> read_workload(WorkloadKind kind, const kube::Value& object) {
   const auto metadata = object["metadata"];
   const auto spec = object["spec"];
   const auto selector = read_selector(kind, spec["selector"]);
-  if (!selector) return Error{selector.error()};
+  if (!selector) return selector.failure();
   const auto counts = read_counts(kind, spec, object["status"]);
   return Workload{
       .id = {kind, metadata["name"].text()},

@@ -88,6 +88,11 @@ bool Program::read_output() {
 
 void Program::exited(WaitStatus status) {
   pid_ = -1;
+  if (terminated_group_ > 0 && ::kill(-terminated_group_, 0) == 0) {
+    group_poll_ = loop_.after(20ms, [this, status] { exited(status); });
+    return;
+  }
+  terminated_group_ = -1;
   // All its output is in the pipe by now. Do not wait for end-of-file, because a daemon that the
   // program started may keep the pipe open.
   if (!read_output()) return;
@@ -97,11 +102,14 @@ void Program::exited(WaitStatus status) {
                (complaint.empty() ? "" : ": " + excerpt(complaint))});
 }
 
-void Program::terminate() const {
-  if (pid_ > 0) ::kill(own_group_ ? -pid_ : pid_, SIGTERM);
+void Program::terminate() {
+  if (pid_ < 0) return;
+  if (own_group_) terminated_group_ = pid_;
+  ::kill(own_group_ ? -pid_ : pid_, SIGTERM);
 }
 
 void Program::kill() {
+  if (terminated_group_ > 0) ::kill(-std::exchange(terminated_group_, -1), SIGKILL);
   if (pid_ < 0) return;
   if (own_group_) ::kill(-pid_, SIGKILL);
   ::kill(pid_, SIGKILL);
@@ -113,6 +121,7 @@ void Program::finish(Result<std::string> result) {
   output_.reader = {};
   errors_.reader = {};
   timer_ = {};
+  group_poll_ = {};
   std::exchange(done_, nullptr)(std::move(result));
 }
 

@@ -88,6 +88,13 @@ def test_etcd_loses_one_member_after_the_pause_and_before_the_release(
     assert machine.holds == {}
 
 
+def test_the_etcd_script_leaves_the_last_member(cluster):
+    with running_etcd(cluster, ["last"]) as etcd:
+        variables = ["MACHINE_NODE=last", f"ETCDCTL_ENDPOINTS={etcd.endpoint}"]
+        assert "last member" in cluster.run_on_node("env", *variables, ETCD_SCRIPT).stdout
+        assert etcd.members() == ["last"]
+
+
 def test_the_etcd_script_fails_when_etcd_is_away(cluster):
     variables = [
         "MACHINE_NODE=a",

@@ -170,6 +170,20 @@ def test_the_example_job_waits_with_just_its_role(deploy, namespace, images):
     release(namespace)
     wait_for("the migration", lambda: log("migrate"))
     assert "complete after" in log("wait")
+    assert "listing the pods instead" not in log("wait")
+
+
+def test_a_role_without_watch_still_works(deploy, namespace, rollout_wait, tmp_path):
+    (pod,) = deploy("Deployment")
+    account, role, binding, _ = example("rollout/wait-job.yaml")
+    for rule in role["rules"]:
+        rule["verbs"] = [verb for verb in rule["verbs"] if verb != "watch"]
+    namespace.apply([account, role, binding])
+    (tmp_path / "token").write_text(namespace.kubectl("create", "token", "rollout-wait").stdout)
+    namespace.kubectl("delete", "pod", pod, "--wait=false")
+    wait = rollout_wait(namespace, "deploy/web", "--token-file", tmp_path / "token")
+    assert_waits_for_the_old_pod(wait, namespace)
+    assert 'verb "watch"' in wait.wait_for_event("polling")["message"]
 
 
 def test_a_missing_right_is_named(deploy, namespace, rollout_wait, tmp_path):

@@ -4,15 +4,19 @@ import base64
 import json
 import shutil
 import sys
+import threading
 import time
 from urllib.parse import parse_qs, urlsplit
 
+import psutil
 import pytest
 
-from support.binary import binary
+from support.binary import KUBERNETES, binary
 from support.certificates import Authority
-from support.page import hang_up, text
+from support.namespaces import LOOPBACK
+from support.page import hang, hang_up, text
 from support.ports import free_port, has_ipv6
+from support.waiting import wait_until
 
 SETTLED = {
     "metadata": {"name": "web", "uid": "1", "generation": 1},
@@ -98,37 +102,139 @@ def test_a_denial_after_a_restart_is_outwaited_but_a_first_one_is_not(serve, wai
     assert 'verb "list"' in wait("--server", origin(serve(api(denied))), status=1).stderr
 
 
+def test_a_page_that_breaks_off_is_forgotten(serve, wait):
+    half = json.dumps({"kind": "PodList", "items": [LEAVING]})[:-2]
+    page = serve(api(text(half)))
+    assert "terminating" not in wait("--server", origin(page)).stderr
+
+
+def test_a_gateways_404_is_retried_but_a_wrong_url_fails(serve, wait):
+    no_route = text("default backend - 404", 404)
+    wait("--server", origin(serve(api(pods(LEAVING), *[no_route] * 4, first=[no_route]))))
+    assert "404" in wait("--server", origin(serve(no_route)), status=1).stderr
+
+
+def endless_pages(handler):
+    pods(more="again")(handler)
+
+
+def endless_page(handler):
+    text('{"kind":"PodList","items":[', Content_Length=10**9)(handler)
+    while True:
+        handler.wfile.write(b"{},")
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(("listing", "status"), [(endless_pages, 3), (endless_page, 3), (hang, 4)])
+def test_the_timeout_holds_in_the_middle_of_a_list(listing, status, serve, wait):
+    page = serve(
+        lambda handler: (listing if "/pods" in handler.path else text(json.dumps(SETTLED)))(handler)
+    )
+    result = json.loads(wait("--server", origin(page), "--timeout=2s", status=status).stdout)
+    assert ("list pods" in result["reason"], result["terminating"]) == (True, None)
+
+
+def test_a_timeout_of_zero_looks_once(serve, wait):
+    wait("--server", origin(serve(api())), "--timeout=0")
+    wait("--server", origin(serve(api(pods(LEAVING)))), "--timeout=0", status=3)
+
+
+def test_running_out_of_memory_is_an_error(serve, start):
+    def reply(handler):
+        started.wait()
+        text(json.dumps(SETTLED | {"bulk": [[[0]]] * 500_000}))(handler)
+
+    started = threading.Event()
+    page = serve(reply)
+    process = start([binary(), "rollout", "wait", "rc/web", "--server", origin(page)])
+    wait_until(lambda: page.requests, "the first request")
+    running = psutil.Process(process.pid)
+    limit = running.memory_info().vms + (24 << 20)
+    running.rlimit(psutil.RLIMIT_AS, (limit, limit))
+    started.set()
+    assert (process.wait(), "out of memory" in process.stderr) == (1, True)
+
+
+def test_deep_nesting_is_no_crash(serve, wait):
+    deep = '{"deep":' + "[" * 200_000 + "]" * 200_000 + "," + json.dumps(SETTLED)[1:]
+    wait("--server", origin(serve(api(first=[text(deep)]))))
+
+
+def test_behind_a_proxy_it_says_why_nothing_answers(wait):
+    options = ["--server", f"https://127.0.0.1:{free_port()}", "--timeout=0"]
+    proxy = {"HTTPS_PROXY": f"http://me:s3cret@127.0.0.1:{free_port()}"}
+    said = wait(*options, status=4, env=proxy).stderr
+    assert ("ignores HTTPS_PROXY" in said, "s3cret" in said) == (True, False)
+
+
+def damaged(pem):
+    """Its markers are right, so only the TLS library finds the fault."""
+    lines = pem.read_text().splitlines()
+    pem.write_text("\n".join([lines[0], "AAAA", lines[-1], ""]))
+
+
+def test_an_unreadable_ca_fails_at_once(serve, wait, folder):
+    ca = Authority(folder)
+    page = serve(api(), tls=ca.issue("127.0.0.1").server_context())
+    damaged(ca.cert)
+    said = wait("--server", origin(page), "--cacert", ca.cert, status=1).stderr
+    assert ("CA certificate" in said, "trying again" in said) == (True, False)
+
+
+@pytest.fixture
+def in_pod(container, folder):
+    """Runs the wait in a container whose service account is `folder`, in the namespace own."""
+
+    def run(*options, env, network=LOOPBACK):
+        (folder / "token").write_text("first")
+        (folder / "namespace").write_text("own")
+        account = "/var/run/secrets/kubernetes.io"
+        setup = f"mount -n -t tmpfs run /var/run; mkdir -p {account}\n"
+        setup += f"ln -s {folder} {account}/serviceaccount"
+        env = KUBERNETES | {"HOME": folder, "KUBECONFIG": "", "POD_NAMESPACE": ""} | env
+        process = container([binary(), "rollout", "wait", "rc/web", *options], env, network, setup)
+        assert process.wait() == 0, process
+
+    return run
+
+
 @pytest.mark.skipif(not has_ipv6(), reason="needs IPv6")
-def test_in_a_pod_on_ipv6_the_token_is_read_again(serve, network, container, folder):
+def test_in_a_pod_on_ipv6_the_token_is_read_again(serve, network, in_pod, folder):
     def rotate(handler):
         (folder / "token").write_text("second")
         pods(LEAVING)(handler)
 
-    ca = Authority(folder)
-    (folder / "ca.crt").write_bytes(ca.cert.read_bytes())
-    (folder / "token").write_text("first")
-    (folder / "namespace").write_text("shop")
-    page = serve(api(rotate), network.listen(6443, "::1"), ca.issue("::1").server_context())
-    account = "/var/run/secrets/kubernetes.io"
-    setup = f"mount -n -t tmpfs run /var/run; mkdir -p {account}\n"
-    setup += f"ln -s {folder} {account}/serviceaccount"
-    env = {
-        "KUBERNETES_SERVICE_HOST": "::1",
-        "KUBERNETES_SERVICE_PORT": 6443,
-        "HOME": folder,
-        "KUBECONFIG": "",
-    }
-    assert container([binary(), "rollout", "wait", "rc/web"], env, network, setup).wait() == 0
-    assert "/namespaces/shop/" in page.requests[0].path
+    tls = Authority(folder).issue("::1").server_context()
+    page = serve(api(rotate), network.listen(6443, "::1"), tls)
+    in_pod(env={"KUBERNETES_SERVICE_HOST": "::1", "KUBERNETES_SERVICE_PORT": 6443}, network=network)
+    assert "/namespaces/own/" in page.requests[0].path
     assert [page.requests[at].headers["Authorization"] for at in (0, -1)] == [
         "Bearer first",
         "Bearer second",
     ]
 
 
+def test_a_missing_kubeconfig_leaves_the_service_account(serve, in_pod, folder):
+    page = serve(api(), tls=Authority(folder).issue("127.0.0.1").server_context())
+    in_pod(env={"KUBERNETES_SERVICE_PORT": page.port, "KUBECONFIG": folder / "missing"})
+    assert page.requests[0].headers["Authorization"] == "Bearer first"
+
+
+@pytest.mark.parametrize(
+    ("context", "variable", "asked"), [("", "", "own"), ("", "set", "set"), ("shop", "set", "shop")]
+)
+def test_in_a_pod_a_context_with_no_namespace_takes_the_pods(
+    context, variable, asked, kubeconfig, in_pod
+):
+    page, options = kubeconfig(api(), {"token": "t"}, namespace=context)
+    in_pod(*options, env={"POD_NAMESPACE": variable})
+    assert f"/namespaces/{asked}/" in page.requests[0].path
+
+
 PLUGIN = """
 import json, os, pathlib, sys
 asked = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
+assert asked["spec"]["cluster"]["tls-server-name"] == "api.invalid"
 calls = pathlib.Path(os.environ["CALLS"])
 calls.write_text(calls.read_text() + "+")
 print(json.dumps(asked | {"status": {"token": sys.argv[1] + calls.read_text()}}))
@@ -142,7 +248,7 @@ def kubeconfig(serve, folder):
         pytest.fail("kubectl is missing: scripts/test installs it")
     ca = Authority(folder)
 
-    def write(reply, user, clients=None):
+    def write(reply, user, clients=None, namespace="shop"):
         page = serve(reply, tls=ca.issue("api.invalid").server_context(clients=clients))
         cluster = {
             "server": origin(page),
@@ -153,7 +259,7 @@ def kubeconfig(serve, folder):
             "clusters": [{"name": "c", "cluster": cluster}],
             "users": [{"name": "u", "user": user}],
             "contexts": [
-                {"name": "other", "context": {"cluster": "c", "user": "u", "namespace": "shop"}}
+                {"name": "other", "context": {"cluster": "c", "user": "u", "namespace": namespace}}
             ],
         }
         (folder / "config").write_text(json.dumps(config))
@@ -174,6 +280,15 @@ def test_a_kubeconfig_with_a_client_certificate(kubeconfig, wait, folder):
     assert "nothing" in wait(*options, "--context", "nothing", status=1).stderr
 
 
+@pytest.mark.parametrize("part", ["cert", "key"])
+def test_an_unreadable_client_certificate_fails_at_once(part, kubeconfig, wait, folder):
+    clients = Authority(folder, "clients")
+    me = clients.issue("me")
+    damaged(getattr(me, part))
+    user = {"client-certificate": str(me.cert), "client-key": str(me.key)}
+    assert "trying again" not in wait(*kubeconfig(api(), user, clients)[1], status=1).stderr
+
+
 def test_a_credential_plugin_is_asked_again_after_a_401(kubeconfig, wait, folder):
     (folder / "calls").touch()
     plugin = {
@@ -182,6 +297,7 @@ def test_a_credential_plugin_is_asked_again_after_a_401(kubeconfig, wait, folder
         "args": ["-c", PLUGIN, "s3cret"],
         "env": [{"name": "CALLS", "value": str(folder / "calls")}],
         "interactiveMode": "Never",
+        "provideClusterInfo": True,
     }
     page, options = kubeconfig(api(first=[text("", 401)]), {"exec": plugin})
     assert "s3cret" not in wait(*options).stderr

@@ -1,116 +1,74 @@
-#include <fmt/format.h>
-
 #include "catch.hpp"
 #include "ebbtide/kube/discovery.hpp"
-#include "ebbtide/machine/machine.hpp"
-#include "ebbtide/rollout/pods.hpp"
-#include "ebbtide/machine/queue.hpp"
+#include "ebbtide/kube/json_splitter.hpp"
+#include "ebbtide/kube/reply.hpp"
 #include "results.hpp"
 
 namespace ebbtide::kube {
 namespace {
 
-using namespace machine;
-using namespace rollout;
-using Stage = RolloutStage;
-
-/// A workload called web, of generation 2, that wants two pods.
-Workload workload(WorkloadKind kind, std::string_view status, std::string_view spec = "") {
-  const auto text = fmt::format(
-      R"({{"metadata":{{"name":"web","generation":2}},"spec":{{{}"replicas":2}},"status":{{{}}}}})",
-      spec, status);
-  return value_of(read_workload(kind, value_of(Value::parse(text))));
-}
-
-const std::string rolled_out =
-    R"("observedGeneration":2,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
-const Owner the_deployment{"apps/v1", "Deployment", "web"};
-
-TEST_CASE("an absent terminatingReplicas is unknown, and so is a stale one") {
-  const auto reported = [](const std::string& status) {
-    return workload(WorkloadKind::deployment, status).terminating;
-  };
-  CHECK(reported(rolled_out + R"(,"terminatingReplicas":0)") == 0);
-  CHECK_FALSE(reported(rolled_out));
-  CHECK_FALSE(reported(R"("observedGeneration":1,"terminatingReplicas":0)"));
-}
-
-TEST_CASE("a status older than the generation is not complete") {
-  const auto* const stale =
-      R"("observedGeneration":1,"replicas":2,"updatedReplicas":2,"availableReplicas":2)";
-  CHECK(workload(WorkloadKind::deployment, rolled_out).progress.stage == Stage::complete);
-  CHECK(workload(WorkloadKind::deployment, stale).progress.stage == Stage::rolling);
-}
-
-TEST_CASE("in a sum, a ReplicaSet that was never synced adds nothing, and a silent one spoils it") {
-  const auto web = workload(WorkloadKind::deployment, rolled_out);
-  std::vector<ReplicaSet> sets{
-      {"a", the_deployment, true, 2}, {"b", the_deployment, false}, {"c", {}, true}};
-  CHECK(sum_terminating(web, sets) == 2);
-  sets.push_back({"d", the_deployment, true});
-  CHECK_FALSE(sum_terminating(web, sets));
-}
-
-TEST_CASE("a pod is a Deployment's through its ReplicaSet, even one that is gone") {
-  const auto web = workload(WorkloadKind::deployment, rolled_out);
-  const std::vector<ReplicaSet> sets{{"ours", the_deployment},
-                                     {"theirs", {"apps/v1", "Deployment", "other"}}};
-  const auto pod_of = [](const char* name, const char* uid) {
-    return Pod{.owner = {"apps/v1", "ReplicaSet", name, uid}, .revision = "abc"};
-  };
-  CHECK(owns(web, sets, pod_of("web-abc", "ours")));
-  CHECK(owns(web, sets, pod_of("web-abc", "gone")));
-  CHECK_FALSE(owns(web, sets, pod_of("web-abc", "theirs")));
-  CHECK_FALSE(owns(web, sets, pod_of("web-two-abc", "gone")));
-}
-
-TEST_CASE("the pods must bear out a status that says complete") {
-  const auto web = workload(WorkloadKind::deployment, rolled_out);
-  const auto stage = [&](std::vector<Pod> pods) { return judge_pods(web, pods).progress.stage; };
-  const Pod ready{.ready = true};
-  CHECK(stage({ready, ready, {.deadline = "soon", .finished = true}}) == Stage::complete);
-  CHECK(stage({ready, ready, {.deadline = "soon"}}) == Stage::draining);
-  CHECK(stage({ready}) == Stage::rolling);
-}
-
-TEST_CASE("the whole selector is used") {
-  const auto* const selector = R"("selector":{"matchLabels":{"a":"1"},"matchExpressions":[
-      {"key":"b","operator":"NotIn","values":["2","3"]},{"key":"c","operator":"DoesNotExist"}]},)";
-  CHECK(workload(WorkloadKind::replica_set, "", selector).selector == "a=1,b notin (2,3),!c");
-}
-
 TEST_CASE("an IPv6 API server gets brackets") {
   CHECK(service_url("fd00::1", "443") == "https://[fd00::1]:443");
 }
 
-TEST_CASE("a pause that the controller saw in an older generation is not believed") {
-  const auto state = [](int observed) {
-    const auto text = fmt::format(
-        R"({{"metadata":{{"generation":2,"deletionTimestamp":"x","annotations":{{"k":"me"}}}},"status":{{"conditions":[
-           {{"type":"Deleting","status":"True","reason":"WaitingForPreTerminateHook","observedGeneration":{}}}]}}}})",
-        observed);
-    return read_machine({Provider::cluster_api, {}, "k"}, value_of(Value::parse(text)))
-        .holds.at(0)
-        .state;
+const Resource pods{"", "v1", "pods", "shop"};
+
+TEST_CASE("an error's kind decides between retry and failure, whatever its words") {
+  const auto next = [](ErrorKind kind, bool worked_before) {
+    const auto error = Error{"the server's certificate", kind}.with_context("context");
+    return decide(read_reply(Verb::list, pods, error).kind, worked_before, 0);
   };
-  CHECK(state(2) == MachineState::paused);
-  CHECK(state(1) == MachineState::deleting);
+  CHECK(next(ErrorKind::other, false) == Next::retry);
+  CHECK(next(ErrorKind::unreachable, false) == Next::retry);
+  CHECK(next(ErrorKind::untrusted, false) == Next::fail);
+  CHECK(next(ErrorKind::permanent, true) == Next::fail);
 }
 
-TEST_CASE("a Machine that fails waits longer each time, and lets the others go first") {
-  const Hold hold{.key = "k", .owner = "me"};
-  const auto paused = [&](const char* uid) {
-    return Machine{.uid = uid, .holds = {{hold, MachineState::paused}}};
+TEST_CASE("a 404 is believed only from the API server") {
+  const auto kind = [](const Resource& resource, const char* body) {
+    return read_reply(Verb::get, resource, http::Response{404, body}).kind;
   };
-  MachineQueue roster{hold};
-  const Instant now;
-  roster.update({paused("a"), paused("b")}, now);
-  CHECK(roster.postpone("a", now) == 1s);
-  CHECK(roster.next(now)->machine.uid == "b");
-  CHECK(roster.update({paused("a")}, now).absent.size() == 1);
-  CHECK(roster.postpone("a", now) == 2s);
-  CHECK(roster.next(now + 1s) == nullptr);
-  CHECK(roster.next(now + 2s) != nullptr);
+  CHECK(kind(pods, R"({"kind":"Status","details":{"name":"web"}})") == Reply::Kind::missing);
+  CHECK(kind(pods, "no route") == Reply::Kind::misrouted);
+  CHECK(kind({"cluster.x-k8s.io"}, "404 page not found") == Reply::Kind::unserved);
+  CHECK(decide(Reply::Kind::misrouted, true, 100) == Next::retry);
+  CHECK(decide(Reply::Kind::misrouted, false, 100) == Next::fail);
+}
+
+TEST_CASE("no step outlasts the cutoff") {
+  const Instant start;
+  CHECK(TimeLimit::from(start, 2s).allow(start + 1s, 30s) == 2s);
+  CHECK(TimeLimit::from(start, 1h).allow(start, 30s) == 30s);
+  CHECK(TimeLimit::from(start, {}).allow(start + 1h, 30s) == 30s);
+}
+
+TEST_CASE("a list is split into the same items wherever its pieces end") {
+  std::string_view page = R"({"kind":"PodList","other":[{"n":"no"}], "items": [
+      {"n":"a\\","managedFields": [{"f":"}]\""}],"m":"1"}, {"n":"\"containers\":{","m":"2"}],
+      "metadata":{"continue":"more"}})";
+  const auto piece = static_cast<std::size_t>(GENERATE(1, 2, 3, 7, 1000));
+  std::string seen;
+  JsonSplitter splitter{JsonSplitter::Format::list, [&](const Value& item) -> Status {
+                          seen += item["n"].text() + item["m"].text();
+                          CHECK(item["managedFields"].items().empty());
+                          return Done{};
+                        }};
+  while (!page.empty()) value_of(splitter.feed(take_prefix(page, piece)));
+  const std::string expected = R"(a\1"containers":{2)";
+  CHECK(seen == expected);
+  CHECK(value_of(Value::parse(splitter.envelope()))["metadata"]["continue"].text() == "more");
+}
+
+TEST_CASE("a stream that is not objects, or has one without end, is an error") {
+  const auto feed = [](const std::string& bytes) {
+    const auto ignore = [](const Value&) -> Status { return Done{}; };
+    return JsonSplitter{JsonSplitter::Format::stream, ignore}.feed(bytes);
+  };
+  CHECK(feed("{}\n{}\n{"));
+  CHECK(fails_with(feed("<html>"), "not what an API server would send"));
+  CHECK(fails_with(feed("{}}"), "not what an API server would send"));
+  CHECK(fails_with(feed("{nonsense}"), "not a JSON object"));
+  CHECK(fails_with(feed("{\"" + std::string(std::size_t{9} << 20, 'x')), "8 MiB"));
 }
 
 }  // namespace

@@ -18,6 +18,10 @@ struct ClusterRequest {
   bool json = false;
 };
 
+struct RolloutRequest : ClusterRequest {
+  bool verify = false;
+};
+
 struct MachineRequest : ClusterRequest {
   machine::HookOptions hook;
   std::string name;  ///< Empty for every Machine that `selector` matches.
@@ -25,9 +29,10 @@ struct MachineRequest : ClusterRequest {
   bool all_namespaces = false;
   CommandLine command;
   std::optional<Duration> command_timeout;
+  Duration command_grace = 20s;
 };
 
-int rollout_wait(const rollout::WorkloadName& workload, const ClusterRequest& request,
+int rollout_wait(const rollout::WorkloadName& workload, const RolloutRequest& request,
                  report::Log& log);
 
 int machine_hook(const MachineRequest& request, report::Log& log);
@@ -36,10 +41,3 @@ int machine_release(const MachineRequest& request, report::Log& log);
 int machine_status(const MachineRequest& request, report::Log& log);
 
 }  // namespace ebbtide::commands
-
-// The former names, until the command line uses the new ones.
-namespace ebbtide::kube {
-using machine::HookOptions, machine::HookStage, machine::parse_condition, machine::PauseCondition,
-    machine::Provider;
-using rollout::parse_workload_name, rollout::WorkloadName;
-}  // namespace ebbtide::kube

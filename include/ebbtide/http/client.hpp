@@ -20,7 +20,8 @@ class Client {
   /// Gets any HTTP status as a Response, and an Error if there was no whole reply. Called once,
   /// from the loop; it may send again, or destroy the Client.
   using Callback = std::function<void(Result<Response>)>;
-  /// Is shown the descriptor of each socket while it is in use.
+  /// Is called with the descriptor of each socket that libcurl uses, at least once before it
+  /// closes.
   using SocketObserver = std::function<void(int)>;
 
   Client(sys::Loop& loop, HttpOptions options, SocketObserver observer = {});
@@ -28,7 +29,7 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  /// Starts `request`, in place of any that is under way.
+  /// Starts `request`. A request that is still under way is dropped without a callback.
   void send(Request request, Callback done);
 
   /// Drops the request under way without calling back, and closes every connection.

@@ -18,7 +18,7 @@ class Multi {
   /// loop, while the easy handle is still attached. It may destroy the Multi.
   using Callback = std::function<void(Result<CURLcode>)>;
 
-  /// `observer` is shown the descriptor of each socket while that is in use.
+  /// `observer` is called with the descriptor of each socket, at least once before it closes.
   explicit Multi(sys::Loop& loop, std::function<void(int)> observer = {});
   Multi(const Multi&) = delete;
   Multi& operator=(const Multi&) = delete;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-/// The little of an HTTP server that answers a readiness probe.
+/// Just enough of an HTTP server to answer a readiness probe.
 namespace ebbtide::http {
 
 inline constexpr std::size_t longest_probe = 4096;
@@ -18,7 +18,7 @@ enum class Probe {
 /// Classifies all that a client has sent so far.
 Probe parse_probe(std::string_view received);
 
-/// The whole reply to a request that is complete.
+/// The reply, with its headers, to any Probe but `incomplete`.
 std::string answer_probe(Probe probe, bool ready, std::string_view text);
 
 }  // namespace ebbtide::http

@@ -16,13 +16,13 @@ struct Request {
   std::string url;
   std::vector<std::string> headers;  ///< `Name: value`, besides the client's own.
   std::string body;
-  Duration timeout = 1s;  ///< For all of it, from the name lookup to the last byte.
+  Duration timeout = 1s;  ///< From the name lookup to the last byte of the reply.
   /// Whether the connection may stay open for the next request.
   bool keep_alive = false;
   /// Takes the body of a 2xx reply piece by piece; an Error ends the transfer with that reason.
   /// Without it, the body is collected in the Response.
   std::function<Status(std::string_view)> on_body;
-  /// The most to collect. A longer 2xx reply is an error; any other is cut short.
+  /// The most bytes to collect. A longer 2xx reply is an error, and any other is truncated.
   std::size_t body_limit = std::size_t{64} * 1024;
 };
 
@@ -37,7 +37,7 @@ struct Response {
   bool ok() const { return status >= 200 && status < 300; }
 };
 
-/// A request of whose reply only the status matters.
+/// A request that discards the body of a successful reply.
 inline Request status_request(std::string method, std::string url, Duration timeout) {
   return {.method = std::move(method),
           .url = std::move(url),

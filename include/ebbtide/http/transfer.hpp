@@ -11,7 +11,7 @@
 
 namespace ebbtide::http {
 
-/// One request as a libcurl easy handle, and what came of it. Client drives it.
+/// One request as a libcurl easy handle. Client runs it, between `prepare` and `conclude`.
 class Transfer {
  public:
   explicit Transfer(Request request) : request_(std::move(request)) {}
@@ -21,7 +21,7 @@ class Transfer {
   Status prepare(const HttpOptions& options);
   CURL* handle() const { return easy_.get(); }
 
-  /// The response, or the cause of the failure in words that name the remedy where there is one.
+  /// Turns libcurl's result into a Response, or into an Error with its kind, cause and remedy.
   Result<Response> conclude(CURLcode code, const HttpOptions& options);
 
  private:

@@ -6,10 +6,11 @@
 
 #include "ebbtide/core/http_options.hpp"
 #include "ebbtide/core/words.hpp"
+#include "ebbtide/kube/value.hpp"
 
 namespace ebbtide::kube {
 
-/// What the user said about the cluster. Anything may be empty.
+/// The options that choose a cluster and a namespace. Those that were not given are empty.
 struct ClusterOptions {
   std::string namespace_name;
   std::string kubeconfig;
@@ -26,12 +27,12 @@ struct CredentialPlugin {
   CommandLine command;
   std::vector<std::string> environment;
   std::string api_version;
-  std::string cluster_info;  ///< JSON, if the plugin asks to be told.
+  Value cluster;  ///< The kubeconfig's cluster, if provideClusterInfo is set.
   std::string install_hint;
   Terminal terminal = Terminal::if_available;
 };
 
-/// Where the API server is, and whom to be there.
+/// The API server's URL, the namespace to use, and the TLS settings and credentials for it.
 struct ClusterAccess {
   std::string server;
   std::string namespace_name;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,23 +16,29 @@ Duration back_off(unsigned failures, Duration first, Duration longest);
 
 enum class PatchType { json, merge };
 
-/// Requests to the API server, repeated through outages. A call returns only an answer about the
-/// object. It throws Fatal: with `failed` if the request is refused, and with `unknown` if there
-/// is no answer by the deadline. A call made at or after the deadline still gets one try.
+/// Blocking requests to the API server, which are retried through outages. A call returns only a
+/// Reply that says something about the object. Otherwise it throws Fatal, with one of these codes:
+///
+/// - `failed` if the request is refused, or cannot be made;
+/// - `unknown` if the time runs out while the server does not answer;
+/// - `deadline` if the time runs out while it does, as in the middle of a long list.
 class Api {
  public:
-  /// Hears why a request is about to be repeated, and an empty text once one gets through again.
+  /// Is told why a request will be retried, and gets an empty text when one succeeds again.
   using Observer = std::function<void(const std::string& problem)>;
 
-  Api(BlockingRunner& runner, ClusterAccess access, Instant deadline, Observer observer);
+  Api(BlockingRunner& runner, ClusterAccess access, Observer observer);
 
   const std::string& namespace_name() const { return connection_.access().namespace_name; }
+  const Connection& connection() const { return connection_; }
+  BlockingRunner& runner() { return runner_; }
 
   Reply get(const Resource& resource, std::string_view name);
   Reply patch(const Resource& resource, std::string_view name, PatchType type, std::string body);
 
-  /// Visits every object that `selector` matches, a page at a time. If the list expires midway it
-  /// calls `restart`, which must forget what was visited, and begins again.
+  /// Visits every object that `selector` matches, as it arrives. If the list expires or breaks off
+  /// midway, this calls `restart`, which must forget what was visited, and begins again. The
+  /// Reply's body has the list's metadata.
   Reply list(const Resource& resource, std::string_view selector,
              const std::function<void(const Value&)>& visit, const std::function<void()>& restart);
 
@@ -39,14 +46,21 @@ class Api {
   void wait_to_retry(const Reply& reply, unsigned failures);
 
  private:
-  Reply call(Verb verb, const Resource& resource, http::Request request);
+  /// Makes a request once, through `send`.
+  using Attempt = std::function<Result<http::Response>()>;
+
+  Reply call(Verb verb, const Resource& resource, const Attempt& attempt);
+  Result<http::Response> send(http::Request request);
+  bool is_answering() const;
 
   BlockingRunner& runner_;
   Connection connection_;
-  Instant deadline_;
   Observer observer_;
-  std::vector<std::string> granted_;
-  std::string problem_;
+  std::vector<std::string> granted_;  ///< The requests that have worked, as `describe` puts them.
+  std::string problem_;               ///< Why the last request was retried; empty if it was not.
+  /// When a request was last sent or answered. Nothing until the server has first answered.
+  std::optional<Instant> silent_since_;
+  Duration slowest_reply_{};
 };
 
 }  // namespace ebbtide::kube

@@ -5,13 +5,14 @@
 #include <string>
 
 #include "ebbtide/http/client.hpp"
+#include "ebbtide/kube/time_limit.hpp"
 #include "ebbtide/sys/loop.hpp"
 #include "ebbtide/sys/program.hpp"
 #include "ebbtide/sys/reaper.hpp"
 
 namespace ebbtide::kube {
 
-/// TERM or INT arrived.
+/// Thrown when TERM or INT has arrived.
 class Interrupted : public std::runtime_error {
  public:
   explicit Interrupted(Signal signal)
@@ -22,24 +23,41 @@ class Interrupted : public std::runtime_error {
   Signal signal_;
 };
 
-/// Lets code that does one thing at a time be written in a straight line: each call runs the loop
-/// until its work is done, or drops that work and throws Interrupted.
+/// Blocking calls on top of the event loop, for commands that do one thing at a time. Each call
+/// runs the loop until its own work is done, so watches and the live view go on meanwhile. After
+/// TERM or INT, every call abandons its work and throws Interrupted.
 class BlockingRunner {
  public:
-  BlockingRunner();
+  explicit BlockingRunner(TimeLimit limit);
 
   sys::Loop& loop() { return loop_; }
+  const TimeLimit& limit() const { return limit_; }
+  bool out_of_time() const { return sys::now() >= limit_.deadline; }
 
-  void sleep_until(Instant when);
+  /// Sleeps for `period`, or until the deadline if that comes first.
+  void pause(Duration period);
   Result<http::Response> fetch(http::Client& client, http::Request request);
-  Result<std::string> run(const CommandLine& command, const sys::ProgramOptions& options);
+
+  /// Runs a program to its end. An interrupt kills it, unless `on_interrupt` is given. That is
+  /// then called, the program gets TERM, and it has the returned time to exit. If it exits with 0,
+  /// this call returns normally and the caller has five more seconds to act on the success.
+  Result<std::string> run(const CommandLine& command, const sys::ProgramOptions& options,
+                          const std::function<Duration(const Interrupted&)>& on_interrupt = {});
+
+  /// Throws Interrupted if a signal has arrived, even one that `run` has deferred.
+  void throw_if_interrupted() const;
 
  private:
   void wait(const std::function<bool()>& done);
+  /// Lets calls work for `time` despite the interrupt. A second signal ends that time.
+  void defer_interrupt(Duration time);
 
+  TimeLimit limit_;
   sys::Loop loop_;
   sys::Reaper reaper_{loop_};
   Signal interrupt_ = no_signal;
+  bool deferred_ = false;
+  sys::Ticket deferral_;
   sys::Ticket handler_;
 };
 

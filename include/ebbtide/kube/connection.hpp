@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "ebbtide/http/client.hpp"
 #include "ebbtide/kube/access.hpp"
@@ -9,26 +10,32 @@
 
 namespace ebbtide::kube {
 
+inline constexpr const char* accept_json = "Accept: application/json";
+
 Timestamp wall_clock();
 
-/// The way to one API server, with a credential that is kept fresh.
+/// An HTTP connection to one API server. It renews a plugin's credential when that expires.
 class Connection {
  public:
   Connection(BlockingRunner& runner, ClusterAccess access)
       : runner_(runner), access_(std::move(access)) {}
 
   const ClusterAccess& access() const { return access_; }
+  /// The settings and the credential that the last request used, for a second connection.
+  const HttpOptions& current_options() const { return options_; }
 
-  /// Sends `request`, whose `url` is only a path and a query. After a 401 it tries once more with
-  /// a new credential. Throws Fatal if the credential plugin fails and has never worked.
+  /// Sends `request`, whose `url` is only a path and a query, and gives up at the runner's cutoff.
+  /// After a 401 it tries once more with a new credential. A credential plugin's failure is
+  /// permanent only if the plugin has never worked.
   Result<http::Response> send(http::Request request);
 
  private:
-  Result<http::Response> send_once(const http::Request& request);
+  Result<http::Response> send_once(http::Request request);
   Status open();
 
   BlockingRunner& runner_;
   ClusterAccess access_;
+  HttpOptions options_;
   std::optional<http::Client> client_;
   std::optional<Timestamp> expires_;
   bool ever_opened_ = false;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-/// How the API writes times and bytes.
+/// Readers for the API's timestamps and base64 data.
 namespace ebbtide::kube {
 
 using Timestamp = std::chrono::sys_seconds;

@@ -9,7 +9,7 @@
 
 namespace ebbtide::kube {
 
-/// A kind of object, and where to look for it.
+/// A collection on the API server, such as the pods of one namespace.
 struct Resource {
   std::string_view group;  ///< Empty for the core group.
   std::string_view version;
@@ -19,25 +19,26 @@ struct Resource {
   std::string path() const;
 };
 
-/// What RBAC calls a request.
-enum class Verb { get, list, patch };
+/// The verbs of requests, as RBAC names them.
+enum class Verb { get, list, watch, patch };
 
-/// What an answer of the API server means.
+/// The outcome of one request.
 struct Reply {
   enum class Kind {
     ok,
     missing,    ///< The object does not exist.
-    unserved,   ///< Nor does its kind, in this version.
-    expired,    ///< A list's continue token is too old.
+    unserved,   ///< The server does not have this resource in this version.
+    misrouted,  ///< A 404 for a built-in resource, with no Status: it came from a gateway.
+    expired,    ///< A list's continue token, or a watch's resourceVersion, is too old.
     conflict,   ///< A patch does not fit the object as it is now.
     denied,     ///< 401, 403, or a server that we do not trust.
-    rejected,   ///< Any other fault of the request.
+    rejected,   ///< Any other fault of the request, or of our own certificates.
     transient,  ///< No answer, or one that says nothing about the object.
   };
 
   Kind kind = Kind::transient;
   Value body;
-  std::string problem;  ///< For the user, unless it is ok.
+  std::string problem;  ///< What went wrong, for the user. Empty if it is ok.
   std::optional<Duration> retry_after;
   /// An earlier try failed in such a way that it may still have taken effect.
   bool repeated = false;
@@ -47,7 +48,13 @@ struct Reply {
 
 Reply read_reply(Verb verb, const Resource& resource, const Result<http::Response>& response);
 
-/// `list pods in namespace shop`.
+enum class Next { accept, retry, fail };
+
+/// What to do with a reply. `worked_before` says whether the same request has ever been accepted,
+/// and `failures` how often it has just failed in a row.
+Next decide(Reply::Kind kind, bool worked_before, unsigned failures);
+
+/// Names a request for a message, as in `list pods in namespace shop`.
 std::string describe(Verb verb, const Resource& resource);
 
 }  // namespace ebbtide::kube

@@ -8,17 +8,22 @@
 #include <utility>
 #include <vector>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "ebbtide/core/result.hpp"
 
 namespace ebbtide::kube {
 
-/// A read-only place in a JSON document, which it keeps alive. Nothing here throws for a field
-/// that is missing, null or of another type: that reads as absent.
+/// A read-only reference into a parsed JSON document, which it keeps alive. A field that is
+/// missing, null or of another type reads as absent, so `pod["spec"]["nodeName"].text()` is safe
+/// on any input.
 class Value {
  public:
+  using Tree = nlohmann::ordered_json;
+
   Value() = default;  ///< Absent.
 
-  /// The error never repeats the text, which may hold a credential.
+  /// Reads a JSON object. The error never repeats the text, which may hold a credential.
   static Result<Value> parse(std::string_view text);
 
   bool exists() const { return node_ != nullptr; }
@@ -29,20 +34,15 @@ class Value {
   std::optional<std::int64_t> integer() const;
   bool is_true() const;
   std::vector<Value> items() const;
-  /// In the order of their names.
   std::vector<std::pair<std::string, Value>> members() const;
 
-  /// As JSON text; `null` if absent.
-  std::string json() const;
+  /// The library's own value, for copying into another document. Null if absent.
+  const Tree* tree() const { return node_.get(); }
 
  private:
-  explicit Value(std::shared_ptr<const void> node) : node_(std::move(node)) {}
+  explicit Value(std::shared_ptr<const Tree> node) : node_(std::move(node)) {}
 
-  // Untyped, so that one source file alone compiles the JSON library.
-  std::shared_ptr<const void> node_;
+  std::shared_ptr<const Tree> node_;
 };
-
-/// `text` as a JSON string.
-std::string json_string(std::string_view text);
 
 }  // namespace ebbtide::kube

@@ -10,18 +10,18 @@
 
 namespace ebbtide::machine {
 
-/// A provider's Machines on the API server, in whichever version it serves. Every call throws
-/// Fatal as Api does.
+/// Reads and patches a provider's Machines, in whichever API version the server has. Every call
+/// can throw Fatal, as kube::Api does.
 class MachineClient {
  public:
   MachineClient(kube::Api& api, HoldRules rules) : api_(api), rules_(std::move(rules)) {}
 
   std::optional<Machine> find(const std::string& namespace_name, const std::string& name);
-  /// In the Api's namespace; throws Fatal if there is none.
+  /// Like `find` in the Api's namespace, but throws Fatal if there is no such Machine.
   Machine get(const std::string& name);
   /// The present state of `machine`; nothing if it is gone, or if another has taken its name.
   std::optional<Machine> refresh(const Machine& machine);
-  /// Those that carry any hold. An empty namespace means all of them.
+  /// The Machines that carry a hold of any owner. An empty namespace means all of them.
   std::vector<Machine> list_held(const std::string& namespace_name, const std::string& selector);
 
   /// Puts `hold` on the Machine and returns it as it then is. Throws Fatal if another owner has
@@ -39,7 +39,7 @@ class MachineClient {
 
   kube::Api& api_;
   HoldRules rules_;
-  std::optional<std::size_t> served_;
+  std::optional<std::size_t> served_;  ///< The index of the API version that last worked.
 };
 
 /// Throws Fatal if `machine` has the key of `hold` with another owner.

@@ -7,7 +7,7 @@
 
 #include "ebbtide/core/result.hpp"
 
-/// How each machine controller lets others pause a deletion.
+/// Holds: the annotations that make a machine controller pause the deletion of a Machine.
 namespace ebbtide::machine {
 
 enum class Provider { gardener, cluster_api };
@@ -25,7 +25,7 @@ struct PauseCondition {
 /// Reads `TYPE` or `TYPE=False`.
 Result<PauseCondition> parse_condition(std::string_view text);
 
-/// What the user said about the hook. Only the provider is needed to look at holds.
+/// The options that describe a hold. `machine status` needs only the provider.
 struct HookOptions {
   std::optional<Provider> provider;
   std::optional<HookStage> stage;
@@ -42,18 +42,18 @@ struct Hold {
   std::string owner;
 };
 
-/// How to tell holds and pauses on a provider's Machines.
+/// Which annotations are holds on a provider's Machines, and which condition means "paused".
 struct HoldRules {
   Provider provider = Provider::gardener;
-  std::optional<PauseCondition> condition;  ///< In place of the provider's.
-  std::string own_key;                      ///< A key that is a hold whatever its prefix.
+  std::optional<PauseCondition> condition;  ///< From --condition; it replaces the provider's.
+  std::string own_key;                      ///< From --annotation; a hold whatever its prefix.
   HookStage own_stage = HookStage::pre_terminate;
 
   /// The stage that an annotation pauses, if it is a hold at all.
   std::optional<HookStage> stage_of(std::string_view key) const;
 };
 
-/// Errors name the option and the rule.
+/// Both check the options. An error names the option and the rule that it breaks.
 Result<HoldRules> make_rules(const HookOptions& options);
 Result<Hold> make_hold(const HookOptions& options);
 

@@ -8,10 +8,10 @@
 #include "ebbtide/kube/value.hpp"
 #include "ebbtide/machine/hold.hpp"
 
-/// What a Machine object says, and the patches that change its holds.
+/// The parts of a Machine object that ebbtide reads.
 namespace ebbtide::machine {
 
-/// Where a Machine's deletion is, as seen from one stage.
+/// How far a Machine's deletion has come, relative to the stage of one hold.
 enum class MachineState {
   running,
   deleting,  ///< The controller has not reached the stage.
@@ -21,7 +21,7 @@ enum class MachineState {
 };
 std::string_view to_string(MachineState state);
 
-/// A hold that a Machine carries.
+/// A hold on a Machine, and whether it is pausing the deletion.
 struct HoldStatus {
   Hold hold;
   MachineState state = MachineState::running;
@@ -40,7 +40,7 @@ struct Machine {
 
   /// The hold with this key, whoever owns it.
   const HoldStatus* find(std::string_view key) const;
-  /// The same, but only if the owner is `hold`'s too.
+  /// The hold with the key and the owner of `hold`.
   const HoldStatus* find_own(const Hold& hold) const;
 };
 
@@ -48,11 +48,5 @@ Machine read_machine(const HoldRules& rules, const kube::Value& object);
 
 /// `NAME=value` entries for the hook's command.
 std::vector<std::string> command_environment(const Machine& machine);
-
-/// A merge patch that adds `hold`, unless the Machine has changed since it was read.
-std::string hold_patch(const Machine& machine, const Hold& hold);
-
-/// A JSON patch that removes `hold`, only from this very Machine and only if the owner is the same.
-std::string release_patch(const Machine& machine, const Hold& hold);
 
 }  // namespace ebbtide::machine

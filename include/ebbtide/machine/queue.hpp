@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ebbtide/core/time.hpp"
@@ -8,40 +9,39 @@
 
 namespace ebbtide::machine {
 
-/// The Machines that carry one hold, and whose turn it is. It reads no clock.
+/// The Machines that carry one hold, and the order in which the paused ones are served. It makes
+/// no system call: the caller passes the time.
 class MachineQueue {
  public:
   struct Entry {
     Machine machine;
     MachineState state = MachineState::running;
     unsigned failures = 0;
-    Instant due;  ///< No try before this; also its place in the queue.
+    Instant due;  ///< The earliest time for the next try, which also orders the queue.
   };
 
   struct Changes {
-    std::vector<Entry> moved;     ///< New, or in another state.
-    std::vector<Machine> absent;  ///< No longer listed with the hold, and not released by us.
+    std::vector<Entry> changed;   ///< These are new, or in another state than before.
+    std::vector<Machine> absent;  ///< These are no longer listed with the hold.
   };
 
   explicit MachineQueue(Hold hold) : hold_(std::move(hold)) {}
 
-  /// Takes a new listing, in which Machines without the hold are ignored.
+  /// Replaces the entries with a new listing. Machines without the hold are ignored.
   Changes update(std::vector<Machine> machines, Instant now);
 
-  /// The paused Machine that has been due for longest, if any is.
+  /// The paused Machine that has been due for longest, or null if none is due.
   const Entry* next(Instant now) const;
 
-  /// Sends a Machine to the back of the queue, and returns how long it must wait at least.
+  /// Records a failure and moves the Machine to the back. Returns the delay before its next try.
   Duration postpone(const std::string& uid, Instant now);
+  /// Removes a Machine that we have released, so that `update` does not report it as absent.
   void forget(const std::string& uid);
 
   const std::vector<Entry>& entries() const { return entries_; }
-  /// The names of those that are paused.
-  std::vector<std::string> waiting() const;
+  std::vector<std::string> paused_names() const;
 
  private:
-  Entry* find(const std::string& uid);
-
   Hold hold_;
   std::vector<Entry> entries_;
 };

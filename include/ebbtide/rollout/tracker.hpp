@@ -1,14 +1,53 @@
 #pragma once
 
-#include "ebbtide/kube/api.hpp"
-#include "ebbtide/rollout/pods.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ebbtide/kube/watch.hpp"
+#include "ebbtide/rollout/ending.hpp"
+#include "ebbtide/rollout/pod_feed.hpp"
 
 namespace ebbtide::rollout {
 
-/// Whether a look must name the terminating pods, or may make do with their reported number.
+/// Whether the caller needs the terminating pods by name, or only their number. Where pods cannot
+/// be watched, the number in the workload's status can spare the server a list.
 enum class Detail { count, names };
 
-/// Looks at a rollout once. Throws Fatal if the workload does not exist, and as Api does.
-RolloutState look_at_rollout(kube::Api& api, const WorkloadName& id, Detail detail);
+/// Follows one workload and its pods on the API server. While both are watched and nothing changes,
+/// a look makes no request.
+class Tracker {
+ public:
+  Tracker(kube::Api& api, WorkloadName id, PodFeed::Observer on_fallback);
+
+  /// The state of the rollout now. Throws Fatal if the workload does not exist, and as kube::Api
+  /// does.
+  RolloutState look(Detail detail);
+
+  /// How the workload's pods have ended since the last call. Pass `finally` in the last call.
+  std::vector<Ending> take_endings(bool finally = false);
+
+ private:
+  void read_workload_now();
+  void refresh_workload();
+  void list_replica_sets();
+  void identify_owners();
+  std::int64_t reported_count();
+  std::vector<Pod> own_pods() const;
+  RolloutState confirm_complete();
+
+  kube::Api& api_;
+  WorkloadName id_;
+  Workload workload_;
+  bool workload_changed_ = true;
+  unsigned pod_events_ = 0;  ///< The feed's count when the workload was last read.
+  Instant next_workload_watch_;
+  kube::Watch workload_watch_;
+  std::vector<ReplicaSet> sets_;
+  std::vector<std::string> owners_looked_up_;  ///< UIDs, also of ReplicaSets that were gone.
+  PodTable table_;
+  PodFeed feed_;
+  std::vector<Pod> ended_;
+};
 
 }  // namespace ebbtide::rollout

@@ -34,7 +34,7 @@ struct WorkloadName {
 
 /// Reads `deployment/web`, `deploy/web` or `deployments.apps/web`.
 Result<WorkloadName> parse_workload_name(std::string_view text);
-/// `deployment/web`.
+/// Writes it as `deployment/web`.
 std::string to_string(const WorkloadName& workload);
 
 enum class RolloutStage {
@@ -50,10 +50,10 @@ struct Progress {
   std::string reason;
 };
 
-/// The same in every kind: whether the controller has seen the latest spec.
+/// Whether the object's controller has seen its latest spec.
 bool status_is_current(const kube::Value& object);
 
-/// `.status.terminatingReplicas`, if it is there and can be believed.
+/// `.status.terminatingReplicas`, if it is present and the status is current.
 std::optional<std::int64_t> reported_terminating(const kube::Value& object);
 
 struct Workload {

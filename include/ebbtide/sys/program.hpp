@@ -38,8 +38,9 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program();
 
-  /// Sends TERM to the program and its process group. The callback still reports how it ends.
-  void terminate() const;
+  /// Sends TERM to the program's process group. The callback then waits for the whole group, since
+  /// a shell dies of TERM at once while the command that it started may still be cleaning up.
+  void terminate();
 
  private:
   /// The reading end of a pipe from the program's standard output or error.
@@ -67,9 +68,11 @@ class Program {
   std::size_t capture_;
   bool own_group_;
   pid_t pid_ = -1;
+  pid_t terminated_group_ = -1;
   Capture output_;
   Capture errors_;
   Ticket timer_;
+  Ticket group_poll_;
 };
 
 }  // namespace ebbtide::sys

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "ebbtide/kube/watch.hpp"
+#include "ebbtide/rollout/pod_table.hpp"
+
+namespace ebbtide::rollout {
+
+/// Keeps a PodTable up to date: by one list and then a watch, or by repeated lists for as long as
+/// no watch works. Its calls can throw Fatal, as kube::Api does.
+class PodFeed {
+ public:
+  /// Is told the reason when the feed falls back to lists.
+  using Observer = std::function<void(const std::string& problem)>;
+
+  PodFeed(kube::Api& api, PodTable& table, Observer on_fallback);
+
+  /// Resumes the watch if it has ended, or lists the pods if that is needed. Call it regularly.
+  void sync(const std::string& selector);
+  /// Lists the pods now, and watches from there.
+  void relist();
+
+  /// Whether the table is up to date, apart from events that are on their way.
+  bool is_current() const { return failures_ == 0; }
+  bool just_listed() const { return just_listed_; }
+  bool is_watching() const { return watching_; }
+  /// Whether `sync` has to list, because no watch works.
+  bool is_polling() const { return sys::now() < next_watch_; }
+  /// Grows with every event, so that a caller can tell that something has changed.
+  unsigned events() const { return events_; }
+
+ private:
+  void watch_from(std::string version);
+  void fall_back(Duration time);
+
+  kube::Api& api_;
+  PodTable& table_;
+  Observer on_fallback_;
+  kube::Resource resource_;
+  std::optional<std::string> selector_;  ///< Nothing before the first list.
+  kube::Watch watch_;
+  bool watching_ = false;  ///< Whether a watch carries on from the last list.
+  bool just_listed_ = false;
+  bool fallback_reported_ = false;
+  unsigned events_ = 0;
+  unsigned failures_ = 0;  ///< Watches in a row that failed before their first event.
+  Instant next_watch_;
+};
+
+}  // namespace ebbtide::rollout

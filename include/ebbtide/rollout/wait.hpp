@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/kube/api.hpp"
+#include "ebbtide/report/log.hpp"
+#include "ebbtide/rollout/pods.hpp"
+
+namespace ebbtide::rollout {
+
+/// How a wait ends in `stage`, or nothing if it goes on. `stalled_for` is how long that stage has
+/// been `stalled`.
+std::optional<ExitCode> outcome_of(RolloutStage stage, Duration stalled_for, bool out_of_time);
+
+struct WaitSettings {
+  WorkloadName workload;
+  Instant start;
+  std::optional<Duration> timeout;
+  bool verify = false;
+  bool print_json = false;
+};
+
+/// Waits until the rollout is complete and its old pods are gone, and reports on it as it goes.
+/// Failures become the exit code. It throws kube::Interrupted after TERM or INT.
+ExitCode wait_for_rollout(kube::Api& api, const WaitSettings& settings, report::Log& log);
+
+}  // namespace ebbtide::rollout

@@ -1,0 +1,35 @@
+#include "ebbtide/commands/cluster_link.hpp"
+
+#include <cstdlib>
+#include <new>
+
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/kube/discovery.hpp"
+
+namespace ebbtide::commands {
+namespace {
+
+/// std::bad_alloc would not do: nlohmann/json's destructor allocates, so unwinding past a parsed
+/// reply can abort. Exiting at once is safe, since every hold stays on its Machine.
+void exit_when_out_of_memory(const report::Log& log) {
+  static const report::Log* target = nullptr;
+  target = &log;
+  std::set_new_handler([] {
+    target->last_resort("out of memory", "; raise the memory limit");
+    std::_Exit(static_cast<int>(ExitCode::failed));
+  });
+}
+
+}  // namespace
+
+ClusterLink::ClusterLink(const ClusterRequest& request, report::Log& log)
+    : runner(kube::TimeLimit::from(start, request.timeout)),
+      api(runner, kube::discover_access(runner, request.cluster),
+          [&log](const std::string& problem) {
+            if (problem.empty()) return log.info("recovered", "the API server answers again");
+            log.warn("unknown", problem + "; trying again", {{"reason", problem}});
+          }) {
+  exit_when_out_of_memory(log);
+}
+
+}  // namespace ebbtide::commands
