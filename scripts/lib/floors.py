@@ -11,6 +11,7 @@ FLOORS = {
     "core": 1,
     "sys": 2,
     "http": 3,
+    "recognition": 3,
     "sources": 4,
     "traffic": 4,
     "init": 4,

@@ -86,6 +86,7 @@ std::vector<const Option*> PlanOptions::apply_preset(const Preset& preset) {
     const bool tls = http.insecure || !http.cacert.empty() || !http.cert.empty();
     return std::string{url}.insert(std::string_view{"http"}.size(), tls ? "s" : "");
   };
+  plan_.recognises = preset.recognises;
   offer(plan_.order, preset.order);
   if (auto& rules = plan_.signals; preset.signal != no_signal && options_.find(rules.signal)) {
     // This is kept apart from --signal, because --map overrides it, and because it stays a stop

@@ -13,7 +13,7 @@ ExitCode exit_code(Outcome outcome, const Plan& plan) {
   return outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
 }
 
-drain::Backend backend_of(const Plan& plan, const std::optional<drain::Target>& target) {
+drain::Backend backend_of(const Plan& plan, std::optional<drain::Target>& target) {
   drain::Backend backend{.scope = drain::scope_of(plan, target ? &target->process() : nullptr),
                          .stop_signal = plan.drain_signal(),
                          .standalone = true};
@@ -40,7 +40,7 @@ sys::SignalSet interrupts() {
 int drain(const Plan& plan, report::Log& log) {
   drain::Context context{plan, log};
   std::optional<drain::Target> target;
-  if (!plan.target.empty()) target.emplace(context);
+  if (!plan.target.empty()) target.emplace(context, drain::find_target(plan.target));
   if (plan.in_kubernetes) drain::warn_if_wrapped(log);
   if (!target && plan.signals.preset_signal != no_signal) {
     log.info("no_target", "there is no target, so the signal is left to the platform");

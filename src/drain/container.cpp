@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/proc.hpp"
@@ -18,8 +20,7 @@ bool is_our_standard_error(const std::string& path) {
 }
 
 bool is_wrapper(const sys::ProcessInfo& process) {
-  const auto command = sys::read_proc(process.pid, "cmdline");
-  const auto words = split(command, nul);
+  const auto words = sys::command_line(process.pid);
   return words.size() > 1 && base_name(words[0]).starts_with("ebbtide") && words[1] == "run";
 }
 
@@ -40,7 +41,7 @@ void warn_if_wrapped(report::Log& log) {
   if (!main) return;
   auto family = sys::descendants_of(sys::list_processes(), main->pid);
   family.push_back(*main);
-  if (std::none_of(family.begin(), family.end(), is_wrapper)) return;
+  if (std::ranges::none_of(family, is_wrapper)) return;
   log.warn("wrapped",
            "`ebbtide run` drains this container too, after this hook, which spends the grace "
            "period twice; keep only one of them");

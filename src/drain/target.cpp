@@ -1,7 +1,7 @@
 #include "ebbtide/drain/target.hpp"
 
-#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -16,7 +16,7 @@ namespace {
 Result<pid_t> read_pidfile(const std::string& path) {
   const auto text = sys::read_file(path);
   if (!text) return Error{text.error() + "; give the file where the server writes its PID"};
-  // PostgreSQL's has more lines.
+  // Only the first word is read, because PostgreSQL's pidfile has more lines.
   auto content = without_bom(*text);
   const auto pid = parse_integer<pid_t>(take_word(content));
   if (!pid || *pid <= 0) return Error{"it does not begin with a PID; is the server running?"};
@@ -33,11 +33,10 @@ Result<pid_t> find_by_name(const std::string& name) {
     others.push_back(process.name);
     if (process.name == name || sys::program_name(process.pid) == name) named.push_back(process);
   }
+  // A server's workers have its name too. Keep only the processes with no ancestor of that name.
+  const sys::ProcessTree tree{table};
   for (const auto& process : sys::ProcessTable{named}) {
-    if (std::none_of(named.begin(), named.end(),
-                     [&](const auto& kept) { return kept.is(process); }))
-      continue;
-    for (const auto& below : sys::descendants_of(table, process.pid)) {
+    for (const auto& below : tree.descendants_of(process.pid)) {
       std::erase_if(named, [&](const auto& kept) { return kept.is(below); });
     }
   }
@@ -72,10 +71,9 @@ std::string denial(Signal signal, pid_t pid, int error) {
 }  // namespace
 
 sys::Process find_target(const TargetSpec& spec) {
-  // A signalled server may have removed its pidfile already.
-  const auto signalled = find_signalled(spec);
   auto process = look_up(spec);
-  if (!process && signalled) {
+  // A server that an earlier drain has signalled may have removed its pidfile already.
+  if (const auto signalled = process ? std::nullopt : find_signalled(spec)) {
     if (auto stopping = sys::Process::open(*signalled)) return std::move(*stopping);
   }
   return or_fatal(std::move(process), ExitCode::failed, spec.describe());
@@ -87,10 +85,11 @@ traffic::Scope scope_of(const Plan& plan, const sys::Process* target) {
   return {plan.in_kubernetes ? Kind::visible : Kind::none};
 }
 
-Target::Target(Context& context)
+Target::Target(Context& context, sys::Process process)
     : context_(context),
-      process_(find_target(context.plan.target)),
+      process_(std::move(process)),
       record_(process_.info(), context.plan.target) {
+  remove_stale_records();
   const Signal stop_signal = context.plan.drain_signal();
   if (stop_signal == no_signal) return;
   if (process_.pid() == 1 && (stop_signal == SIGKILL || context.plan.final_signal == SIGKILL)) {
@@ -104,20 +103,41 @@ Target::Target(Context& context)
 }
 
 bool Target::is_signalled() const {
-  return !context_.plan.resend && record_.is_claimed(Record::Step::stop_signal);
+  return !context_.plan.resend && record_.is_sent(SignalRecord::Step::stop_signal);
 }
 
-Sent Target::send(Record::Step step, Signal signal) const {
-  const auto ours = record_.claim(step);
-  if (ours && !*ours && !context_.plan.resend) return {.by_another = true};
-  if (!ours) {
-    context_.log.warn("record", ours.error() + "; a second drain would send a second signal");
+Sent Target::send(SignalRecord::Step step, Signal signal) {
+  using State = SignalRecord::Claim::State;
+  const auto claim = record_.claim(step);
+  const bool granted = claim && claim->state == State::granted;
+  if (claim && !granted && !context_.plan.resend) {
+    if (claim->state == State::busy) ask_again(step, signal);
+    return {.by_another = true};
   }
   const int error = process_.send(signal);
+  // Nothing comes between the signal and its record, so that a drain is seldom killed there.
+  if (error == 0 && granted) record_.commit(step);
+  if (!claim) {
+    context_.log.warn("record", claim.error() + "; a second drain would send a second signal");
+  } else if (claim->was_abandoned) {
+    context_.log.warn("record",
+                      "an earlier drain ended just as it was to send the signal; taking over");
+  }
   if (error == 0) return {.pids = {process_.pid()}};
   if (error == ESRCH) return {};
-  if (step == Record::Step::stop_signal && ours && *ours) record_.erase();
   return {.error = denial(signal, process_.pid(), error)};
+}
+
+void Target::ask_again(SignalRecord::Step step, Signal signal) {
+  constexpr Duration period = 50ms;
+  retry_ = context_.loop.after(period, [=, this] {
+    const auto sent = send(step, signal);
+    if (!sent.error.empty()) context_.log.error("error", sent.error);
+    if (sent.pids.empty()) return;
+    const auto name = signal_name(signal);
+    context_.log.info("signal", fmt::format("sent {} to process {}", name, process_.pid()),
+                      {{"signal", name}, {"pid", process_.pid()}});
+  });
 }
 
 }  // namespace ebbtide::drain

@@ -8,13 +8,13 @@
 namespace ebbtide::init {
 namespace {
 
-/// For this thread only; the C library's call would signal the others.
+/// Changes this thread only. The C library's seteuid would signal the other threads.
 bool set_effective_user(uid_t user) { return ::syscall(SYS_setresuid, -1, user, -1) == 0; }
 
 /// A container often keeps CAP_SETUID, for its server to drop privileges, but not CAP_KILL. Root
 /// can then signal that server only as the server's own user.
 template <typename Send>
-int send_as_whoever_may(pid_t pid, Send send) {
+int retry_as_owner(pid_t pid, Send send) {
   const int error = send();
   if (error != EPERM || ::getuid() != 0 || ::geteuid() != 0 || !sys::proc_is_usable()) return error;
   const auto status = sys::read_proc(pid, "status");
@@ -29,7 +29,7 @@ int send_as_whoever_may(pid_t pid, Send send) {
 }  // namespace
 
 int signal_child(pid_t child, Signal signal, bool group) {
-  return send_as_whoever_may(child, [&] {
+  return retry_as_owner(child, [&] {
     // The kernel calls a signal to a group a success if any one member got it.
     if (group && ::getpgid(child) == child && ::kill(child, 0) == 0 &&
         ::kill(-child, signal) == 0) {
@@ -42,9 +42,7 @@ int signal_child(pid_t child, Signal signal, bool group) {
 int signal_descendant(const sys::ProcessInfo& process, Signal signal) {
   const auto held = sys::Process::open(process);
   if (!held) return ESRCH;
-  const int error = send_as_whoever_may(process.pid, [&] { return held->send(signal); });
-  if (error == 0 && process.state == 'T') held->send(SIGCONT);
-  return error;
+  return retry_as_owner(process.pid, [&] { return held->send(signal); });
 }
 
 }  // namespace ebbtide::init

@@ -16,7 +16,7 @@ namespace {
 constexpr int first_extra = STDERR_FILENO + 1;
 constexpr int usual_limit = 1024;
 
-/// Ours are all close-on-exec, and no inherited one can be.
+/// Our own descriptors are all close-on-exec. An inherited one is not, since it survived an exec.
 void close_if_inherited(int fd) {
   if (fd >= first_extra && ::fcntl(fd, F_GETFD) == 0) ::close(fd);
 }
@@ -37,7 +37,7 @@ void hold_all_signals() {
     sys::set_disposition(reserved, sys::Disposition::ignored);
 }
 
-void let_go_of_inheritance() {
+void release_inherited_descriptors() {
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < usual_limit) {
     limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, usual_limit);

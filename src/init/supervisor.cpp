@@ -4,7 +4,9 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -14,18 +16,22 @@
 
 namespace ebbtide::init {
 
+using Route = SignalRouter::Route;
+
 Supervisor::Supervisor(sys::Loop& loop, sys::Reaper& reaper, const Options& options,
-                       const Timing& timing)
+                       const Timing& timing, Callbacks callbacks)
     : loop_(loop),
       options_(options),
       timing_(timing),
+      callbacks_(std::move(callbacks)),
       terminal_(options.terminal),
-      descendants_(options, reaper),
+      router_(options.signals),
+      descendants_(loop, reaper, options, [this] { signal_remaining(Attempt::first); }),
+      subscription_(
+          reaper, [this](pid_t pid, sys::WaitStatus status) { on_child(pid, status); },
+          [this](bool children_left) { on_reaped(children_left); }),
       handler_(loop.on_signals(sys::SignalSet::all(),
-                               [this](const sys::Delivery& delivery) { on_signal(delivery); })) {
-  reaper.on_other = [this](pid_t pid, sys::WaitStatus status) { on_child(pid, status); };
-  reaper.on_round = [this](bool children_left) { on_round(children_left); };
-}
+                               [this](const sys::Delivery& delivery) { on_signal(delivery); })) {}
 
 void Supervisor::start() {
   if (options_.subreaper) ::prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -48,7 +54,7 @@ void Supervisor::start() {
   }
   child_ = spawned.pid;
   terminal_.started(child_);
-  let_go_of_inheritance();
+  release_inherited_descriptors();
   if (options_.leave_directory && ::chdir("/") != 0) options_.log.warn("cannot move to /");
   if (options_.log.trace) {
     options_.log.trace(fmt::format("started {} as process {}", options_.command.front(), child_));
@@ -58,34 +64,41 @@ void Supervisor::start() {
 int Supervisor::exit_status() const {
   const int status = status_.value_or(static_cast<int>(ExitCode::failed));
   const auto& successes = options_.success_exits;
-  return std::count(successes.begin(), successes.end(), status) > 0 ? 0 : status;
+  return std::ranges::count(successes, status) > 0 ? 0 : status;
 }
 
 void Supervisor::on_signal(const sys::Delivery& delivery) {
-  const bool was_draining = requested_at_.has_value();
-  const int earlier_interrupts = interrupts_;
-  if (!absorb(delivery)) return forward(delivery.signal);
-  if (!was_draining && requested_at_) return on_stop_request(stop_signal_);
-  if (interrupts_ > earlier_interrupts && interrupts_ > 1) on_hurry();
+  const Signal signal = delivery.signal;
+  try {
+    if (!router_.is_stop_request(signal) && callbacks_.is_stop_request(signal)) {
+      router_.add_stop_request(signal);
+    }
+  } catch (...) {
+    // Queue the signal again, so that `supervise_without_loop` gets it.
+    if (!delivery.from_terminal) ::kill(::getpid(), signal);
+    throw;
+  }
+  switch (route(delivery)) {
+    case Route::forward:
+      return forward(signal);
+    case Route::begin_stop:
+      method_ = callbacks_.choose_method(signal, method_.signal);
+      return callbacks_.begin_drain();
+    case Route::hurry:
+      return callbacks_.hurry();
+    case Route::drop:
+      return;
+  }
 }
 
-bool Supervisor::absorb(const sys::Delivery& delivery) {
-  const Signal signal = delivery.signal;
-  if (signal == SIGCHLD || delivery.self_inflicted || terminal_.swallows(signal)) return true;
-  const auto& rules = options_.signals;
-  if (!rules.requests_stop(signal)) {
-    return requested_at_ && stop_signal_ != no_signal && rules.rewritten(signal) == stop_signal_;
-  }
-  // A resize is no request, and forwarding it would stop the server undrained.
-  if (signal == SIGWINCH && delivery.from_terminal) return true;
-  // Leftovers have had their signal, and their time is running.
-  if (status_ && !requested_at_) return true;
-  if (signal == SIGINT) ++interrupts_;
-  if (!requested_at_) {
+Route Supervisor::route(const sys::Delivery& delivery) {
+  if (terminal_.take_expected(delivery.signal)) return Route::drop;
+  const auto route = router_.take(delivery, status_.has_value());
+  if (route == Route::begin_stop) {
     requested_at_ = sys::now();
-    stop_signal_ = rules.stop_signal(signal);
+    method_.signal = router_.stop_signal();
   }
-  return true;
+  return route;
 }
 
 void Supervisor::forward(Signal signal) {
@@ -101,19 +114,28 @@ void Supervisor::forward(Signal signal) {
   if (options_.suspend_self_on.has(signal)) ::kill(::getpid(), SIGSTOP);
 }
 
-std::vector<pid_t> Supervisor::send_stop_signal() {
-  return status_ ? std::vector<pid_t>{} : descendants_.stop_child(child_, stop_signal_);
+Descendants::Sent Supervisor::send_notify_signal(Signal signal) const {
+  return status_ ? Descendants::Sent{} : descendants_.notify(child_, signal);
 }
 
-std::vector<pid_t> Supervisor::send_final_signal() {
+Descendants::Sent Supervisor::send_stop_signal() {
+  if (status_) return {};
+  auto sent = descendants_.stop_child(child_, method_, Attempt::first);
+  if (descendants_.is_uncertain()) limit_deferral();
+  return sent;
+}
+
+Descendants::Sent Supervisor::send_final_signal() {
   if (options_.final_signal == no_signal || std::exchange(final_signal_sent_, true)) return {};
   return descendants_.signal_again(status_ ? -1 : child_, options_.final_signal);
 }
 
 void Supervisor::on_child(pid_t pid, sys::WaitStatus status) {
   const bool is_child = pid == child_ && !status_;
+  if (status.killed_by() != no_signal) descendants_.note_killed(pid);
   if (status.stopped_by() != no_signal) {
-    if (is_child) terminal_.child_suspended(status.stopped_by());
+    const bool resumed = is_child && terminal_.child_suspended(status.stopped_by());
+    if (resumed && options_.log.trace) options_.log.trace("sent CONT to the child's group");
   } else if (is_child) {
     status_ = status.exit_status();
     if (options_.log.trace) options_.log.trace("the child " + status.describe());
@@ -122,46 +144,91 @@ void Supervisor::on_child(pid_t pid, sys::WaitStatus status) {
   }
 }
 
-void Supervisor::on_round(bool children_left) {
+void Supervisor::on_reaped(bool children_left) {
   if (!status_ || finished_) return;
   if (options_.leftovers == LeftoverPolicy::signal_group) {
-    ::kill(-child_, options_.signals.rewritten(SIGTERM));
+    const Signal signal = options_.signals.rewritten(SIGTERM);
+    if (signal != no_signal && ::kill(-child_, signal) == 0) report({{{.pid = -child_}, signal}});
   }
-  finished_ = options_.leftovers != LeftoverPolicy::stop || !children_left ||
-              !descendants_.stop_leftovers(child_, leftover_signal());
-  if (!finished_ && !std::exchange(timing_leftovers_, true)) time_leftovers();
+  finished_ =
+      options_.leftovers != LeftoverPolicy::stop || !children_left || !descendants_.any_left();
+  if (finished_ || (!has_leftovers_ && follow_daemon())) return;
+  if (!std::exchange(has_leftovers_, true)) begin_leftovers();
+  signal_remaining(Attempt::first);
 }
 
-void Supervisor::time_leftovers() {
-  const auto now = sys::now();
-  leftover_timer_ =
-      loop_.at(requested_at_ ? *requested_at_ + timing_.end() : now + timing_.exit_timeout,
-               [this] { give_up_on_leftovers(); });
-  // A script that exits may or may not have passed the signal on. So its server gets all the time
-  // that it can before what may be a second signal, and some time after what may be the first.
-  const auto doubt = std::max(now + timing_.exit_timeout / 2,
-                              requested_at_ ? *requested_at_ + timing_.deadline : now);
-  spare_timer_ = loop_.at(doubt, [this] {
-    descendants_.spare_no_longer();
-    on_round(true);
+bool Supervisor::follow_daemon() {
+  // A job may leave a server running too, as `redis-server --daemonize yes; pytest` does, and
+  // must still end. So the command has to be that server itself.
+  const auto* const preset = recognition::identify(options_.command).preset;
+  if (preset == nullptr || status_ != 0 || requested_at_) return false;
+  for (const auto& leftover : snapshot()) {
+    if (leftover.known->preset != preset) continue;
+    child_ = leftover.process.pid;
+    status_.reset();
+    options_.log.warn(fmt::format("{} has moved to the background; supervising it as process {}",
+                                  preset->name, child_));
+    return true;
+  }
+  return false;
+}
+
+void Supervisor::begin_leftovers() {
+  leftover_timer_ = loop_.at(end_of_leftovers(timing_, requested_at_, sys::now()),
+                             [this] { give_up_on_leftovers(); });
+  limit_deferral();
+  if (status_ == 0 && !requested_at_) {
+    options_.log.warn(
+        fmt::format("{} has exited and left processes running, which are stopped now; if it is a "
+                    "server that moves to the background, make it stay in the foreground",
+                    options_.command.front()));
+  }
+  for (const auto& process : descendants_.deferred_leftovers()) {
+    options_.log.warn(
+        fmt::format("process {} ({}) has outlived a parent that may have passed the signal on, so "
+                    "it is signalled only if it still runs at the deadline; start it with exec",
+                    process.pid, process.name));
+  }
+}
+
+void Supervisor::signal_remaining(Attempt attempt) {
+  report(status_ ? descendants_.stop_leftovers(child_, method_)
+                 : descendants_.stop_child(child_, method_, attempt));
+}
+
+void Supervisor::limit_deferral() {
+  deferral_timer_ = loop_.at(end_of_deferral(timing_, requested_at_, sys::now()), [this] {
+    descendants_.end_deferral();
+    signal_remaining(Attempt::last);
   });
 }
 
 void Supervisor::give_up_on_leftovers() {
   options_.log.warn("processes that the child left behind are out of time; see --exit-timeout");
-  for (const pid_t pid : send_final_signal()) {
-    options_.log.warn(
-        fmt::format("sent {} to process {}", signal_name(options_.final_signal), pid));
-  }
+  report(send_final_signal());
   leftover_timer_ = loop_.after(options_.final_signal != no_signal ? final_signal_grace : 0s,
                                 [this] { finished_ = true; });
 }
 
-void Supervisor::carry_on_alone() noexcept {
-  bool told = descendants_.child_is_told();
-  const bool tells_group =
-      !told && !status_ && !options_.group && options_.leftovers == LeftoverPolicy::stop;
-  std::optional<Instant> exited_at;
+void Supervisor::report(const Descendants::Sent& sent) const {
+  for (const auto& recipient : sent) callbacks_.sent(recipient);
+}
+
+void Supervisor::supervise_without_loop(
+    const std::function<void(std::string_view)>& report) noexcept {
+  const auto send = [&](bool group, Signal signal) {
+    if (signal == no_signal || ::kill(group ? -child_ : child_, signal) != 0) return;
+    std::array<char, 64> line{};
+    // A signal's name is short enough for std::string to hold it without allocating.
+    const auto written = fmt::format_to_n(line.data(), line.size(), "sent {} to process {}{}",
+                                          signal_name(signal), group ? "group " : "", child_);
+    report({line.data(), written.out});
+  };
+  bool signalled = descendants_.child_is_signalled();
+  // A server behind a shell is most likely in that shell's process group.
+  const bool signals_leftovers =
+      !signalled && !status_ && !options_.group && options_.leftovers == LeftoverPolicy::stop;
+  std::optional<Instant> give_up_at;
   for (;;) {
     int raw = 0;
     pid_t pid = 0;
@@ -171,22 +238,19 @@ void Supervisor::carry_on_alone() noexcept {
     const auto now = sys::now();
     std::optional<Instant> wake;
     if (status_) {
-      // A server behind a shell is most likely in that shell's group.
-      if (!exited_at && tells_group) ::kill(-child_, leftover_signal());
-      exited_at = exited_at.value_or(now);
-      wake = requested_at_ ? *requested_at_ + timing_.end() : *exited_at + timing_.exit_timeout;
+      if (!give_up_at && signals_leftovers) send(true, method_.signal);
+      wake = give_up_at = give_up_at.value_or(end_of_leftovers(timing_, requested_at_, now));
       if (pid < 0 || options_.leftovers != LeftoverPolicy::stop || now >= *wake) return;
     } else if (requested_at_ && !final_signal_sent_) {
-      wake = *requested_at_ + (told ? timing_.end() : timing_.delay);
+      wake = *requested_at_ + (signalled ? timing_.end() : timing_.delay);
       if (now >= *wake) {
-        final_signal_sent_ = std::exchange(told, true);
-        ::kill(options_.group ? -child_ : child_,
-               final_signal_sent_ ? options_.final_signal : stop_signal_);
+        final_signal_sent_ = std::exchange(signalled, true);
+        send(options_.group, final_signal_sent_ ? options_.final_signal : method_.signal);
       }
     }
     const auto delivery =
         sys::take_signal(sys::SignalSet::all(), wake ? std::optional{*wake - now} : std::nullopt);
-    if (delivery && !absorb(*delivery) && !status_) {
+    if (delivery && route(*delivery) == Route::forward && !status_) {
       ::kill(options_.group ? -child_ : child_, options_.signals.rewritten(delivery->signal));
     }
   }

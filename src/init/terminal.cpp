@@ -16,7 +16,8 @@ sys::Fd open_terminal() {
 
 bool is_foreground(int terminal) { return ::tcgetpgrp(terminal) == ::getpgrp(); }
 
-/// Returns when we are continued; at once as PID 1, or with no shell above us that could do that.
+/// Returns when we are resumed. The kernel does not suspend PID 1, or a process with no shell above
+/// it to resume it, so then it returns at once.
 void suspend_ourselves(Signal signal) {
   sys::set_disposition(signal, sys::Disposition::standard);
   ::kill(::getpid(), signal);
@@ -30,7 +31,8 @@ void suspend_ourselves(Signal signal) {
 int Terminal::prepare() {
   switch (policy_) {
     case TerminalPolicy::lend:
-      // With other input we may be a script's background job, which must not take its Ctrl-C.
+      // If our input is not the terminal, we may be a script's background job, and must not take
+      // Ctrl-C away from the script.
       lent_ = is_foreground(STDIN_FILENO);
       return lent_ ? STDIN_FILENO : -1;
     case TerminalPolicy::surrender:
@@ -39,29 +41,32 @@ int Terminal::prepare() {
       return STDIN_FILENO;
     case TerminalPolicy::seize:
       return STDIN_FILENO;
+    case TerminalPolicy::lend_on_demand:
     case TerminalPolicy::leave:
       break;
   }
   return -1;
 }
 
-bool Terminal::swallows(Signal signal) {
+bool Terminal::take_expected(Signal signal) {
   return (signal == SIGHUP && std::exchange(expects_hangup_, false)) ||
          (signal == SIGCONT && std::exchange(expects_continue_, false));
 }
 
-void Terminal::child_suspended(Signal signal) {
-  // STOP is a debugger's or an operator's, and theirs to undo.
-  if (policy_ != TerminalPolicy::lend || signal == SIGSTOP) return;
+bool Terminal::child_suspended(Signal signal) {
+  const bool lends = policy_ == TerminalPolicy::lend || policy_ == TerminalPolicy::lend_on_demand;
+  // STOP comes from a debugger or an operator, who will also resume the child.
+  if (!lends || signal == SIGSTOP) return false;
   const auto terminal = open_terminal();
-  if (!terminal) return;
+  if (!terminal) return false;
   const bool wants_terminal = signal != SIGTSTP;
   if (!wants_terminal || !is_foreground(terminal.get())) {
     take_back();
     suspend_ourselves(signal);
   }
-  lent_ = is_foreground(terminal.get()) && ::tcsetpgrp(terminal.get(), child_) == 0;
-  if (lent_ || !wants_terminal) ::kill(-child_, SIGCONT);
+  const bool offers = wants_terminal || policy_ == TerminalPolicy::lend;
+  lent_ = offers && is_foreground(terminal.get()) && ::tcsetpgrp(terminal.get(), child_) == 0;
+  return (lent_ || !wants_terminal) && ::kill(-child_, SIGCONT) == 0;
 }
 
 void Terminal::take_back() {

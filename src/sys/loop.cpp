@@ -7,7 +7,7 @@ namespace {
 
 /// How often to look for signals and sockets when the kernel will not let us wait for them.
 constexpr Duration degraded_period = 10ms;
-/// A storm of signals must leave turns for timers and sockets.
+/// The bound keeps a flood of signals from starving timers and sockets.
 constexpr int signals_per_turn = 32;
 
 /// The first entry with an id above `id`. Ids only grow, so a walk by id is safe while callbacks
@@ -60,7 +60,7 @@ void Loop::cancel(std::uint64_t id) {
 
 void Loop::run_until(const std::function<bool()>& done) {
   while (!done()) {
-    // An idle PID 1 waits for signals alone: one system call, and no descriptor.
+    // An idle PID 1 waits only for signals, which takes one system call and no descriptor.
     if (watches_.empty()) {
       dispatch_signal(time_to_next_timer());
     } else {

@@ -38,7 +38,7 @@ ssize_t write_now(int fd, std::string_view data) {
     const auto size = ::syscall(SYS_pwritev2, fd, &piece, 1, -1L, -1L, no_wait);
     if (size >= 0 || errno == EAGAIN || errno == EPIPE) return size;
   }
-  // Opened again, a pipe or a terminal has flags of its own.
+  // Opening a pipe or a terminal again gives a descriptor whose O_NONBLOCK is not shared.
   if (Fd own = open_file("/proc/self/fd/" + std::to_string(fd), O_WRONLY)) {
     const auto size = ::write(own.get(), data.data(), data.size());
     const int error = size < 0 ? errno : 0;

@@ -1,8 +1,5 @@
 #include "ebbtide/sys/proc.hpp"
 
-#include <algorithm>
-#include <iterator>
-
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
@@ -17,11 +14,12 @@ std::optional<ProcessInfo> read_stat(pid_t pid) { return parse_stat(read_proc(pi
 }  // namespace
 
 std::optional<ProcessInfo> parse_stat(std::string_view text) {
-  // The name may hold anything, parentheses too.
+  // The name is in parentheses, and may itself contain parentheses and spaces.
   const auto open = text.find('(');
   const auto close = text.rfind(')');
   if (close == std::string_view::npos || open > close) return std::nullopt;
   const auto fields = split(text.substr(close + 1), blanks);
+  constexpr std::size_t threads_field = 17;
   constexpr std::size_t start_field = 19;
   if (fields.size() <= start_field) return std::nullopt;
   const auto pid = parse_integer<pid_t>(trim(text.substr(0, open)));
@@ -30,7 +28,8 @@ std::optional<ProcessInfo> parse_stat(std::string_view text) {
   const auto start = parse_integer<std::uint64_t>(fields[start_field]);
   if (!pid || !parent || !group || !start) return std::nullopt;
   const std::string name{text.substr(open + 1, close - open - 1)};
-  return ProcessInfo{*pid, *parent, *group, *start, fields[0].front(), name};
+  const int threads = parse_integer<int>(fields[threads_field]).value_or(1);
+  return ProcessInfo{*pid, *parent, *group, *start, fields[0].front(), name, threads};
 }
 
 std::string_view status_field(std::string_view text, std::string_view key) {
@@ -66,32 +65,46 @@ ProcessTable list_processes() {
   return table;
 }
 
-ProcessTable children_of(const ProcessTable& table, pid_t parent) {
+ProcessTree::ProcessTree(const ProcessTable& table) : size_(table.size()) {
+  for (const auto& process : table) children_[process.parent].push_back(&process);
+}
+
+ProcessTable ProcessTree::children_of(pid_t parent) const {
   ProcessTable children;
-  std::copy_if(table.begin(), table.end(), std::back_inserter(children),
-               [&](const ProcessInfo& process) { return process.parent == parent; });
+  if (const auto found = children_.find(parent); found != children_.end()) {
+    for (const auto* const child : found->second) children.push_back(*child);
+  }
   return children;
 }
 
-ProcessTable descendants_of(const ProcessTable& table, pid_t root) {
-  auto found = children_of(table, root);
-  // The table is not one instant's, so a recycled PID could make a cycle.
-  for (std::size_t i = 0; i < found.size() && found.size() < table.size(); ++i) {
-    for (auto& child : children_of(table, found[i].pid)) {
+ProcessTable ProcessTree::descendants_of(pid_t root) const {
+  auto found = children_of(root);
+  // Processes come and go while the table is read, so a reused PID can make a cycle, or a child
+  // that is older than its parent.
+  for (std::size_t i = 0; i < found.size() && found.size() < size_; ++i) {
+    for (auto& child : children_of(found[i].pid)) {
       if (child.start >= found[i].start) found.push_back(std::move(child));
     }
   }
   return found;
 }
 
-std::string program_name(pid_t pid) {
-  return std::string{base_name(cut(read_proc(pid, "cmdline"), '\0').first)};
+ProcessTable children_of(const ProcessTable& table, pid_t parent) {
+  return ProcessTree{table}.children_of(parent);
 }
 
-SignalSet caught_signals(pid_t pid) {
-  const auto status = read_proc(pid, "status");
-  return SignalSet::from_mask(
-      parse_integer<std::uint64_t>(status_field(status, "SigCgt"), 16).value_or(0));
+ProcessTable descendants_of(const ProcessTable& table, pid_t root) {
+  return ProcessTree{table}.descendants_of(root);
+}
+
+std::vector<std::string> command_line(pid_t pid) {
+  const auto text = read_proc(pid, "cmdline");
+  const auto words = split(text, nul);
+  return {words.begin(), words.end()};
+}
+
+std::string program_name(pid_t pid) {
+  return std::string{base_name(cut(read_proc(pid, "cmdline"), '\0').first)};
 }
 
 bool for_each_socket_inode(pid_t pid, const std::function<bool(std::uint64_t)>& visit) {
@@ -113,7 +126,8 @@ bool for_each_socket_inode(pid_t pid, const std::function<bool(std::uint64_t)>& 
 }
 
 std::optional<ProcessInfo> container_main_process() {
-  // A runtime starts a container's processes from outside, so they have no parent in here.
+  // The runtime starts a container's processes from outside the PID namespace, so their parent
+  // reads as 0. The cgroup tells our container from the others of the pod.
   const auto own_cgroup = read_proc(::getpid(), "cgroup");
   std::optional<ProcessInfo> oldest;
   for (const auto& process : children_of(list_processes(), 0)) {

@@ -7,7 +7,7 @@ namespace ebbtide::sys {
 std::optional<Process> Process::open(pid_t pid) {
   Process process{pid};
   process.pidfd_ = Fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))};
-  // If the pidfd's process is alive after this, then this described it.
+  // Read this between opening the pidfd and checking it, so that both are of the same process.
   process.info_ = read_process(pid);
   if (process.has_exited()) return std::nullopt;
   return process;
@@ -32,7 +32,7 @@ bool Process::has_exited() const {
 
 int Process::send(Signal signal) const {
   if (pidfd_ && ::syscall(SYS_pidfd_send_signal, pidfd_.get(), signal, nullptr, 0) == 0) return 0;
-  // A sandbox may refuse the newer call with any errno.
+  // A sandbox may refuse pidfd_send_signal with any errno, so try kill after every failure.
   if (has_exited()) return ESRCH;
   return ::kill(pid_, signal) == 0 ? 0 : errno;
 }

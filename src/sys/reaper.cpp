@@ -20,6 +20,12 @@ std::string WaitStatus::describe() const {
   return "exited with status " + std::to_string(exit_status());
 }
 
+Reaper::Subscription::Subscription(Reaper& reaper, Callback changed,
+                                   std::function<void(bool)> reaped)
+    : reaper_(reaper), changed_(std::move(changed)), reaped_(std::move(reaped)) {
+  reaper.subscription_ = this;
+}
+
 Reaper::Reaper(Loop& loop) {
   // An inherited SIG_IGN would make the kernel discard every child's status.
   set_disposition(SIGCHLD, Disposition::standard);
@@ -48,21 +54,22 @@ void Reaper::reap() {
     int raw = 0;
     const pid_t pid = ::waitpid(-1, &raw, WNOHANG | WUNTRACED | __WALL);
     if (pid <= 0) {
-      if (on_round) on_round(pid == 0);
+      if (subscription_ != nullptr) subscription_->reaped_(pid == 0);
       return;
     }
     const WaitStatus status{raw};
     const auto child = std::find_if(expected_.begin(), expected_.end(),
                                     [&](const Expected& entry) { return entry.pid == pid; });
     if (child == expected_.end()) {
-      if (on_other) on_other(pid, status);
+      if (subscription_ != nullptr) subscription_->changed_(pid, status);
     } else if (status.stopped_by() == no_signal) {
       const auto callback = std::move(child->callback);
       expected_.erase(child);
       if (callback) callback(pid, status);
     }
   }
-  if (on_round) on_round(true);
+  if (subscription_ != nullptr) subscription_->reaped_(true);
+  // Signals do not queue, so raise another for the children that this round has left.
   ::kill(::getpid(), SIGCHLD);
 }
 

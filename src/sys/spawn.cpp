@@ -34,7 +34,8 @@ std::vector<std::string> candidate_paths(const std::string& program) {
   return paths;
 }
 
-/// All that the child needs, made beforehand: after vfork it may not allocate.
+/// Everything that the child needs. It is built beforehand, because a child must not allocate
+/// between vfork and exec.
 struct Launch {
   Launch(const CommandLine& command, const SpawnOptions& options)
       : paths(candidate_paths(command.front())) {
@@ -116,7 +117,7 @@ int execute(Launch& launch, bool shell_fallback) {
   unblock(SignalSet::all());
   const int error = execute(launch, options.shell_fallback);
   launch.error = error;
-  // The status tells the same under emulators, whose vfork does not share memory.
+  // An emulator's vfork may not share memory, and then only the exit status carries the error.
   ::_exit(static_cast<int>(error == ENOENT ? ExitCode::not_found : ExitCode::cannot_execute));
 }
 

@@ -1,5 +1,6 @@
 """`drain` as a preStop hook: inside the container, and perhaps delivered twice."""
 
+import fcntl
 import os
 import signal
 
@@ -8,6 +9,7 @@ import pytest
 from support.binary import KUBERNETES, ebbtide
 from support.guarded import EXITS, PATIENT
 from support.namespaces import IS_ROOT
+from support.programs import program
 from support.recorder import received, recorder, wait_ready
 from support.waiting import stays, wait_until
 
@@ -36,8 +38,9 @@ def life(container, network, shm):
 
 @pytest.fixture
 def hook(start):
-    def start_hook(pod, *options):
-        return start(ebbtide("drain", *options), KUBERNETES | PATIENT | NO_DELAY, inside=pod)
+    def start_hook(pod, *options, via=()):
+        command = [*via, *ebbtide("drain", *options)]
+        return start(command, KUBERNETES | PATIENT | NO_DELAY, inside=pod)
 
     return start_hook
 
@@ -109,6 +112,54 @@ def test_a_second_hook_signals_if_the_first_died_before_it_could(life, hook, net
     first.close()
     client.close()
     assert is_signalled(pod, 1)
+
+
+def test_a_hook_killed_between_its_claim_and_its_signal_blocks_no_other(life, hook, shm):
+    pod = life()
+    assert hook(pod, *STOP, via=program("killed_at_signal")).wait() == -signal.SIGSYS
+    assert list(shm.iterdir())
+    assert received(pod) == []
+    hook(pod, *STOP).wait_for_line("taking over")
+    assert is_signalled(pod, 1)
+    hook(pod, *STOP).wait_for_event("joined")
+    assert is_signalled(pod, 1)
+
+
+def test_a_hook_that_found_the_claim_held_signals_when_its_holder_dies(life, hook, shm):
+    pod = life()
+    hook(pod, *STOP, via=program("killed_at_signal")).wait()
+    (claim,) = shm.iterdir()
+    with claim.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        hook(pod, *STOP).wait_for_event("joined")
+        assert stays(lambda: received(pod) == [])
+    assert is_signalled(pod, 1)
+
+
+def record_of(pod, pid, start_time=None):
+    """The name that version 0.1.0 gives to the record of a process in the container."""
+    namespace = os.stat(f"/proc/{pod.pid}/ns/pid").st_ino
+    with open(f"/proc/{pod.pid}/stat") as stat:
+        start_time = start_time or stat.read().split()[21]
+    return f"ebbtide-1-{os.geteuid()}-{namespace}-{pid}-{start_time}"
+
+
+@pytest.mark.parametrize("content", ["--pid 1", ""])
+def test_a_record_in_the_first_releases_format_means_signalled(content, life, hook, shm):
+    pod = life()
+    (shm / record_of(pod, 1)).write_text(content)
+    hook(pod, *STOP).wait_for_event("joined")
+    assert stays(lambda: received(pod) == [])
+
+
+def test_drain_removes_a_stale_record_and_count_does_not(life, hook, call, shm):
+    pod = life()
+    stale = shm / record_of(pod, 4242, start_time=1)
+    stale.write_text("--pid 4242")
+    call(ebbtide("count", "--pid", 1), inside=pod)
+    assert stale.exists()
+    assert hook(pod, "--pid", 1).wait() == 0
+    assert not stale.exists()
 
 
 def test_both_hooks_return_when_the_backend_exits(life, hook, backend):

@@ -2,13 +2,16 @@
 
 import signal
 
+import psutil
 import pytest
 
 from support.binary import ebbtide
 from support.guarded import EXITS, PATIENT
+from support.inits import without
 from support.namespaces import IS_ROOT, UNPRIVILEGED
+from support.programs import program
 from support.recorder import received, recorder, wait_ready
-from support.waiting import stays
+from support.waiting import stays, wait_until
 
 
 @pytest.fixture
@@ -37,7 +40,7 @@ def test_a_pidfile_may_have_more_lines_as_postgresqls_does(folder, backend, call
     assert server.wait() == 0
 
 
-def test_by_name_it_signals_the_topmost_of_a_family(pod, backend, start):
+def test_by_name_it_signals_the_master_and_not_its_workers(pod, backend, start):
     family = backend("--spawn", *recorder("--name", "server"), name="server", inside=pod)
     family.wait_for_line("server ready", times=2)
     drain = start(ebbtide("drain", "--process", "server", "--signal", "TERM"), inside=pod)
@@ -47,7 +50,7 @@ def test_by_name_it_signals_the_topmost_of_a_family(pod, backend, start):
     assert stays(lambda: received(family, "server") == ["TERM"])
 
 
-def test_two_families_of_that_name_are_an_error(pod, backend, call):
+def test_two_unrelated_processes_of_that_name_are_an_error(pod, backend, call):
     servers = [backend(name="server", inside=pod) for _ in range(2)]
     drain = call(ebbtide("drain", "--process", "server", "--signal", "TERM"), 1, inside=pod)
     for server in servers:
@@ -62,7 +65,27 @@ def test_a_name_must_match_whole(pod, backend, call):
 
 
 def test_drain_does_not_find_itself_by_name(pod, call):
-    call(ebbtide("drain", "--process", "ebbtide", "--signal", "TERM"), 1, inside=pod)
+    drain = call(ebbtide("drain", "--process", "ebbtide", "--signal", "TERM"), 1, inside=pod)
+    assert "no process has that name" in drain.stderr
+
+
+def test_drain_refuses_its_own_pid(pod, call):
+    command = ["sh", "-c", 'exec "$@" --pid $$', "-", *ebbtide("drain", "--signal", "TERM")]
+    assert "ebbtide itself" in call(command, 1, inside=pod).stderr
+
+
+@pytest.mark.parametrize("via", [[], without("pidfd_open")], ids=["pidfd", "no pidfd"])
+def test_a_process_whose_main_thread_has_exited_is_still_running(via, pod, start):
+    server = start(program("without_main_thread"), inside=pod)
+    server.wait_for_line("ready")
+    (process,) = psutil.Process(server.pid).children()
+    wait_until(lambda: process.status() == psutil.STATUS_ZOMBIE, "the main thread's exit")
+    options = ["--process", "headless", "--signal", "TERM", "--count-exec", "echo 0"]
+    drain = start([*via, *ebbtide("drain", *options)], PATIENT, inside=pod)
+    server.wait_for_line("got TERM")
+    assert stays(lambda: drain.running)
+    process.kill()
+    assert drain.wait() == 0
 
 
 @pytest.mark.parametrize("options", [[], ["--signal", "none", "--preset", "nginx"]])
@@ -92,8 +115,8 @@ def test_a_preset_with_no_target_leaves_the_signal_to_the_platform(
 @pytest.mark.parametrize("how", ["--signal KILL", "--signal TERM --final-signal KILL"])
 def test_kill_for_pid_1_is_refused(how, pod, start):
     drain = start(ebbtide("drain", "--pid", 1, *how.split()), inside=pod)
-    assert drain.wait() in (1, 2)
-    assert "KILL" in drain.stderr
+    assert drain.wait() == 2
+    assert "the kernel drops a KILL" in drain.stderr
     assert received(pod, "init") == []
 
 

@@ -56,6 +56,8 @@ struct TargetSpec {
 /// The options of `run`, `drain`, `count` or `ready`, checked and with their defaults filled in.
 struct Plan {
   bool in_kubernetes = false;
+  /// Set by `--preset auto`: the command replaces this plan once it has looked at the backend.
+  bool recognises = false;
 
   std::optional<Endpoint> ready_port;
   std::string ready_url;
@@ -107,7 +109,8 @@ struct Plan {
   }
   /// What `drain` sends to its target: nothing without one.
   Signal drain_signal() const {
-    return target.empty() ? no_signal : signals.signal.value_or(signals.preset_signal);
+    if (target.empty()) return no_signal;
+    return signals.signal.value_or(recognises ? SIGTERM : signals.preset_signal);
   }
   /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;

@@ -19,22 +19,36 @@ struct Preset {
   std::string_view url;
   Port port = 0;
   Port ignore_port = 0;
+  /// Whether these values only stand in until the running server has been recognised.
+  bool recognises = false;
 };
 
 inline constexpr auto presets = std::to_array<Preset>({
+    {.name = "auto", .wait_for = WaitFor::requests, .recognises = true},
+    {.name = "caddy", .order = Order::signal_first, .signal = SIGTERM},
+    {.name = "celery", .signal = SIGTERM, .wait_for = WaitFor::nothing},
     {.name = "envoy",
      .signal = SIGTERM,
      .notify_url = "http://127.0.0.1:9901/healthcheck/fail",
      .ignore_port = 9901},
     {.name = "graceful", .order = Order::signal_first, .signal = SIGTERM},
+    {.name = "gunicorn", .signal = SIGTERM, .wait_for = WaitFor::http_requests},
     {.name = "haproxy", .order = Order::signal_first, .signal = SIGUSR1},
     {.name = "http", .wait_for = WaitFor::http_requests},
     {.name = "httpd", .order = Order::signal_first, .signal = SIGWINCH},
+    {.name = "mysql", .signal = SIGTERM, .wait_for = WaitFor::requests},
     {.name = "nginx", .order = Order::signal_first, .signal = SIGQUIT},
     {.name = "pgbouncer", .signal = SIGINT},
     {.name = "php-fpm", .signal = SIGQUIT},
     {.name = "postgres", .signal = SIGINT},
+    {.name = "puma", .signal = SIGTERM, .wait_for = WaitFor::http_requests},
+    {.name = "redis", .signal = SIGTERM, .wait_for = WaitFor::requests},
+    {.name = "sidekiq", .signal = SIGTERM, .wait_for = WaitFor::nothing},
     {.name = "tidb", .signal = SIGQUIT, .url = "http://127.0.0.1:10080/status", .port = 4000},
+    {.name = "tomcat", .signal = SIGTERM, .wait_for = WaitFor::requests},
+    {.name = "traefik", .signal = SIGTERM, .wait_for = WaitFor::http_requests},
+    {.name = "uvicorn", .order = Order::signal_first, .signal = SIGTERM},
+    {.name = "uwsgi", .signal = SIGINT, .wait_for = WaitFor::requests},
     {.name = "worker", .signal = SIGTERM, .wait_for = WaitFor::nothing},
 });
 

@@ -2,11 +2,11 @@
 
 #include "ebbtide/report/log.hpp"
 
-/// What a preStop hook does about the container that it runs in.
+/// Helpers for a preStop hook, which runs inside the server's container.
 namespace ebbtide::drain {
 
-/// The kubelet discards a hook's output, so copy the log to that of the container's main process,
-/// where we may.
+/// Copies the log to the standard output of the container's main process, if we have permission.
+/// The kubelet discards a hook's own output.
 void mirror_to_container_log(report::Log& log);
 
 /// Warns if `ebbtide run` wraps the server already.

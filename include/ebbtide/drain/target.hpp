@@ -1,41 +1,46 @@
 #pragma once
 
 #include "ebbtide/drain/context.hpp"
-#include "ebbtide/drain/record.hpp"
 #include "ebbtide/drain/session.hpp"
+#include "ebbtide/drain/signal_record.hpp"
 #include "ebbtide/sys/process.hpp"
 
 namespace ebbtide::drain {
 
-/// Throws Fatal if `spec` names no one running process.
+/// Opens the process that `spec` names. Throws Fatal unless exactly one such process runs.
 sys::Process find_target(const TargetSpec& spec);
 
 /// The processes whose ports `drain` and `count` watch.
 traffic::Scope scope_of(const Plan& plan, const sys::Process* target);
 
-/// The process that `drain` watches, and signals at most once however often it is run.
+/// The process that `drain` watches. It gets each signal once, however many drains are run.
 class Target {
  public:
-  /// Throws Fatal if there is no such process, or if the plan's signals cannot reach it.
-  explicit Target(Context& context);
+  /// Throws Fatal if the plan's signals cannot reach `process`.
+  Target(Context& context, sys::Process process);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
 
   const sys::Process& process() const { return process_; }
+  /// Whether any drain has sent the stop signal. With --resend the answer is always no.
   bool is_signalled() const;
-  Sent send_stop_signal() const {
-    return send(Record::Step::stop_signal, context_.plan.drain_signal());
+  Sent send_stop_signal() {
+    return send(SignalRecord::Step::stop_signal, context_.plan.drain_signal());
   }
-  Sent send_final_signal() const {
-    return send(Record::Step::final_signal, context_.plan.final_signal);
+  Sent send_final_signal() {
+    return send(SignalRecord::Step::final_signal, context_.plan.final_signal);
   }
-  /// Call it when the process has exited.
+  /// Removes the records. Call it when the process has exited.
   void forget() const { record_.erase(); }
 
  private:
-  Sent send(Record::Step step, Signal signal) const;
+  Sent send(SignalRecord::Step step, Signal signal);
+  void ask_again(SignalRecord::Step step, Signal signal);
 
   Context& context_;
   sys::Process process_;
-  Record record_;
+  SignalRecord record_;
+  sys::Ticket retry_;
 };
 
 }  // namespace ebbtide::drain

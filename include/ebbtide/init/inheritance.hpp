@@ -1,16 +1,16 @@
 #pragma once
 
-/// Putting right the state that a process inherits.
+/// Cleaning up the descriptors and signal state that ebbtide inherits.
 namespace ebbtide::init {
 
-/// Fills closed standard streams, so that no descriptor of ours takes one's number.
+/// Opens /dev/null on each closed standard stream, so that no later descriptor gets its number.
 void reserve_standard_streams();
 
-/// From here on every signal waits in the queue, whatever its disposition was.
+/// Blocks every signal, so that each waits in the queue even if it was inherited as ignored.
 void hold_all_signals();
 
-/// Call it once the child has started. Closes the descriptors that were passed for the child,
-/// keeps helper programs from claiming its sockets, and makes room for descriptors of our own.
-void let_go_of_inheritance();
+/// Call it once the child has started. It closes the descriptors that were passed for the child,
+/// hides socket activation from our helper programs, and raises a low limit on descriptors.
+void release_inherited_descriptors();
 
 }  // namespace ebbtide::init

@@ -12,16 +12,19 @@
 
 namespace ebbtide::init {
 
+/// Who has the controlling terminal.
 enum class TerminalPolicy {
-  lend,       ///< The child has it whenever we would, and its Ctrl-Z suspends us too.
-  seize,      ///< The child makes itself the foreground, even if we are not.
-  surrender,  ///< We give it up, for the child's new session.
-  leave,
+  lend,  ///< The child is in the foreground whenever we would be, and its Ctrl-Z suspends us too.
+  lend_on_demand,  ///< The same, but only once the child reads from the terminal or configures it.
+  seize,           ///< The child takes the foreground, even if we are in the background.
+  surrender,       ///< We give the terminal up, and the child's new session takes it.
+  leave,           ///< Nothing changes.
 };
 
+/// What happens to leftovers: the descendants that still run when the child has exited.
 enum class LeftoverPolicy {
-  stop,          ///< Signal them, and wait. Also looks behind shells for the server.
-  signal_group,  ///< Send TERM, as rewritten, to the child's group, and do not wait.
+  stop,          ///< Signal them, and wait for them.
+  signal_group,  ///< Send TERM, or what it is mapped to, to the child's group, and do not wait.
   ignore,
 };
 
@@ -32,7 +35,8 @@ struct StartStatuses {
   int other = static_cast<int>(ExitCode::cannot_execute);
 };
 
-/// Where the supervisor's words go. It does not even compose those that have no listener.
+/// Where the supervisor's messages go. `trace` and `reaped_orphan` may be empty, and then their
+/// messages are not even formatted.
 struct SupervisorLog {
   std::function<void(const std::string&)> error;
   std::function<void(const std::string&)> warn;
@@ -40,7 +44,7 @@ struct SupervisorLog {
   std::function<void(pid_t)> reaped_orphan;
 };
 
-/// How to supervise. The defaults are those of `run`; tini and dumb-init are other values.
+/// How to supervise. The defaults are those of `run`. Other values imitate tini and dumb-init.
 struct Options {
   CommandLine command;
   SignalRules signals;

@@ -4,24 +4,26 @@
 
 namespace ebbtide::init {
 
-/// The controlling terminal, between us and the child. Nothing here allocates.
+/// Shares the controlling terminal between ebbtide and its child. Nothing here allocates.
 class Terminal {
  public:
   explicit Terminal(TerminalPolicy policy) : policy_(policy) {}
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
-  /// Takes back what was lent, or whoever started us could no longer read.
+  /// Takes the foreground back from the child. Otherwise our parent could no longer read its input.
   ~Terminal() { take_back(); }
 
   /// Call it before the child starts. Returns the descriptor that the child is to take, or -1.
   int prepare();
   void started(pid_t child) { child_ = child; }
 
-  /// Whether `signal` is only the kernel's answer to our giving up the terminal.
-  bool swallows(Signal signal);
+  /// When a session leader gives up its terminal, the kernel sends it one HUP and one CONT. Returns
+  /// true for each of those, once.
+  bool take_expected(Signal signal);
 
-  /// Does what a shell with job control expects of a job, when `signal` has suspended the child.
-  void child_suspended(Signal signal);
+  /// Call it when `signal` has suspended the child. It gives the child the terminal if it needs it,
+  /// or suspends us too, as a shell with job control expects. Returns whether it sent CONT.
+  bool child_suspended(Signal signal);
 
  private:
   void take_back();

@@ -10,7 +10,7 @@
 
 namespace ebbtide::sys {
 
-/// The one owner of a descriptor.
+/// Owns a file descriptor, and closes it.
 class Fd {
  public:
   Fd() = default;
@@ -32,7 +32,7 @@ class Fd {
   int fd_ = -1;
 };
 
-/// `what: No such file or directory`. With no `what`, only the system's words.
+/// An Error such as `what: No such file or directory`. An empty `what` is left out.
 Error system_error(std::string_view what, int number = errno);
 
 }  // namespace ebbtide::sys

@@ -11,11 +11,11 @@
 #include "ebbtide/core/result.hpp"
 #include "ebbtide/sys/fd.hpp"
 
-/// Errors here carry only the system's words, for the caller to say which file it meant, and
-/// leave errno set.
+/// An Error from these functions holds only strerror's text, so the caller adds the file's name.
+/// They also leave errno set.
 namespace ebbtide::sys {
 
-/// Opens close-on-exec, and never waits, not even for a FIFO. A created file gets `mode`.
+/// Opens with O_CLOEXEC and O_NONBLOCK, so it never waits for a FIFO. A new file gets `mode`.
 Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
 
 /// Reads a file of at most `limit` bytes.
@@ -25,7 +25,7 @@ Result<std::string> read_all(const Fd& fd, std::size_t limit);
 /// Calls `visit` for each line, without its line feed, holding only a few in memory.
 Status for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
 
-/// Writes all of `data`, waiting if it must: for files and a command's result, not for logs.
+/// Writes all of `data`, blocking if necessary. Use it for files and results, but not for logs.
 Status write_all(int fd, std::string_view data);
 
 std::optional<std::string> read_link(const std::string& path);

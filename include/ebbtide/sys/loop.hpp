@@ -50,7 +50,7 @@ class Loop {
   /// Calls back with poll(2)'s `revents` whenever `fd` is ready for `events`.
   Ticket watch(int fd, short events, std::function<void(short)> callback);
 
-  /// Blocks `signals` for good, and calls back for each one delivered.
+  /// Calls back for each of `signals` that arrives. They stay blocked after the Ticket has gone.
   Ticket on_signals(SignalSet signals, std::function<void(const Delivery&)> callback);
 
   /// Runs until `done` returns true. An exception from a callback passes through, and the loop

@@ -7,16 +7,16 @@
 
 namespace ebbtide::sys {
 
-/// Writes to a descriptor that others share, such as the log pipe, without ever waiting for its
-/// reader and without changing its flags. What does not fit is kept, up to a bound; past that the
-/// oldest lines go, so that a summary survives.
+/// Writes to a descriptor that other processes share, such as the log pipe, without waiting for its
+/// reader and without changing its flags. Text that does not fit is buffered. When the buffer is
+/// full the oldest lines are dropped, so that the final summary survives.
 class NonBlockingWriter {
  public:
   explicit NonBlockingWriter(int fd) : fd_(fd) {}
 
   void write(std::string_view text);
 
-  /// Gives a slow reader up to `patience` to take what is kept.
+  /// Waits up to `patience` for a slow reader to take the buffered text.
   void flush(Duration patience);
 
  private:
@@ -26,7 +26,7 @@ class NonBlockingWriter {
   std::string backlog_;
 };
 
-/// Writes a short line if `fd` has room for it, and needs no memory.
+/// Writes a short line if `fd` has room for it, and otherwise drops it. It does not allocate.
 void write_if_room(int fd, std::string_view line);
 
 }  // namespace ebbtide::sys

@@ -7,35 +7,40 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "ebbtide/sys/signals.hpp"
 
-/// What /proc says about processes. Any of them may vanish at any moment, which is no error.
+/// Reading about processes in /proc. A process may exit at any moment, and that is not an error.
 namespace ebbtide::sys {
 
+/// The fields of /proc/PID/stat that ebbtide uses.
 struct ProcessInfo {
   pid_t pid = 0;
   pid_t parent = 0;
   pid_t group = 0;
-  std::uint64_t start =
-      0;  ///< Clock ticks since boot. With the PID, it names one process for good.
-  char state = '?';
-  std::string name;  ///< At most 15 bytes of it.
+  /// When it started, in clock ticks since boot. PIDs are reused, but this pair is not.
+  std::uint64_t start = 0;
+  char state = '?';  ///< The state of its main thread.
+  std::string name;  ///< The kernel keeps only the first 15 bytes.
+  int threads = 1;
 
-  bool has_exited() const { return state == 'Z' || state == 'X'; }
+  /// A process whose main thread has exited shows as a zombie while its other threads still run.
+  bool has_exited() const { return (state == 'Z' || state == 'X') && threads <= 1; }
+  /// Whether both describe the same process, and not just the same PID.
   bool is(const ProcessInfo& other) const { return pid == other.pid && start == other.start; }
 };
 using ProcessTable = std::vector<ProcessInfo>;
 
-/// Reads the text of /proc/PID/stat.
+/// Parses the text of /proc/PID/stat.
 std::optional<ProcessInfo> parse_stat(std::string_view text);
 
 /// The value of `key`, such as `SigCgt`, in the text of /proc/PID/status; empty if it has none.
 std::string_view status_field(std::string_view text, std::string_view key);
 
-/// Whether /proc is there and numbers processes as our own PID namespace does. If not, the
-/// functions below find nothing.
+/// Whether /proc is mounted and belongs to our own PID namespace. If not, `read_process` and
+/// `list_processes` find nothing.
 bool proc_is_usable();
 
 std::string proc_path(pid_t pid, std::string_view file);
@@ -43,15 +48,33 @@ std::string proc_path(pid_t pid, std::string_view file);
 std::string read_proc(pid_t pid, std::string_view file);
 
 std::optional<ProcessInfo> read_process(pid_t pid);
+/// Every process, in the order of their PIDs.
 ProcessTable list_processes();
 
+/// An index of a table by parent. Building it, and each query, take linear time at most. The table
+/// must outlive it.
+class ProcessTree {
+ public:
+  explicit ProcessTree(const ProcessTable& table);
+
+  /// In the order of the table.
+  ProcessTable children_of(pid_t parent) const;
+  /// Parents come before their children. `root` itself is not included.
+  ProcessTable descendants_of(pid_t root) const;
+
+ private:
+  std::size_t size_;
+  std::unordered_map<pid_t, std::vector<const ProcessInfo*>> children_;
+};
+
+/// Shorthands for a single query of a ProcessTree.
 ProcessTable children_of(const ProcessTable& table, pid_t parent);
-/// Parents come before their children. `root` itself is not among them.
 ProcessTable descendants_of(const ProcessTable& table, pid_t root);
 
+/// The non-empty arguments of the process, or the title that it has written over them.
+std::vector<std::string> command_line(pid_t pid);
 /// The base name of the process's argv[0].
 std::string program_name(pid_t pid);
-SignalSet caught_signals(pid_t pid);
 
 /// Calls `visit` with the inode of each socket that the process has open, until it returns false.
 /// Returns false if we may not look.

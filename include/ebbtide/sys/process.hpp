@@ -8,13 +8,13 @@
 
 namespace ebbtide::sys {
 
-/// A hold on a process that need not be our child. It never reaches another one that has come by
-/// the same PID: it uses a pidfd, or where the kernel has none, checks the start time.
+/// A handle to a process that need not be our child. It never signals a later process that has
+/// reused the PID: it uses a pidfd, or compares start times where the kernel has no pidfds.
 class Process {
  public:
-  /// Nothing if there is no such process, or if it has exited.
+  /// Returns nothing if there is no such process, or if it has exited.
   static std::optional<Process> open(pid_t pid);
-  /// Nothing also if the PID is another's by now.
+  /// Also returns nothing if another process has reused the PID.
   static std::optional<Process> open(const ProcessInfo& info);
 
   pid_t pid() const { return pid_; }
@@ -23,7 +23,7 @@ class Process {
 
   bool has_exited() const;
 
-  /// Returns 0 or the errno. no_signal only tests the permission.
+  /// Returns 0 or the errno. Sending no_signal only checks that we may signal the process.
   int send(Signal signal) const;
 
  private:

@@ -28,25 +28,38 @@ class WaitStatus {
   int raw_;
 };
 
-/// The only caller of wait(2) while the loop runs. It reaps every child, orphans included.
+/// Reaps every child, including adopted orphans. Nothing else may call wait(2) while the loop runs.
 class Reaper {
  public:
   using Callback = std::function<void(pid_t, WaitStatus)>;
+
+  /// While it exists, it hears about all the children that were not passed to `expect`. A Reaper
+  /// has one at most, and must outlive it.
+  class Subscription {
+   public:
+    /// `changed` is called when such a child ends or is suspended. `reaped` is called after each
+    /// round of reaping, with whether any child is left.
+    Subscription(Reaper& reaper, Callback changed, std::function<void(bool)> reaped);
+    Subscription(const Subscription&) = delete;
+    Subscription& operator=(const Subscription&) = delete;
+    ~Subscription() { reaper_.subscription_ = nullptr; }
+
+   private:
+    friend class Reaper;
+    Reaper& reaper_;
+    Callback changed_;
+    std::function<void(bool)> reaped_;
+  };
 
   explicit Reaper(Loop& loop);
   Reaper(const Reaper&) = delete;
   Reaper& operator=(const Reaper&) = delete;
 
-  /// Calls back once when `pid` ends. Until then its number cannot be recycled.
+  /// Calls back once when the child `pid` ends. Until then its PID cannot be reused.
   void expect(pid_t pid, Callback callback);
-  /// Keeps `pid` expected, but tells no one of its end.
+  /// Drops the callback for `pid`. The child is still expected, so no one hears of its end.
   void abandon(pid_t pid);
   bool expects(pid_t pid) const;
-
-  /// Hears of every child that is not expected, also when one is suspended.
-  Callback on_other;
-  /// Called after each round of reaping, with whether any child is left.
-  std::function<void(bool children_left)> on_round;
 
  private:
   struct Expected {
@@ -56,6 +69,7 @@ class Reaper {
   void reap();
 
   std::vector<Expected> expected_;
+  const Subscription* subscription_ = nullptr;
   Ticket handler_;
 };
 

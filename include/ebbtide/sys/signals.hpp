@@ -10,9 +10,9 @@
 #include "ebbtide/core/time.hpp"
 #include "ebbtide/sys/fd.hpp"
 
-/// Signals are blocked and read from a queue; there are no handlers. These functions go to the
-/// kernel directly, since C libraries hide the signals that they reserve, and musl reserves 34,
-/// which is RTMIN to everyone else. None of them allocates.
+/// ebbtide installs no signal handlers: it blocks signals and reads them from the kernel's queue.
+/// These functions make the system calls directly, because C libraries hide the signals that they
+/// reserve, and musl reserves 34, which other programs use as RTMIN. None of them allocates.
 namespace ebbtide::sys {
 
 class SignalSet {
@@ -21,7 +21,7 @@ class SignalSet {
   constexpr SignalSet(std::initializer_list<Signal> signals) {
     for (const Signal signal : signals) add(signal);
   }
-  /// From a mask as the kernel and /proc write it.
+  /// Bit 0 of `mask` is signal 1, as in the kernel and in /proc.
   static constexpr SignalSet from_mask(std::uint64_t mask) {
     SignalSet set;
     set.mask_ = mask;
@@ -39,6 +39,7 @@ class SignalSet {
   std::uint64_t mask_ = 0;
 };
 
+/// A signal that we have received.
 struct Delivery {
   Signal signal = no_signal;
   bool from_terminal = false;   ///< The kernel sent it for a key, a resize or a hang-up.
@@ -52,7 +53,8 @@ enum class Disposition { standard, ignored };
 void set_disposition(Signal signal, Disposition disposition);
 bool is_ignored(Signal signal);
 
-/// Takes one of the blocked `signals`, waiting at most `timeout`, or for ever without one.
+/// Takes one of `signals`, which must be blocked, from the queue. It waits up to `timeout`, or for
+/// ever if there is none.
 std::optional<Delivery> take_signal(SignalSet signals, std::optional<Duration> timeout);
 
 /// A descriptor that is readable while one of `signals` is pending.

@@ -9,11 +9,13 @@
 
 namespace ebbtide::sys {
 
+/// The process group and session that a child is put in.
 enum class Placement { same_group, new_group, new_session };
 
 struct SpawnOptions {
   Placement placement = Placement::new_group;
-  /// A terminal for the child to take: as its foreground group, or for its new session.
+  /// If not -1, a terminal. A new group becomes its foreground group, and a new session makes it
+  /// the controlling terminal.
   int terminal = -1;
   /// Descriptors for the child's standard streams; -1 inherits ours.
   int input = -1;
@@ -21,7 +23,7 @@ struct SpawnOptions {
   int errors = -1;
   /// `NAME=value` entries that are added to our environment, or replace part of it.
   std::vector<std::string> environment;
-  /// If LISTEN_PID names us, make it name the child, whose sockets they become.
+  /// For socket activation: if LISTEN_PID is our PID, set it to the child's.
   bool pass_sockets = false;
   /// Give a file with no `#!` line to /bin/sh, as glibc's execvp does.
   bool shell_fallback = false;
@@ -37,7 +39,7 @@ struct Spawned {
 /// Starts a program, found through PATH, with no signal blocked or ignored.
 Spawned spawn(const CommandLine& command, const SpawnOptions& options);
 
-/// Whether `spawn` would find an executable file for `program`; if not, the errno.
+/// Returns 0 if `spawn` would find an executable file for `program`, and otherwise the errno.
 int check_executable(const std::string& program);
 
 }  // namespace ebbtide::sys

@@ -85,7 +85,8 @@ def test_with_no_memory_a_server_behind_a_shell_is_still_signalled(container):
     psutil.Process(run.pid).rlimit(resource.RLIMIT_AS, (0, 0))
     run.signal(signal.SIGTERM)
     assert run.wait() == 128 + signal.SIGTERM
-    assert (received(run), len(run.events("degraded"))) == (["TERM"], 1)
+    assert received(run) == ["TERM"]
+    assert "sent TERM to process group" in run.events("degraded")[-1]["message"]
 
 
 def test_a_fork_that_fails(container, call, installed):

@@ -1,12 +1,15 @@
 """A server behind a shell, or left behind, gets one signal and its time."""
 
 import signal
+import time
 
 import pytest
 
 from support.binary import ebbtide
 from support.guarded import PATIENT
 from support.inits import all_received, descendant, family, ready
+from support.namespaces import IS_ROOT
+from support.ports import free_port
 from support.recorder import received, recorder, wait_ready
 from support.waiting import stays, wait_until
 
@@ -85,10 +88,46 @@ def test_behind_a_trap_that_cannot_run_until_the_server_ends(script):
 
 
 def test_behind_a_trap_that_only_exits_the_signal_comes_late(script):
-    times = ["--deadline", "0.2s", "--exit-timeout", "4s"]
+    times = ["--deadline", "3s", "--exit-timeout", "5s"]
     run, server = script("bash", 'trap exit TERM; "$@" & wait', *times)
+    requested_at = time.monotonic()
+    run.signal(signal.SIGTERM)
+    assert run.wait_for_line("child got TERM").seen_at >= requested_at + 3
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+    assert "signalled only if it still runs" in run.stderr
+
+
+def test_a_leftover_with_no_handler_does_not_wait_for_the_deadline(container):
+    text = "trap exit TERM; sleep 600 & wait"
+    run = container(ebbtide("run", "--", "bash", "-c", text), PATIENT)
+    sleeper = descendant(run, "sleep")
+    wait_until(lambda: sleeper.status() == "sleeping", "its sleep")
+    run.signal(signal.SIGTERM)
+    run.wait()  # fails long before PATIENT's deadline
+    assert "(sleep)" in run.events("signal")[-1]["message"]
+
+
+@pytest.mark.skipif(not IS_ROOT, reason="needs to mount")
+@pytest.mark.parametrize(
+    "text", ['"$@"; true', "trap 'kill $pid; wait $pid' TERM; \"$@\" & pid=$!; wait"]
+)
+def test_where_proc_does_not_show_traps(text, script, folder):
+    """A stand-in for gVisor: the shell's status file is covered by one without the signal masks."""
+    (folder / "status").write_text("Name:\tdash\nThreads:\t1\n")
+    cover = f"mount -n --bind {folder}/status /proc/$$/status"
+    run, server = script("dash", f"{cover}; {text}")
     run.signal(signal.SIGTERM)
     assert_gets_once_and_is_awaited(run, server, "TERM")
+    senders = [event["message"] for event in run.events("signal")]
+    assert len(senders) == (1 if "trap" in text else 2)
+
+
+def test_every_signal_to_a_leftover_is_logged(script):
+    run, server = script("dash", '"$@" & exec sleep 600')
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+    assert len(run.events("signal", signal="TERM")) == 2
+    assert run.events("signal", pid=wait_ready(run))
 
 
 @pytest.mark.parametrize("text", ['"$@"; true', 'setsid "$@"; true'])
@@ -98,8 +137,9 @@ def test_group_does_not_signal_a_leftover_again(text, script):
     assert_gets_once_and_is_awaited(run, server, "TERM")
 
 
-def test_only_the_topmost_leftover_is_signalled(container):
-    command = ["sh", "-c", '"$@"; exit 7', "-", *family("--exit-on", "USR1")]
+def test_a_leftovers_own_children_are_not_signalled(container):
+    master = family("--exit-on", "USR1", "--listen", free_port())
+    command = ["sh", "-c", '"$@"; exit 7', "-", *master]
     run = container(ebbtide("run", "--signal", "QUIT", "--", *command), PATIENT)
     server, worker = ready(run), ready(run, "worker")
     server.parent().kill()

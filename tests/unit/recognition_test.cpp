@@ -1,0 +1,159 @@
+// What --preset auto makes of command lines and of trees of processes.
+
+#include "catch.hpp"
+#include "ebbtide/recognition/choice.hpp"
+#include "programs.hpp"
+
+using namespace ebbtide;
+using namespace ebbtide::recognition;
+
+namespace {
+
+std::string preset_of(const CommandLine& command, std::string_view executable = {}) {
+  const auto* const preset = identify(command, executable).preset;
+  return std::string{preset != nullptr ? preset->name : ""};
+}
+
+Preset chosen(const Program& root, Sender sender = Sender::ebbtide) {
+  return choose_preset({&root, 1}, sender, SIGTERM).preset;
+}
+
+bool counts_first(const Preset& preset) {
+  return preset.order == Order::count_first && preset.wait_for == WaitFor::requests;
+}
+
+}  // namespace
+
+TEST_CASE("a server is recognised by its path, whatever its version") {
+  CHECK(preset_of({"/usr/sbin/php-fpm8.2", "-F"}) == "php-fpm");
+  CHECK(preset_of({"apache2", "-DFOREGROUND"}) == "httpd");
+  CHECK(preset_of({"/opt/my tools/bin/caddy", "run"}) == "caddy");
+  CHECK(preset_of({"uwsgi_python311"}) == "uwsgi");
+  CHECK(preset_of({"mysqld"}) == "mysql");
+  CHECK(preset_of({"/tidb-server", "--store=tikv"}) == "tidb");
+  CHECK(preset_of({"envoy", "-c", "/etc/envoy/envoy.yaml"}) == "envoy");
+}
+
+TEST_CASE("a server is recognised by the title that it gives itself") {
+  CHECK(preset_of({"nginx: master process /usr/sbin/nginx -c /etc/site.conf"}) == "nginx");
+  CHECK(preset_of({"php-fpm: master process (/usr/local/etc/php-fpm.conf)"}) == "php-fpm");
+  CHECK(preset_of({"gunicorn: master [shop.wsgi]"}) == "gunicorn");
+  CHECK(preset_of({"puma 6.4.2 (tcp://0.0.0.0:3000) [app]"}) == "puma");
+  CHECK(preset_of({"sidekiq 7.2.0 app [0 of 5 busy]"}) == "sidekiq");
+  CHECK(preset_of({"/usr/bin/redis-server unixsocket:/run/redis.sock"}) == "redis");
+  CHECK(preset_of({"[celeryd: celery@pod:MainProcess] -active- (worker)"}) == "celery");
+  CHECK(preset_of({"uWSGI master"}) == "uwsgi");
+}
+
+TEST_CASE("a server is recognised behind its interpreter") {
+  CHECK(preset_of({"/app/.venv/bin/python3.12", "/app/.venv/bin/gunicorn", "app"}) == "gunicorn");
+  CHECK(preset_of({"python", "-u", "-W", "ignore", "-m", "uvicorn", "app:app"}) == "uvicorn");
+  CHECK(preset_of({"python3", "/usr/bin/celery", "-A", "shop", "worker"}) == "celery");
+  CHECK(preset_of({"ruby3.1", "/usr/local/bundle/bin/puma"}) == "puma");
+  CHECK(preset_of({"java", "-Xmx1g", "org.apache.catalina.startup.Bootstrap", "start"}) ==
+        "tomcat");
+  CHECK(identify({"node", "/opt/yarn/bin/yarn.js", "start"}).role == Role::launcher);
+  CHECK(identify({"npm run serve"}).role == Role::launcher);
+}
+
+TEST_CASE("a program that only mentions a server is not that server") {
+  for (const CommandLine& command : std::vector<CommandLine>{
+           {"python", "nginx"},
+           {"python", "celery.py", "worker"},
+           {"python", "app.py", "gunicorn"},
+           {"python", "-c", "uvicorn"},
+           {"node", "caddy.js"},
+           {"celery", "-A", "worker", "flower"},
+           {"java", "-jar", "shop.jar"},
+           {"nginx-prometheus-exporter"},
+           {"postgres_exporter"},
+           {"monitor: watching /usr/sbin/nginx"},
+           {"/bin/sh", "/usr/local/bin/nginx"},
+           {"  "},
+           {},
+       }) {
+    INFO(join(command, " "));
+    CHECK(preset_of(command).empty());
+  }
+  CHECK(preset_of({"httpd", "-f"}, "/bin/busybox").empty());
+}
+
+TEST_CASE("exactly the servers have a preset, and each of those has a signal") {
+  for (const auto& row : known_programs()) {
+    INFO(row.names);
+    REQUIRE((row.role == Role::server) == (row.preset != nullptr));
+    CHECK((row.preset == nullptr || row.preset->signal != no_signal));
+  }
+}
+
+TEST_CASE("auto sees through scripts, launchers and inits, and overlooks helpers") {
+  const auto tree =
+      running(1, "tini --",
+              {running(2, "bash /entrypoint.sh",
+                       {running(3, "tail -f log"), running(4, "su app", {running(5, "nginx")}),
+                        reading_pipeline(running(6, "awk"))})});
+  const auto choice = choose_preset({&tree, 1}, Sender::ebbtide, SIGTERM);
+  CHECK(choice.preset.name == "nginx");
+  CHECK(choice.preset.order == Order::signal_first);
+  REQUIRE(choice.server != nullptr);
+  CHECK(choice.server->process.pid == 5);
+  CHECK(choice.reason == "process 5 (nginx) is nginx");
+}
+
+TEST_CASE("an unknown program, or a mixture, is counted first") {
+  for (const auto& tree : {running(1, "node app.js"), running(1, "shop", {running(2, "nginx")}),
+                           running(1, "sh", {running(2, "nginx"), running(3, "php-fpm")}),
+                           running(1, "sh", {running(2, "celery worker"), running(3, "shop")}),
+                           running(1, "sleep 600")}) {
+    CHECK(chosen(tree).name == "auto");
+    CHECK(counts_first(chosen(tree)));
+  }
+}
+
+TEST_CASE("no recognised server waits until the deadline for clients that never leave") {
+  for (const auto* const name : {"redis-server", "mysqld", "pgbouncer", "php-fpm", "postgres"}) {
+    CHECK(chosen(running(1, name)).wait_for == WaitFor::requests);
+  }
+  CHECK_FALSE(preset_named("pgbouncer").wait_for);
+}
+
+TEST_CASE("below a trap, only a server that finishes its work on TERM is signalled first") {
+  const auto below_trap = [](std::string_view name) {
+    return chosen(trapping_term(running(1, "sh", {running(2, name)})));
+  };
+  CHECK(counts_first(below_trap("nginx")));
+  CHECK(below_trap("uvicorn").order == Order::signal_first);
+  CHECK(below_trap("sidekiq").wait_for == WaitFor::nothing);
+}
+
+TEST_CASE("a hook counts first, unless the kubelet's TERM lets the server finish") {
+  const auto in_hook = [](const Program& root) { return chosen(root, Sender::platform); };
+  CHECK(counts_first(in_hook(running(1, "nginx"))));
+  CHECK(in_hook(running(1, "uvicorn")).order == Order::signal_first);
+  CHECK(in_hook(running(1, "dumb-init", {running(2, "uvicorn")})).order == Order::signal_first);
+  CHECK(counts_first(in_hook(running(1, "su app", {running(2, "uvicorn")}))));
+  CHECK(counts_first(in_hook(running(1, "sh", {running(2, "gunicorn")}))));
+  CHECK(in_hook(running(1, "sh", {running(2, "celery worker")})).wait_for == WaitFor::nothing);
+}
+
+TEST_CASE("a server's signal is a stop request below a process manager, but a JVM's QUIT is not") {
+  const auto signals_of = [](const Program& root) {
+    std::vector<Signal> signals;
+    for (const auto* const preset : presets_in_use({&root, 1})) signals.push_back(preset->signal);
+    return signals;
+  };
+  CHECK(signals_of(running(1, "supervisord", {running(2, "php-fpm")})) == std::vector{SIGQUIT});
+  CHECK(signals_of(running(1, "java org.apache.catalina.startup.Bootstrap")) ==
+        std::vector{SIGTERM});
+  CHECK(signals_of(running(1, "java -jar shop.jar", {running(2, "nginx")})).empty());
+  CHECK(stops_some_server(SIGWINCH));
+  CHECK_FALSE(stops_some_server(SIGHUP));
+}
+
+TEST_CASE("a process whose main thread has exited runs on") {
+  const auto with_threads = [](const std::string& threads) {
+    return sys::parse_stat("7 (a) Z 1 6 6 0 -1 4 0 0 0 0 0 0 0 0 20 0 " + threads + " 0 12 0\n");
+  };
+  CHECK(with_threads("1").value().has_exited());
+  CHECK_FALSE(with_threads("3").value().has_exited());
+}
