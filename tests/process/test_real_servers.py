@@ -6,10 +6,11 @@ import pytest
 
 from support.binary import ebbtide
 from support.page import text
+from support.servers.applications import Gunicorn
 from support.servers.php import PhpFpm
 from support.servers.postgres import PgBouncer, Postgres
 from support.servers.redis import Redis
-from support.servers.web import DOWNLOAD_BYTES, Apache, Gunicorn, HAProxy, Nginx
+from support.servers.web import DOWNLOAD_BYTES, Apache, HAProxy, Nginx
 from support.waiting import stays
 
 PRESETS = {

@@ -1,8 +1,11 @@
-"""Real servers from Debian, configured in a folder and on a free loopback port.
+"""Real servers, configured in a folder and on a free loopback port, for tests and benchmarks.
 
-Nothing here starts a server: a test runs its `command`, bare or under ebbtide.
+Nothing here starts a server: the caller runs its `command`, bare or under ebbtide. A test then
+uses `begin`, and a benchmark uses `client`.
 """
 
+import shutil
+from pathlib import Path
 from typing import Protocol
 
 from support.namespaces import LOOPBACK
@@ -10,10 +13,19 @@ from support.ports import free_port
 
 
 class Work(Protocol):
-    """A request or a transaction that stays in flight until the test finishes it."""
+    """A request, transaction or job that stays in flight until the test finishes it."""
 
     def finish(self) -> bool:
         """Complete it and disconnect. Returns whether it succeeded."""
+
+    def close(self) -> None: ...
+
+
+class Client(Protocol):
+    """A client that keeps its connection between requests, and never repeats a request."""
+
+    def request(self, seconds: float = 0) -> bool:
+        """Make a request that takes the server this long. Returns whether it succeeded."""
 
     def close(self) -> None: ...
 
@@ -33,3 +45,13 @@ class Server:
     def begin(self) -> Work:
         """Return once the server has taken up a piece of work."""
         raise NotImplementedError
+
+    def client(self) -> Client:
+        raise NotImplementedError
+
+
+def deploy(folder: Path, *names: str) -> list[object]:
+    """Copy files from apps/ to `folder`. Returns the words that run a command in that folder."""
+    for name in names:
+        shutil.copyfile(Path(__file__).with_name("apps") / name, folder / name)
+    return ["env", f"--chdir={folder}"]

@@ -1,58 +1,75 @@
-"""php-fpm. Its work in flight is a script that runs until a file appears."""
+"""php-fpm, alone and behind nginx. It runs apps/work.php."""
 
+import shlex
 import textwrap
 from pathlib import Path
 
 from support.namespaces import IS_ROOT
 from support.process import Process
-from support.servers import Server
-from support.waiting import wait_until
+from support.servers import deploy
+from support.servers.applications import Application, RouteClient
+from support.servers.web import Nginx
 
 
-class Script:
-    def __init__(self, folder: Path, port: int):
-        self._gate = folder / "finish"
-        self._client = Process(
-            ["cgi-fcgi", "-bind", "-connect", f"127.0.0.1:{port}"],
-            {"SCRIPT_FILENAME": folder / "slow.php", "REQUEST_METHOD": "GET"},
-        )
-        wait_until((folder / "started").exists, "the PHP script to start")
+class FastCgiClient(RouteClient):
+    """Makes a new connection for each request, as nginx does by default."""
 
-    def finish(self) -> bool:
-        self._gate.touch()
-        self._client.wait()
-        return self._client.stdout.endswith("finished")
+    def __init__(self, script: Path, address: str):
+        self._script, self._address = script, address
+
+    def get(self, route: str) -> bool:
+        request = {"SCRIPT_FILENAME": self._script, "REQUEST_METHOD": "GET", "REQUEST_URI": route}
+        with Process(["cgi-fcgi", "-bind", "-connect", self._address], request) as client:
+            client.wait()
+            return client.stdout.endswith("finished")
 
     def close(self) -> None:
-        self._client.close()
+        pass
 
 
-class PhpFpm(Server):
-    """Debian's pool on TCP, as in the official image. `process_control_timeout` is left unset."""
+class PhpFpm(Application):
+    """Debian's pool, with `process_control_timeout` left unset as in the official image.
 
-    def __init__(self, folder: Path):
-        super().__init__()
-        self._folder = folder
-        (folder / "slow.php").write_text(f"""<?php
-            touch('{folder}/started');
-            while (!file_exists('{folder}/finish')) usleep(20000);
-            echo 'finished';
-        """)
+    It listens on `address`, which is `port` or a unix socket.
+    """
+
+    def __init__(self, folder: Path, unix_socket: bool = False, workers: int = 2):
+        super().__init__(folder)
+        deploy(folder, "work.php")
+        self.script = folder / "work.php"
+        self.address = f"{folder}/php-fpm.sock" if unix_socket else f"127.0.0.1:{self.port}"
+        self.make_client = lambda _: FastCgiClient(self.script, self.address)
         config = folder / "php-fpm.conf"
         settings = f"""
             [global]
             error_log = {folder}/php-fpm.log
             [www]
             {"user = www-data" if IS_ROOT else ""}
-            listen = 127.0.0.1:{self.port}
-            pm = dynamic
-            pm.max_children = 5
-            pm.start_servers = 2
-            pm.min_spare_servers = 1
-            pm.max_spare_servers = 3
+            listen = {self.address}
+            listen.mode = 0666
+            pm = static
+            pm.max_children = {workers}
         """
         config.write_text(textwrap.dedent(settings))
         self.command = [max(Path("/usr/sbin").glob("php-fpm*")), "-n", "-F", "-y", config]
 
-    def begin(self) -> Script:
-        return Script(self._folder, self.port)
+
+class NginxAndPhp(Application):
+    """nginx in front of php-fpm on a unix socket.
+
+    `command` starts both from one script. `nginx.command` and `php.command` start each alone.
+    """
+
+    def __init__(self, folder: Path, script: str = "{php} & {nginx}; true", workers: int = 2):
+        super().__init__(folder)
+        self.php = PhpFpm(folder, unix_socket=True, workers=workers)
+        self.nginx = Nginx(
+            folder,
+            f"""fastcgi_pass unix:{self.php.address};
+                fastcgi_param SCRIPT_FILENAME {self.php.script};
+                fastcgi_param REQUEST_METHOD $request_method;
+                fastcgi_param REQUEST_URI $request_uri;""",
+        )
+        self.port = self.nginx.port
+        php, nginx = (shlex.join(map(str, each.command)) for each in (self.php, self.nginx))
+        self.command = ["sh", "-c", script.format(php=php, nginx=nginx)]

@@ -43,6 +43,29 @@ class Transaction:
         self._connection.close()
 
 
+class SqlClient:
+    """Connects for its first request, and again after a failure."""
+
+    def __init__(self, port: int):
+        self._port = port
+        self._connection: psycopg2.extensions.connection | None = None
+
+    def request(self, seconds: float = 0) -> bool:
+        try:
+            self._connection = self._connection or connect(self._port)
+            self._connection.autocommit = True
+            self._connection.cursor().execute("select pg_sleep(%s)", [seconds])
+        except psycopg2.Error:
+            self.close()
+            return False
+        return True
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+
 class SqlServer(Server):
     def wait_ready(self) -> None:
         def logs_in() -> bool:
@@ -55,6 +78,9 @@ class SqlServer(Server):
 
     def begin(self) -> Transaction:
         return Transaction(self.port)
+
+    def client(self) -> SqlClient:
+        return SqlClient(self.port)
 
 
 class Postgres(SqlServer):

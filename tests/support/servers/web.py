@@ -8,6 +8,7 @@ from pathlib import Path
 from support.namespaces import IS_ROOT, LOOPBACK
 from support.ports import free_port
 from support.servers import Server
+from support.servers.applications import HttpClient
 
 DOWNLOAD_BYTES = 24 << 20
 """Far more than socket buffers hold, so the server must outlive the pause."""
@@ -45,9 +46,12 @@ class WebServer(Server):
 
 
 class Nginx(WebServer):
-    """Also serves `$connections_active` as JSON on /status, and stub_status on /stub."""
+    """Also serves `$connections_active` as JSON on /status, and stub_status on /stub.
 
-    def __init__(self, folder: Path):
+    `backend` is the directives, such as `proxy_pass`, for the routes of apps/work.py.
+    """
+
+    def __init__(self, folder: Path, backend: str = "return 200 finished;"):
         super().__init__(folder)
         self.pidfile = folder / "nginx.pid"
         temporary = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -64,10 +68,14 @@ class Nginx(WebServer):
                     root {folder};
                     location = /status {{ return 200 '{{"connections":$connections_active}}'; }}
                     location = /stub {{ stub_status; }}
+                    location ~ ^/(sleep/|hold$) {{ {backend} }}
                 }}
             }}
         """)
         self.command = ["nginx", "-e", "stderr", "-c", config]
+
+    def client(self) -> HttpClient:
+        return HttpClient(self.port)
 
 
 class HAProxy(WebServer):
@@ -116,14 +124,3 @@ class Apache(WebServer):
             StartServers 1
         """)
         self.command = ["apache2", "-d", folder, "-f", config, "-DFOREGROUND"]
-
-
-class Gunicorn(WebServer):
-    def __init__(self, folder: Path):
-        super().__init__(folder)
-        (folder / "download.py").write_text(
-            "def application(environ, start_response):\n"
-            f"    start_response('200 OK', [('Content-Length', '{DOWNLOAD_BYTES}')])\n"
-            "    return environ['wsgi.file_wrapper'](open('large', 'rb'))\n"
-        )
-        self.command = ["gunicorn", "--chdir", folder, f"--bind=127.0.0.1:{self.port}", "download"]

@@ -1,0 +1,16 @@
+"""grpc_server.py PORT: serves the routes of work.py, and finishes its calls when it gets TERM."""
+
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from work import perform
+
+method = grpc.unary_unary_rpc_method_handler(lambda route, _: perform(route.decode()))
+service = grpc.method_handlers_generic_handler("Test", {"Work": method})
+server = grpc.server(ThreadPoolExecutor(64), [service])
+server.add_insecure_port(f"127.0.0.1:{sys.argv[1]}")
+signal.signal(signal.SIGTERM, lambda *_: server.stop(grace=30))
+server.start()
+server.wait_for_termination()

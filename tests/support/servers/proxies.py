@@ -1,0 +1,42 @@
+"""Proxies in front of an application server, which the caller must run too."""
+
+import subprocess
+from pathlib import Path
+
+from support.servers.applications import Application
+
+
+class Caddy(Application):
+    def __init__(self, upstream: Application):
+        super().__init__(upstream.folder)
+        config = self.folder / "Caddyfile"
+        config.write_text(
+            f"{{\n\tadmin off\n}}\n:{self.port} {{\n\tbind 127.0.0.1\n"
+            f"\treverse_proxy 127.0.0.1:{upstream.port}\n}}\n"
+        )
+        homes = [f"XDG_{kind}_HOME={self.folder}" for kind in ("CONFIG", "DATA")]
+        self.command = ["env", *homes, "caddy", "run", "--config", config]
+
+
+class Traefik(Application):
+    """Debian lacks it, so it comes from conda-forge on first use, which needs micromamba."""
+
+    def __init__(self, upstream: Application):
+        super().__init__(upstream.folder)
+        install = [str(Path(__file__).with_name("conda-program")), "traefik=3.7.1"]
+        programs = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout
+        config = self.folder / "routes.toml"
+        config.write_text(f"""
+            [http.routers.all]
+            rule = "PathPrefix(`/`)"
+            service = "upstream"
+            [[http.services.upstream.loadBalancer.servers]]
+            url = "http://127.0.0.1:{upstream.port}"
+        """)
+        self.command = [
+            Path(programs.strip()) / "traefik",
+            f"--entryPoints.web.address=127.0.0.1:{self.port}",
+            f"--providers.file.filename={config}",
+            "--global.checkNewVersion=false",
+            "--global.sendAnonymousUsage=false",
+        ]
