@@ -1,30 +1,31 @@
 #include <fmt/format.h>
 
 #include "ebbtide/commands/local.hpp"
-#include "ebbtide/drain/counter.hpp"
+#include "ebbtide/drain/reporter.hpp"
+#include "ebbtide/drain/snapshot.hpp"
 #include "ebbtide/drain/target.hpp"
 #include "ebbtide/report/peers.hpp"
 
 namespace ebbtide::commands {
 namespace {
 
-report::Json to_json(const drain::Observation& seen, std::span<const Port> ports) {
+report::Json to_json(const drain::Snapshot& seen) {
   const auto& problem = seen.reading ? seen.page_problem : seen.reading.error();
   return report::Json::object(
       {{"count", seen.reading ? report::Json{*seen.reading} : report::Json{}},
        {"source", to_string(seen.source)},
-       {"ports", report::to_json(ports)},
+       {"ports", report::to_json(seen.ports)},
        {"peers", report::to_json(seen.peers)},
        {"reason", problem.empty() ? report::Json{} : report::Json{problem}}});
 }
 
-void log_doubts(const drain::Observation& seen, const Plan& plan, report::Log& log) {
+void log_doubts(const drain::Snapshot& seen, const Plan& plan, report::Log& log) {
   const auto unknown = plan.describe_source() + " is unknown: ";
   if (!seen.reading) log.error("unknown", unknown + seen.reading.error());
   if (!seen.page_problem.empty()) {
     log.warn("unknown", unknown + seen.page_problem + "; the kernel's count stands in");
   }
-  if (seen.idle_unknown) log.warn("idle", traffic::idle_needs_netlink);
+  if (seen.idle_unknown) log.warn("idle", drain::idle_needs_netlink);
 }
 
 }  // namespace
@@ -35,23 +36,17 @@ int count(const Plan& plan, report::Log& log) {
   if (!plan.target.empty()) target = drain::find_target(plan.target);
   auto scope = drain::scope_of(plan, target ? &*target : nullptr);
   // Unlike a drain, a look at the whole host does no harm.
-  if (!target && plan.source == SourceKind::kernel) scope.kind = traffic::Scope::Kind::visible;
+  if (!target && plan.source == SourceKind::kernel) scope.kind = sys::Scope::Kind::visible;
 
-  drain::Counter counter{plan, scope, context.loop, context.reaper, context.own};
-  std::optional<drain::Observation> seen;
-  counter.observe(traffic::Detail::peers, [&](const auto& observation) { seen = observation; });
-  context.loop.run_until([&] { return seen.has_value(); });
-
-  log_doubts(*seen, plan, log);
+  const auto seen = drain::take_snapshot(context, scope);
+  log_doubts(seen, plan, log);
   if (plan.json) {
-    auto* const kernel = counter.kernel();
-    report::print_result(
-        to_json(*seen, kernel != nullptr ? kernel->ports().ports() : std::vector<Port>{}).text());
-  } else if (seen->reading) {
-    report::print_result(std::to_string(*seen->reading));
-    log.table(report::peer_table(seen->peers));
+    report::print_result(to_json(seen).text());
+  } else if (seen.reading) {
+    report::print_result(std::to_string(*seen.reading));
+    log.table(report::peer_table(seen.peers));
   }
-  return static_cast<int>(seen->reading ? ExitCode::ok : ExitCode::unknown);
+  return static_cast<int>(seen.reading ? ExitCode::ok : ExitCode::unknown);
 }
 
 }  // namespace ebbtide::commands

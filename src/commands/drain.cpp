@@ -1,28 +1,23 @@
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/drain/container.hpp"
+#include "ebbtide/drain/decisions.hpp"
 #include "ebbtide/drain/session.hpp"
 #include "ebbtide/drain/target.hpp"
 
 namespace ebbtide::commands {
 namespace {
 
-ExitCode exit_code(Outcome outcome, const Plan& plan) {
-  if (outcome == Outcome::failed) return ExitCode::failed;
-  if (plan.succeed_on_deadline) return ExitCode::ok;
-  if (outcome == Outcome::deadline || outcome == Outcome::gave_up) return ExitCode::deadline;
-  return outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
-}
-
 drain::Backend backend_of(const Plan& plan, std::optional<drain::Target>& target) {
   drain::Backend backend{.scope = drain::scope_of(plan, target ? &target->process() : nullptr),
                          .stop_signal = plan.drain_signal(),
+                         .exit_wait = drain::exit_wait_of_hook(plan),
                          .standalone = true};
-  if (backend.stop_signal == no_signal) return backend;
-  // When a hook returns, the kubelet sends TERM, which would be a second signal.
-  backend.exit_wait = plan.in_kubernetes ? ExitWait::endless : ExitWait::bounded;
+  if (!target) return backend;
+  backend.send_notify_signal = [&] { return target->send_notify_signal(); };
   backend.send_stop_signal = [&] { return target->send_stop_signal(); };
   backend.send_final_signal = [&] { return target->send_final_signal(); };
-  backend.is_signalled = [&] { return target->is_signalled(); };
+  if (backend.stop_signal != no_signal)
+    backend.is_signalled = [&] { return target->is_signalled(); };
   return backend;
 }
 
@@ -65,7 +60,7 @@ int drain(const Plan& plan, report::Log& log) {
   const auto summary = session->summary();
   if (plan.json) report::print_result(report::Json::object(report::to_fields(summary)).text());
   if (summary.outcome == Outcome::interrupted) return status_for_signal(interrupt);
-  return static_cast<int>(exit_code(summary.outcome, plan));
+  return static_cast<int>(drain::exit_code(plan, summary.outcome));
 }
 
 }  // namespace ebbtide::commands

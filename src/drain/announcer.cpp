@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/drain/mark_file.hpp"
+#include "ebbtide/ready/mark_file.hpp"
 
 namespace ebbtide::drain {
 namespace {
@@ -27,7 +27,8 @@ http::Request notification(const Plan& plan) {
 void Announcer::announce(sys::Loop::Callback done) {
   const Plan& plan = context_.plan;
   done_ = std::move(done);
-  const auto mark = plan.mark_file.empty() ? Result<bool>{false} : create_mark(plan.mark_file);
+  const auto mark =
+      plan.mark_file.empty() ? Result<bool>{false} : ready::create_mark(plan.mark_file);
   made_mark_ = mark && *mark;
   ++unfinished_;
   turn_ = context_.loop.after(
@@ -53,7 +54,7 @@ std::string Announcer::withdraw() {
   const Plan& plan = context_.plan;
   std::vector<std::string> notes;
   if (made_mark_) {
-    const auto removed = remove_mark(plan.mark_file);
+    const auto removed = ready::remove_mark(plan.mark_file);
     notes.push_back(removed ? "removed " + plan.mark_file : removed.error());
   }
   if (!plan.notify_url.empty()) {

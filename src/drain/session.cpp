@@ -1,10 +1,8 @@
 #include "ebbtide/drain/session.hpp"
 
-#include <fmt/format.h>
+#include <utility>
 
-#include "ebbtide/core/text.hpp"
-#include "ebbtide/drain/narration.hpp"
-#include "ebbtide/report/peers.hpp"
+#include "ebbtide/drain/decisions.hpp"
 
 namespace ebbtide::drain {
 
@@ -13,187 +11,121 @@ using Kind = Action::Kind;
 Session::Session(Context& context, Backend backend)
     : context_(context),
       backend_(std::move(backend)),
-      live_(backend_.standalone && report::LiveView::suits(context.log)),
-      watcher_(context, backend_.scope, live_,
-               [this](const auto& reading) { on_reading(reading); }),
+      engine_(make_rules(context.plan, backend_.scope, backend_.exit_wait)),
+      monitor_(make_monitor()),
+      kernel_may_stand_in_(kernel_may_stand_in(context.plan)),
       announcer_(context),
-      engine_(make_rules()) {
-  const Timing& timing = engine_.rules().timing;
-  context.log.info("plan", describe_plan(engine_.rules(), context.plan, backend_.stop_signal),
-                   {{"delay", to_seconds(timing.delay)},
-                    {"settle", to_seconds(timing.settle)},
-                    {"max_delay", to_seconds(timing.max_delay)},
-                    {"deadline", to_seconds(timing.deadline)},
-                    {"exit_timeout", to_seconds(timing.exit_timeout)}});
-  if (live_) view_.emplace(context.loop, context.log, [this] { return frame(); });
-  const bool signalled = backend_.is_signalled && backend_.is_signalled();
-  feed(signalled ? Event{Joined{}} : StopRequested{backend_.stop_signal});
+      reporter_(context, engine_, monitor_.get(), start_, backend_.stop_signal,
+                backend_.standalone) {
+  if (context.plan.source != SourceKind::kernel) {
+    poller_.emplace(context,
+                    [this](const Reading& reading, Duration age) { on_reading(reading, age); });
+  }
+  // The first report shows whether there is any socket, and so which times apply.
+  const bool has_report = monitor_ && monitor_->has_report();
+  if (has_report) handle(Observed{monitor_->tracker().report()});
+  reporter_.plan();
+  if (has_report) reporter_.kernel_observed();
+  feed(is_signalled_by_another() ? Event{Joined{}} : StopRequested{backend_.stop_signal});
 }
 
-Rules Session::make_rules() {
-  const Plan& plan = context_.plan;
-  const bool waives = plan.portless_timing != plan.timing && watcher_.backend_has_no_port();
-  return {.timing = waives ? plan.portless_timing : plan.timing,
-          .order = plan.order,
-          .threshold = plan.threshold,
-          .final_signal = plan.final_signal,
-          .announces = plan.announces(),
-          .exit_wait = backend_.exit_wait};
+std::unique_ptr<traffic::Monitor> Session::make_monitor() {
+  if (engine_.rules().inputs == Inputs::source) return nullptr;
+  return std::make_unique<traffic::Monitor>(context_.loop, context_.plan, backend_.scope,
+                                            context_.own, start_, [this] { on_report(); });
 }
 
 void Session::feed(const Event& event) {
   if (finished()) return;
-  // The settle phase must not end on old news of arrivals.
-  const auto now = elapsed();
-  const auto arrival = engine_.could_settle(now) ? watcher_.last_arrival() : std::nullopt;
-  if (arrival) engine_.note_arrival(*arrival - start_);
-  handle(now, event);
-  while (consequence_) handle(elapsed(), *std::exchange(consequence_, std::nullopt));
+  backend_has_exited_ = std::holds_alternative<BackendExited>(event);
+  handle(event);
+  while (consequence_) handle(*std::exchange(consequence_, std::nullopt));
   alarm_ = {};
   if (const auto wake = engine_.next_wake()) {
     alarm_ = context_.loop.at(start_ + *wake, [this] { feed(Tick{}); });
   }
-}
-
-void Session::on_reading(const Reading& reading) {
-  if (sent_ == no_signal && backend_.is_signalled && backend_.is_signalled()) return feed(Joined{});
-  feed(reading ? Event{Counted{*reading}} : CountUnknown{reading.error()});
-}
-
-void Session::handle(Duration now, const Event& event) {
-  if (std::holds_alternative<Joined>(event) && !std::exchange(joined_, true)) {
-    context_.log.info("joined", "another drain has signalled the backend; not signalling it again");
+  if (monitor_ && !finished()) {
+    monitor_->set_schedule(make_schedule(context_.plan, engine_, monitor_->tracker().report()));
   }
-  for (const auto& action : engine_.handle(now, event)) carry_out(action);
 }
 
-void Session::carry_out(const Action& action) {
-  const Timing& timing = engine_.rules().timing;
-  switch (action.kind) {
-    case Kind::enter_phase:
-      return enter(action.phase);
-    case Kind::send_stop_signal:
-    case Kind::send_final_signal:
-      return send(action);
-    case Kind::report_still_arriving:
-      return context_.log.warn(
-          "still_arriving",
-          fmt::format("clients are still arriving after {}; raise --max-delay and --deadline, or "
-                      "if they are probes, give --ignore-peer or --ignore-port",
-                      format_duration(timing.max_delay)));
-    case Kind::report_deadline:
-      return report_deadline();
-    case Kind::report_overdue:
-      context_.log.warn("overdue",
-                        fmt::format("the backend is still running after {}; see --exit-timeout and "
-                                    "--final-signal",
-                                    format_elapsed(timing.end())));
-      return report::write_termination_log(summary());
+void Session::on_report() {
+  if (is_signalled_by_another()) return feed(Joined{});
+  reporter_.kernel_observed();
+  feed(Observed{monitor_->tracker().report()});
+}
+
+void Session::on_reading(const Reading& reading, Duration age) {
+  if (is_signalled_by_another()) return feed(Joined{});
+  const bool stands_in =
+      !reading && kernel_may_stand_in_ && monitor_ && monitor_->sockets().ever_listened();
+  reporter_.source_answered(reading, stands_in);
+  feed(reading ? Event{Counted{*reading, age}} : CountUnknown{reading.error(), stands_in});
+}
+
+bool Session::is_signalled_by_another() const {
+  return !has_signalled_ && !joined_ && backend_.is_signalled && backend_.is_signalled();
+}
+
+void Session::handle(const Event& event) {
+  if (std::holds_alternative<Joined>(event) && !std::exchange(joined_, true)) reporter_.joined();
+  for (const auto& action : engine_.handle(elapsed(), event)) {
+    reporter_.action(action);
+    if (action.kind == Kind::enter_phase) enter(action.phase);
+    if (action.kind == Kind::send_stop_signal || action.kind == Kind::send_final_signal)
+      send(action);
   }
 }
 
 void Session::enter(Phase phase) {
-  if (phase == Phase::done) return finish();
-  const Timing& timing = engine_.rules().timing;
-  context_.log.info("phase",
-                    fmt::format("{}: {}", to_string(phase),
-                                describe_phase(phase, context_.plan, timing, backend_.stop_signal)),
-                    {{"phase", to_string(phase)}});
-  if (phase <= Phase::settle && !std::exchange(settling_, true)) {
-    watcher_.begin_settling(timing.settle > 0s);
+  if (phase == Phase::announce) announce();
+  if (poller_) {
+    // A program's own connections could not be told from arrivals.
+    const bool would_disturb = context_.plan.source == SourceKind::program && monitor_ &&
+                               engine_.rules().timing.settle > 0s;
+    const bool is_first = phase == (engine_.rules().announces ? Phase::announce : Phase::settle);
+    if ((is_first && !would_disturb) || phase == Phase::count) poller_->poll();
+    if (phase >= Phase::signal) poller_->stay_disconnected();
+    if (phase >= Phase::exit) poller_->stop();
   }
-  if (phase == Phase::announce) announcer_.announce([this] { feed(Announced{}); });
-  if (phase == Phase::count) watcher_.begin_counting();
-  if (phase == Phase::signal || phase == Phase::exit) watcher_.let_go();
-  if (phase == Phase::exit) watcher_.stop();
+  if (phase == Phase::done) finish();
+}
+
+void Session::announce() {
+  announcer_.announce([this] { feed(Announced{}); });
+  if (context_.plan.notify_signal == no_signal) return;
+  const auto sent = backend_.send_notify_signal();
+  for (const pid_t pid : sent.pids) reporter_.notified(pid);
+  if (!sent.error.empty()) reporter_.notify_failed(sent.error);
 }
 
 void Session::send(const Action& action) {
   const bool is_stop = action.kind == Kind::send_stop_signal;
-  if (is_stop && backend_.standalone) {
-    // If the backend is PID 1, its exit is our death, and there will be no later chance.
-    auto foreseen = summary();
-    foreseen.signal = action.signal;
-    report::write_termination_log(foreseen);
-  }
+  // If the backend is PID 1, its exit kills us, and there will be no later chance.
+  if (is_stop && backend_.standalone) reporter_.foresee(action.signal);
+  if (monitor_) monitor_->count_losses();
   const auto sent = is_stop ? backend_.send_stop_signal() : backend_.send_final_signal();
-  const auto name = signal_name(action.signal);
-  for (const pid_t pid : sent.pids) {
-    if (is_stop) sent_ = action.signal;
-    context_.log.info(is_stop ? "signal" : "final_signal",
-                      fmt::format("sent {} to process {}", name, pid),
-                      {{"signal", name}, {"pid", pid}});
-  }
+  has_signalled_ |= is_stop && !sent.pids.empty();
+  for (const pid_t pid : sent.pids) reporter_.signal_sent(action, pid);
   if (sent.by_another && is_stop) consequence_ = Joined{};
   if (sent.error.empty()) return;
-  reason_ = sent.error;
+  reporter_.explain(sent.error);
   consequence_ = SignalFailed{};
 }
 
-void Session::report_deadline() {
-  watcher_.look_at_kernel();
-  const auto& latest = watcher_.latest();
-  holding_peers_ = latest.peers;
-  if (engine_.outcome() == Outcome::unknown) {
-    reason_ = "the count is unknown: " +
-              (latest.reading ? "no answer has come in time" : latest.reading.error());
-  }
-  context_.log.warn("deadline", "the deadline has come: " +
-                                    (reason_.empty() && latest.reading
-                                         ? report::describe_left(*latest.reading, latest.peers)
-                                         : reason_));
-}
-
 void Session::finish() {
-  watcher_.stop();
-  view_.reset();
-  const auto outcome = engine_.outcome();
-  if (outcome == Outcome::backend_gone) watcher_.look_at_kernel();
-  if (outcome == Outcome::interrupted) {
+  if (monitor_ && backend_has_exited_) {
+    monitor_->conclude();
+    engine_.handle(elapsed(), Observed{monitor_->tracker().report()});
+  }
+  if (engine_.outcome() == Outcome::interrupted) {
     const auto undone = announcer_.withdraw();
-    reason_ = sent_ != no_signal || joined_ ? "the backend has its signal, and is stopping"
-                                            : "the backend was not signalled";
-    if (!undone.empty()) reason_ += "; " + undone;
+    const std::string state = has_signalled_ || joined_
+                                  ? "the backend has its signal, and is stopping"
+                                  : "the backend was not signalled";
+    reporter_.explain(undone.empty() ? state : state + "; " + undone);
   }
-  const auto result = summary();
-  const bool good = outcome == Outcome::drained || outcome == Outcome::backend_gone;
-  context_.log.write(good ? LogLevel::info : LogLevel::warn, "summary", report::describe(result),
-                     report::to_fields(result));
-  if (outcome != Outcome::interrupted) report::write_termination_log(result);
-}
-
-report::Summary Session::summary() const {
-  report::Summary summary{.outcome = engine_.outcome(),
-                          .elapsed = elapsed(),
-                          .at_start = watcher_.first_count(),
-                          .peers = holding_peers_,
-                          .signal = sent_,
-                          .reason = reason_};
-  for (const auto phase : {Phase::announce, Phase::settle, Phase::count, Phase::exit}) {
-    summary.phases.emplace_back(phase, engine_.time_in(phase));
-  }
-  // What a page said before the backend went is not what is left now.
-  const bool gone = summary.outcome == Outcome::backend_gone;
-  const bool outdated = summary.outcome == Outcome::unknown ||
-                        (gone && (!finished() || context_.plan.source != SourceKind::kernel));
-  if (const auto& reading = watcher_.latest().reading; reading && !outdated)
-    summary.left = *reading;
-  return summary;
-}
-
-report::Frame Session::frame() const {
-  const Timing& timing = engine_.rules().timing;
-  const auto phase = engine_.phase();
-  report::Frame frame{.phase = std::string{to_string(phase)},
-                      .note = describe_phase(phase, context_.plan, timing, backend_.stop_signal),
-                      .elapsed = elapsed(),
-                      .limit = phase == Phase::exit ? timing.end() : timing.deadline};
-  if (phase == Phase::exit) return frame;
-  const auto& latest = watcher_.latest();
-  frame.noun = "connection";
-  if (latest.reading) frame.count = *latest.reading;
-  frame.details = report::peer_table(latest.peers);
-  return frame;
+  reporter_.finished();
 }
 
 }  // namespace ebbtide::drain

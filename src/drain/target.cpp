@@ -79,8 +79,8 @@ sys::Process find_target(const TargetSpec& spec) {
   return or_fatal(std::move(process), ExitCode::failed, spec.describe());
 }
 
-traffic::Scope scope_of(const Plan& plan, const sys::Process* target) {
-  using Kind = traffic::Scope::Kind;
+sys::Scope scope_of(const Plan& plan, const sys::Process* target) {
+  using Kind = sys::Scope::Kind;
   if (target != nullptr) return {Kind::tree, target->pid()};
   return {plan.in_kubernetes ? Kind::visible : Kind::none};
 }

@@ -3,12 +3,13 @@
 #include <ifaddrs.h>
 #include <netinet/in.h>
 
+#include <limits>
 #include <memory>
 
 #include <fmt/format.h>
 
 #include "ebbtide/http/url.hpp"
-#include "ebbtide/sys/network.hpp"
+#include "ebbtide/sys/socket_listing.hpp"
 
 namespace ebbtide::rehearse {
 
@@ -56,7 +57,8 @@ Status check_port_is_free(const Endpoint& endpoint) {
   // `localhost` stands for both 127.0.0.1 and ::1, so all loopback addresses count as one.
   const auto is_loopback = [](const Address& a) { return a.is_loopback() || a.is_any(); };
   bool taken = false;
-  const auto listed = sys::Network{}.list_tcp({.listeners = true}, [&](const sys::Socket& socket) {
+  sys::Budget all{std::numeric_limits<int>::max()};
+  const auto listed = sys::SocketListing{{}, {}}.resume(all, [&](const sys::Socket& socket) {
     const auto& [address, port] = socket.local;
     taken |= port == endpoint.port && (address.is_any() || address == endpoint.address ||
                                        (is_loopback(address) && is_loopback(endpoint.address)));

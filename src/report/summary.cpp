@@ -28,13 +28,30 @@ bool is_summary(std::string_view text) {
   return false;
 }
 
+std::vector<std::string> names_of(const std::vector<Doubt>& doubts) {
+  std::vector<std::string> names;
+  for (const auto doubt : doubts) names.emplace_back(to_string(doubt));
+  return names;
+}
+
+std::string describe(const Verdict& verdict) {
+  auto text = fmt::format("verdict {}", verdict.name());
+  if (!verdict.is_clean()) text += fmt::format(" ({})", join(names_of(verdict.doubts), ", "));
+  if (verdict.is_lost()) text += fmt::format(", {} cut", counted(verdict.requests_cut, "request"));
+  return text;
+}
+
 }  // namespace
 
 std::string describe(const Summary& summary) {
-  std::vector<std::string> parts;
+  std::vector parts{describe(summary.verdict)};
   if (!summary.reason.empty()) parts.push_back(summary.reason);
   if (summary.left) parts.push_back(describe_left(*summary.left, summary.peers));
   if (summary.at_start) parts.push_back(fmt::format("{} at the start", *summary.at_start));
+  if (summary.regular_peer) {
+    parts.push_back(
+        fmt::format("only {} kept coming, at even intervals", to_string(*summary.regular_peer)));
+  }
   parts.push_back(summary.signal != no_signal ? "sent " + signal_name(summary.signal)
                                               : "sent no signal");
   std::vector<std::string> times;
@@ -50,6 +67,7 @@ Fields to_fields(const Summary& summary) {
   for (const auto& [phase, time] : summary.phases) {
     phases.push_back({to_string(phase), to_seconds(time)});
   }
+  const auto doubts = names_of(summary.verdict.doubts);
   return {
       {"outcome", to_string(summary.outcome)},
       {"seconds", to_seconds(summary.elapsed)},
@@ -59,6 +77,10 @@ Fields to_fields(const Summary& summary) {
       {"signal", summary.signal != no_signal ? Json{signal_name(summary.signal)} : Json{}},
       {"peers", to_json(summary.peers)},
       {"reason", summary.reason.empty() ? Json{} : Json{summary.reason}},
+      {"verdict", summary.verdict.name()},
+      {"doubts", Json::array({doubts.begin(), doubts.end()})},
+      {"requests_cut", summary.verdict.requests_cut},
+      {"regular_peer", summary.regular_peer ? Json{to_string(*summary.regular_peer)} : Json{}},
   };
 }
 

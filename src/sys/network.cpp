@@ -1,15 +1,16 @@
 #include "ebbtide/sys/network.hpp"
 
+#include <ifaddrs.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <cstring>
 
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/proc.hpp"
 #include "ebbtide/sys/proc_net.hpp"
-#include "ebbtide/sys/sock_diag.hpp"
 
 namespace ebbtide::sys {
 namespace {
@@ -20,15 +21,21 @@ union SocketAddress {
   sockaddr any;
 };
 
+std::optional<Endpoint> to_endpoint(const sockaddr* name) {
+  if (name == nullptr) return std::nullopt;
+  if (name->sa_family == AF_INET) {
+    const auto* const v4 = reinterpret_cast<const sockaddr_in*>(name);
+    return Endpoint{Address::from_bytes(&v4->sin_addr, 4), ntohs(v4->sin_port)};
+  }
+  if (name->sa_family != AF_INET6) return std::nullopt;
+  const auto* const v6 = reinterpret_cast<const sockaddr_in6*>(name);
+  return Endpoint{Address::from_bytes(&v6->sin6_addr, 16), ntohs(v6->sin6_port)};
+}
+
 std::optional<Endpoint> endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
   SocketAddress name{};
   socklen_t size = sizeof name;
-  if (ask(socket, &name.any, &size) != 0) return std::nullopt;
-  if (name.any.sa_family == AF_INET) {
-    return Endpoint{Address::from_bytes(&name.v4.sin_addr, 4), ntohs(name.v4.sin_port)};
-  }
-  if (name.any.sa_family != AF_INET6) return std::nullopt;
-  return Endpoint{Address::from_bytes(&name.v6.sin6_addr, 16), ntohs(name.v6.sin6_port)};
+  return ask(socket, &name.any, &size) == 0 ? to_endpoint(&name.any) : std::nullopt;
 }
 
 Result<Fd> bound_socket(const Endpoint& endpoint) {
@@ -66,34 +73,47 @@ Network::Network(pid_t pid) {
   }
 }
 
-Status Network::list_tcp(const SocketQuery& query, const SocketVisitor& visit) const {
-  if (ours_ && list_by_netlink(query, visit)) return Done{};
-  return list_by_proc(directory_ + "tcp", [&](const Socket& socket) {
-    const bool listens = socket.state == TcpState::listening;
-    if (listens == query.listeners && socket.state != TcpState::time_wait) visit(socket);
-  });
-}
-
-Status Network::list_udp(const SocketVisitor& visit) const {
-  return list_by_proc(directory_ + "udp", visit);
-}
-
-std::optional<std::uint64_t> Network::passive_opens() const {
+std::optional<NetworkTotals> Network::read_totals(bool with_datagrams) const {
   const auto text = read_file(directory_ + "snmp");
-  return text ? parse_passive_opens(*text) : std::nullopt;
+  if (!text) return std::nullopt;
+  const auto accepted = parse_snmp(*text, "Tcp:", "PassiveOpens");
+  const auto segments = parse_snmp(*text, "Tcp:", "InSegs");
+  const auto datagrams = with_datagrams ? parse_snmp(*text, "Udp:", "InDatagrams") : 0U;
+  if (!accepted || !segments || !datagrams) return std::nullopt;
+  NetworkTotals totals{*accepted, *segments, *datagrams};
+  if (!with_datagrams) return totals;
+  if (const auto ipv6 = read_file(directory_ + "snmp6")) {
+    totals.datagrams += parse_snmp6(*ipv6, "Udp6InDatagrams").value_or(0);
+  }
+  return totals;
 }
 
-Fd Network::subscribe() const {
-  // A kernel without tcp_diag takes the subscription, and then stays silent.
-  const bool works = ours_ && list_by_netlink({.listeners = true}, [](const Socket&) {});
-  return works ? subscribe_to_closes() : Fd{};
+bool kernel_hides_connections() {
+  // Linux always prints this field, and gVisor never does.
+  const auto status = read_file("/proc/self/status");
+  return status && !contains(*status, "\nSigCgt:");
 }
 
 std::optional<Endpoint> local_endpoint(int socket) { return endpoint_by(::getsockname, socket); }
 std::optional<Endpoint> remote_endpoint(int socket) { return endpoint_by(::getpeername, socket); }
 
+std::uint64_t inode_of(int socket) {
+  struct stat file{};
+  return ::fstat(socket, &file) == 0 ? file.st_ino : 0;
+}
+
 bool is_local(const Address& address) {
-  return address.is_loopback() || static_cast<bool>(bound_socket({address, 0}));
+  if (address.is_loopback() || address.is_any()) return true;
+  // That bind(2) succeeds would prove nothing, since ip_nonlocal_bind allows any address.
+  ifaddrs* interfaces = nullptr;
+  if (::getifaddrs(&interfaces) != 0) return false;
+  bool found = false;
+  for (const auto* entry = interfaces; entry != nullptr && !found; entry = entry->ifa_next) {
+    const auto endpoint = to_endpoint(entry->ifa_addr);
+    found = endpoint && endpoint->address == address;
+  }
+  ::freeifaddrs(interfaces);
+  return found;
 }
 
 Result<Fd> listen_on(const Endpoint& endpoint) {

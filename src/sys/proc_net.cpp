@@ -1,9 +1,10 @@
 #include "ebbtide/sys/proc_net.hpp"
 
+#include <sys/socket.h>
+
 #include <array>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/sys/files.hpp"
 
 namespace ebbtide::sys {
 namespace {
@@ -23,9 +24,7 @@ std::optional<Endpoint> parse_hex_endpoint(std::string_view text) {
   return Endpoint{Address::from_bytes(words.data(), size), *port};
 }
 
-}  // namespace
-
-std::optional<Socket> parse_socket_row(std::string_view line) {
+std::optional<Socket> parse_inet_row(Protocol protocol, std::string_view line) {
   std::array<std::string_view, 10> fields;
   for (auto& field : fields) field = take_word(line);
   const auto local = parse_hex_endpoint(fields[1]);
@@ -33,35 +32,67 @@ std::optional<Socket> parse_socket_row(std::string_view line) {
   const auto state = parse_integer<std::uint8_t>(fields[3], 16);
   const auto unacknowledged = parse_integer<std::uint32_t>(cut(fields[4], ':').first, 16);
   const auto unread = parse_integer<std::uint32_t>(cut(fields[4], ':').second, 16);
+  const auto hundredths_left = parse_integer<std::uint32_t>(cut(fields[5], ':').second, 16);
   const auto inode = parse_integer<std::uint64_t>(fields[9]);
   if (!local || !remote || !state || !unacknowledged || !unread || !inode) return std::nullopt;
-  return Socket{*local, *remote, static_cast<TcpState>(*state), *unread, *unacknowledged, *inode};
+  const std::hash<std::string_view> hash;
+  const bool takes_datagrams = protocol == Protocol::udp && remote->port == 0;
+  return Socket{
+      .protocol = protocol,
+      .state = takes_datagrams ? SocketState::listening : static_cast<SocketState>(*state),
+      .id = hash(fields[1]) * 31 + hash(fields[2]),
+      .local = *local,
+      .remote = *remote,
+      .unread = *unread,
+      .unacknowledged = *unacknowledged,
+      .inode = *inode,
+      .since_closed = time_wait_length - hundredths_left.value_or(0) * 10ms,
+  };
 }
 
-Status list_by_proc(const std::string& path, const SocketVisitor& visit) {
-  for (const auto& file : {path, path + "6"}) {
-    if (file != path && ::access(file.c_str(), F_OK) != 0) break;
-    bool garbled = false;
-    const auto read = for_each_line(file, [&](std::string_view line) {
-      if (const auto socket = parse_socket_row(line)) return visit(*socket);
-      garbled |= !contains(line, "local_address");
-    });
-    if (!read) return Error{file + ": " + read.error()};
-    if (garbled) return Error{file + ": a line is not understood"};
-  }
-  return Done{};
+std::optional<Socket> parse_unix_row(std::string_view line) {
+  constexpr unsigned accepts_connections = 1U << 16;
+  constexpr unsigned unconnected = 1;
+  std::array<std::string_view, 7> fields;
+  for (auto& field : fields) field = take_word(line);
+  const auto flags = parse_integer<unsigned>(fields[3], 16);
+  const auto type = parse_integer<int>(fields[4], 16);
+  const auto state = parse_integer<unsigned>(fields[5], 16);
+  const auto inode = parse_integer<std::uint64_t>(fields[6]);
+  if (!flags || !type || !state || !inode) return std::nullopt;
+  const bool listens = (*flags & accepts_connections) != 0 || *type == SOCK_DGRAM;
+  const auto otherwise = *state == unconnected ? SocketState::closed : SocketState::established;
+  return Socket{.protocol = Protocol::unix_domain,
+                .state = listens ? SocketState::listening : otherwise,
+                .id = *inode,
+                .inode = *inode,
+                .path = std::string{trim(line)}};
 }
 
-std::optional<std::uint64_t> parse_passive_opens(std::string_view text) {
+}  // namespace
+
+std::optional<Socket> parse_socket_row(Protocol protocol, std::string_view line) {
+  return protocol == Protocol::unix_domain ? parse_unix_row(line) : parse_inet_row(protocol, line);
+}
+
+std::optional<std::uint64_t> parse_snmp(std::string_view text, std::string_view protocol,
+                                        std::string_view name) {
   // Each protocol has a line of names, and then one of values.
   std::string_view names;
   for (auto line : split(text, "\n")) {
-    if (!line.starts_with("Tcp:")) continue;
+    if (!line.starts_with(protocol)) continue;
     while (!names.empty()) {
       const auto value = take_word(line);
-      if (take_word(names) == "PassiveOpens") return parse_integer<std::uint64_t>(value);
+      if (take_word(names) == name) return parse_integer<std::uint64_t>(value);
     }
     names = line;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_snmp6(std::string_view text, std::string_view name) {
+  for (auto line : split(text, "\n")) {
+    if (take_word(line) == name) return parse_integer<std::uint64_t>(take_word(line));
   }
   return std::nullopt;
 }

@@ -4,11 +4,13 @@
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/tcp.h>
+#include <linux/unix_diag.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstddef>
 #include <cstring>
 
 #include "ebbtide/core/text.hpp"
@@ -32,88 +34,147 @@ std::optional<std::string_view> take_payload(std::string_view& bytes, std::size_
   return take_prefix(bytes, NLMSG_ALIGN(length)).substr(header, length - header);
 }
 
+/// The payload of the attribute of this type; empty if there is none.
+std::string_view find_attribute(std::string_view attributes, int type) {
+  while (!attributes.empty()) {
+    const auto header = load<nlattr>(attributes);
+    const auto payload = take_payload(attributes, header.nla_len, sizeof header);
+    if (!payload) break;
+    if (header.nla_type == type) return *payload;
+  }
+  return {};
+}
+
 /// Converts a port to or from network order.
 constexpr Port swapped(Port port) {
   return std::endian::native == std::endian::big ? port : static_cast<Port>(port << 8 | port >> 8);
 }
 
-constexpr std::uint32_t bit(TcpState state) { return 1U << static_cast<unsigned>(state); }
+constexpr std::uint32_t bit(SocketState state) { return 1U << static_cast<unsigned>(state); }
 
-std::optional<Activity> find_activity(std::string_view attributes) {
-  while (!attributes.empty()) {
-    const auto header = load<nlattr>(attributes);
-    const auto payload = take_payload(attributes, header.nla_len, sizeof header);
-    if (!payload) break;
-    if (header.nla_type != INET_DIAG_INFO) continue;
-    const auto info = load<tcp_info>(*payload);
-    return Activity{info.tcpi_last_data_sent * 1ms, info.tcpi_last_data_recv * 1ms,
-                    info.tcpi_bytes_acked > 0, info.tcpi_bytes_received > 0};
-  }
-  return std::nullopt;
+/// The end that sent the first SYN counts it as an acknowledged byte, and the other end does not.
+std::optional<bool> was_accepted(const tcp_info& info, std::uint32_t unacknowledged) {
+  const auto written = info.tcpi_bytes_sent - info.tcpi_bytes_retrans + info.tcpi_notsent_bytes;
+  const auto surplus = info.tcpi_bytes_acked + unacknowledged - written;
+  return surplus <= 1 ? std::optional{surplus == 0} : std::nullopt;
 }
 
-Socket read_socket(std::string_view payload) {
+std::optional<TcpCounters> read_counters(std::string_view payload, std::uint32_t unacknowledged) {
+  const auto info = load<tcp_info>(payload);
+  // A close with SO_LINGER 0 wipes the counters before the event is made.
+  if (payload.size() < offsetof(tcp_info, tcpi_delivery_rate) || info.tcpi_segs_in == 0) {
+    return std::nullopt;
+  }
+  const bool has_bytes_sent = payload.size() >= offsetof(tcp_info, tcpi_dsack_dups);
+  return TcpCounters{
+      .since_sent = info.tcpi_last_data_sent * 1ms,
+      .since_received = info.tcpi_last_data_recv * 1ms,
+      .since_acked = info.tcpi_last_ack_recv * 1ms,
+      .data_in = info.tcpi_data_segs_in,
+      .data_out = info.tcpi_data_segs_out,
+      .bare_out = info.tcpi_segs_out - info.tcpi_data_segs_out,
+      .unsent = info.tcpi_notsent_bytes,
+      .accepted = has_bytes_sent ? was_accepted(info, unacknowledged) : std::nullopt,
+  };
+}
+
+Socket read_tcp_socket(std::string_view payload) {
   const auto row = load<inet_diag_msg>(take_prefix(payload, sizeof(inet_diag_msg)));
   const std::size_t size = row.idiag_family == AF_INET ? 4 : 16;
   return {
+      .state = static_cast<SocketState>(row.idiag_state),
+      .id = std::uint64_t{row.id.idiag_cookie[1]} << 32 | row.id.idiag_cookie[0],
       .local = {Address::from_bytes(row.id.idiag_src, size), swapped(row.id.idiag_sport)},
       .remote = {Address::from_bytes(row.id.idiag_dst, size), swapped(row.id.idiag_dport)},
-      .state = static_cast<TcpState>(row.idiag_state),
       .unread = row.idiag_rqueue,
       .unacknowledged = row.idiag_wqueue,
       .inode = row.idiag_inode,
-      .activity = find_activity(payload),
+      .counters = read_counters(find_attribute(payload, INET_DIAG_INFO), row.idiag_wqueue),
+      .since_closed = time_wait_length - row.idiag_expires * 1ms,
+  };
+}
+
+Socket read_unix_socket(std::string_view payload) {
+  const auto row = load<unix_diag_msg>(take_prefix(payload, sizeof(unix_diag_msg)));
+  const auto queues = load<unix_diag_rqlen>(find_attribute(payload, UNIX_DIAG_RQLEN));
+  const auto name = find_attribute(payload, UNIX_DIAG_NAME);
+  // As /proc shows them: an abstract name begins with @, and a file's has no final NUL.
+  const auto path = name.starts_with('\0') ? "@" + std::string{name.substr(1)}
+                                           : std::string{cut(name, '\0').first};
+  const auto peer = load<std::uint32_t>(find_attribute(payload, UNIX_DIAG_PEER));
+  const bool takes_datagrams = row.udiag_type == SOCK_DGRAM && peer == 0;
+  return {
+      .protocol = Protocol::unix_domain,
+      .state = takes_datagrams ? SocketState::listening : static_cast<SocketState>(row.udiag_state),
+      .id = row.udiag_ino,
+      .unread = takes_datagrams ? 0 : queues.udiag_rqueue,
+      .inode = row.udiag_ino,
+      .path = path,
+      .peer_inode = peer,
   };
 }
 
 Fd open_netlink() { return Fd{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)}; }
 
-bool send_query(const Fd& netlink, const SocketQuery& query) {
-  // This older request lists both families in one walk of the kernel's table; the newer takes two.
+template <typename Body>
+Fd request_dump(std::uint16_t type, const Body& body) {
   struct {
     nlmsghdr header;
-    inet_diag_req body;
-  } request{};
+    Body body;
+  } request{{.nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}, body};
   request.header.nlmsg_len = sizeof request;
-  request.header.nlmsg_type = TCPDIAG_GETSOCK;
-  request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-  constexpr std::uint32_t all_states = bit(TcpState::closing) * 2 - 1;
-  request.body.idiag_states =
-      query.listeners ? bit(TcpState::listening)
-                      : all_states & ~(bit(TcpState::listening) | bit(TcpState::time_wait));
-  request.body.id.idiag_sport = swapped(query.port);
-  request.body.idiag_ext = query.with_activity ? 1U << (INET_DIAG_INFO - 1) : 0;
-  return ::send(netlink.get(), &request, sizeof request, 0) == sizeof request;
+  Fd netlink = open_netlink();
+  if (!netlink || ::send(netlink.get(), &request, sizeof request, 0) != sizeof request) return {};
+  return netlink;
+}
+
+std::uint32_t tcp_states(SocketQuery::Kind kind) {
+  if (kind == SocketQuery::Kind::listeners) return bit(SocketState::listening);
+  if (kind == SocketQuery::Kind::time_waits) return bit(SocketState::time_wait);
+  constexpr std::uint32_t all = bit(SocketState::closing) * 2 - 1;
+  return all & ~(bit(SocketState::listening) | bit(SocketState::time_wait));
 }
 
 }  // namespace
 
-DiagProgress parse_diag(std::string_view datagram, const SocketVisitor& visit) {
+std::optional<Progress> parse_diag(std::string_view datagram, const SocketVisitor& visit) {
   while (!datagram.empty()) {
     const auto header = load<nlmsghdr>(datagram);
     const auto payload = take_payload(datagram, header.nlmsg_len, sizeof header);
-    if (!payload || header.nlmsg_type == NLMSG_ERROR) return DiagProgress::failed;
+    if (!payload || header.nlmsg_type == NLMSG_ERROR) return std::nullopt;
     if (header.nlmsg_type == NLMSG_DONE) {
-      return load<int>(*payload) < 0 ? DiagProgress::failed : DiagProgress::done;
+      return load<int>(*payload) < 0 ? std::nullopt : std::optional{Progress::done};
     }
-    if (payload->size() < sizeof(inet_diag_msg)) return DiagProgress::failed;
-    visit(read_socket(*payload));
+    const bool is_unix = load<std::uint8_t>(*payload) == AF_UNIX;
+    if (payload->size() < (is_unix ? sizeof(unix_diag_msg) : sizeof(inet_diag_msg))) {
+      return std::nullopt;
+    }
+    visit(is_unix ? read_unix_socket(*payload) : read_tcp_socket(*payload));
   }
-  return DiagProgress::more;
+  return Progress::more;
 }
 
-bool list_by_netlink(const SocketQuery& query, const SocketVisitor& visit) {
-  const Fd netlink = open_netlink();
-  if (!netlink || !send_query(netlink, query)) return false;
-  std::array<char, 32768> buffer;
-  auto progress = DiagProgress::more;
-  while (progress == DiagProgress::more) {
-    // The kernel makes each datagram within the call before, so there is never a wait.
-    const auto size = ::recv(netlink.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (size <= 0) return false;
-    progress = parse_diag({buffer.data(), static_cast<std::size_t>(size)}, visit);
+Fd request_listing(const SocketQuery& query) {
+  if (query.protocol == Protocol::unix_domain) {
+    return request_dump(
+        SOCK_DIAG_BY_FAMILY,
+        unix_diag_req{.sdiag_family = AF_UNIX,
+                      .udiag_states = ~0U,
+                      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN});
   }
-  return progress == DiagProgress::done;
+  // This older request lists IPv4 and IPv6 in one walk of the kernel's table; the newer takes two.
+  inet_diag_req request{.idiag_states = tcp_states(query.kind)};
+  request.id.idiag_sport = swapped(query.port);
+  if (query.kind == SocketQuery::Kind::connections) request.idiag_ext = 1U << (INET_DIAG_INFO - 1);
+  return request_dump(TCPDIAG_GETSOCK, request);
+}
+
+std::optional<Progress> read_listing(const Fd& listing, const SocketVisitor& visit) {
+  std::array<char, 32768> buffer;
+  // The kernel makes each datagram within the call before, so there is never a wait.
+  const auto size = ::recv(listing.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (size <= 0) return std::nullopt;
+  return parse_diag({buffer.data(), static_cast<std::size_t>(size)}, visit);
 }
 
 Fd subscribe_to_closes() {
@@ -137,8 +198,7 @@ bool read_closes(const Fd& subscription, const SocketVisitor& visit) {
   for (int taken = 0; taken < most; ++taken) {
     const auto size = ::recv(subscription.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (size < 0 && errno != ENOBUFS) return whole && errno == EAGAIN;
-    if (size < 0 || parse_diag({buffer.data(), static_cast<std::size_t>(size)}, visit) ==
-                        DiagProgress::failed) {
+    if (size < 0 || !parse_diag({buffer.data(), static_cast<std::size_t>(size)}, visit)) {
       whole = false;
     }
   }

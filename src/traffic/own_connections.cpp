@@ -6,38 +6,52 @@
 #include "ebbtide/sys/network.hpp"
 
 namespace ebbtide::traffic {
+namespace {
+
+/// Whether the backend's end looks as it would if we had closed ours at `closed`.
+bool was_left_at(const sys::Socket& socket, Instant closed, Instant now) {
+  constexpr Duration slack = 250ms;
+  using State = sys::SocketState;
+  if (socket.state == State::established || socket.state == State::syn_received) return false;
+  if (socket.counters) return now - socket.counters->since_received <= closed + slack;
+  return socket.state == State::close_wait || socket.state == State::time_wait ||
+         now <= closed + slack;
+}
+
+}  // namespace
 
 void OwnConnections::add(int socket) {
-  const auto local = sys::local_endpoint(socket);
-  if (!local || local->port == 0) return;
-  auto entry = std::find_if(entries_.begin(), entries_.end(),
-                            [&](const Entry& known) { return known.local == *local; });
+  const auto inode = sys::inode_of(socket);
+  auto entry = std::ranges::find(entries_, inode, &Entry::inode);
   if (entry == entries_.end()) {
-    // Readiness checks go on for months with no listing.
+    // Readiness checks go on for months.
     constexpr std::size_t most = 256;
     if (entries_.size() == most) entries_.erase(entries_.begin());
-    entry = entries_.insert(entries_.end(), {.local = *local});
+    entry = entries_.insert(entries_.end(), {.descriptor = socket, .inode = inode});
   }
-  entry->last_seen = sys::now();
-  if (entry->accepted) return;
-  const auto remote = sys::remote_endpoint(socket);
-  entry->accepted = remote && (remote->address.is_loopback() || remote->address == local->address);
-  if (entry->accepted) ++accepted_;
+  entry->last_used = sys::now();
+  if (entry->remote.port != 0) return;
+  entry->local = sys::local_endpoint(socket).value_or(Endpoint{});
+  entry->remote = sys::remote_endpoint(socket).value_or(Endpoint{});
+  const Address& server = entry->remote.address;
+  if (entry->remote.port != 0 && (server.is_loopback() || server == entry->local.address)) {
+    ++accepted_;
+  }
 }
 
-bool OwnConnections::recognise(const Endpoint& peer) {
-  for (auto& entry : entries_) {
-    if (entry.local.port != peer.port || entry.local.address != peer.address) continue;
-    entry.last_seen = sys::now();
-    return true;
-  }
-  return false;
-}
-
-void OwnConnections::prune() {
-  // Long enough for the kernel's report of the close to have been read.
-  const auto limit = sys::now() - 1s;
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.last_seen < limit; });
+bool OwnConnections::has(const sys::Socket& socket, Instant now) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    if (socket.protocol == sys::Protocol::unix_domain) return socket.peer_inode == entry.inode;
+    // A reset wipes the remote port from a close event, so only the time can tell then.
+    if (socket.remote.port == 0) {
+      return entry.remote.port == socket.local.port &&
+             entry.local.address == socket.remote.address && now <= entry.last_used + 20ms;
+    }
+    if (entry.local.port != socket.remote.port || entry.local != socket.remote) return false;
+    if (entry.remote.port != 0 && entry.remote.port != socket.local.port) return false;
+    return sys::inode_of(entry.descriptor) == entry.inode ||
+           was_left_at(socket, entry.last_used, now);
+  });
 }
 
 }  // namespace ebbtide::traffic

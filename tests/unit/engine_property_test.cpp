@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <random>
 
@@ -9,7 +10,7 @@ namespace {
 
 using Kind = Action::Kind;
 
-/// A random story, and what the engine cannot be trusted to say about it.
+/// A random story. It keeps its own record of the events, to check the engine's actions against.
 class Trial {
  public:
   explicit Trial(unsigned seed) : random_(seed), rules_(random_rules()), story_(rules_) {
@@ -52,6 +53,9 @@ class Trial {
       const auto arrival = std::lower_bound(arrivals_.begin(), arrivals_.end(), *when);
       if (arrival != arrivals_.begin() && arrival[-1] + timing.settle > *when)
         return "settled only when quiet";
+      const bool was_watched = std::ranges::find(looks_, *when) != looks_.end();
+      if (timing.settle > 0s && !was_watched && !rules_.announces)
+        return "settled only on a report";
     }
     const auto counted_until =
         story_.entered(Phase::exit).value_or(story_.entered(Phase::done).value_or(1h));
@@ -77,25 +81,24 @@ class Trial {
       if (!timing) continue;
       const auto wait = static_cast<ExitWait>(below(3));
       stop_signal_ = wait == ExitWait::none ? no_signal : SIGQUIT;
-      return {*timing,       static_cast<Order>(below(2)),
-              below(2),      below(2) == 0 ? SIGKILL : no_signal,
-              below(2) == 0, wait};
+      return {.timing = *timing,
+              .order = static_cast<Order>(below(2)),
+              .threshold = below(2),
+              .final_signal = below(2) == 0 ? SIGKILL : no_signal,
+              .announces = below(2) == 0,
+              .exit_wait = wait,
+              .inputs = below(2) == 0 ? Inputs::kernel : Inputs::kernel_and_source};
     }
   }
 
   void happen(Duration now) {
     const auto first = [now](std::optional<Duration>& when) { when = when.value_or(now); };
     const unsigned roll = below(40);
-    if (roll < 12) {
-      const Count count = below(5);
-      readings_.emplace_back(now, count <= rules_.threshold);
-      story_.at(now, Counted{count});
-    } else if (roll < 20) {
-      readings_.emplace_back(now, false);
-      story_.at(now, CountUnknown{});
-    } else if (roll < 28) {
-      arrivals_.push_back(now);
-      story_.arrival_at(now);
+    if (roll < 28) {
+      if (roll >= 20) arrivals_.push_back(now);
+      const Reading reading = roll % 4 == 0 ? Reading{Error{}} : Count{below(5)};
+      readings_.emplace_back(now, reading && *reading <= rules_.threshold);
+      observe(now, reading);
     } else if (roll < 35) {
       story_.at(now, roll < 33 ? Event{Announced{}} : StopRequested{SIGTERM});
     } else if (roll == 35) {
@@ -110,6 +113,19 @@ class Trial {
       story_.at(now,
                 std::array<Event, 3>{BackendExited{}, Interrupted{}, SignalFailed{}}.at(roll - 37));
     }
+  }
+
+  void observe(Duration now, const Reading& reading) {
+    TrafficReport report{.quiet_window = 0s};
+    if (!arrivals_.empty()) report.last_arrival = report.last_connection = arrivals_.back();
+    // Where a source gives the count, the kernel's zero must make no difference.
+    const bool is_kernels = rules_.inputs == Inputs::kernel;
+    if (is_kernels) {
+      report.count = reading ? Result<ConnectionCount>{{.awaited = *reading}} : reading.failure();
+    }
+    looks_.push_back(now);
+    story_.observe(now, report);
+    if (!is_kernels) story_.at(now, reading ? Event{Counted{*reading}} : CountUnknown{});
   }
 
   /// Whether a low count was read at `when`, or was the last thing read before the deadline.
@@ -128,6 +144,7 @@ class Trial {
   Story story_;
   std::vector<std::pair<Duration, bool>> readings_;
   std::vector<Duration> arrivals_;
+  std::vector<Duration> looks_;
   std::optional<Duration> hurried_at_;
   std::optional<Duration> excused_at_;
   bool ended_ = false;

@@ -44,21 +44,14 @@ TEST_CASE("the time that a drain takes to start belongs to its first phase") {
   CHECK(drain.engine().time_in(Phase::settle) == 3s);
 }
 
-TEST_CASE("each arrival extends the settle phase") {
+TEST_CASE("where only a page is known, each rise of its count extends the settle phase") {
   Story drain{{.timing = in_a_pod}};
   drain.at(0s, StopRequested{SIGTERM});
-  for (const auto when : {2500ms, 3400ms, 4300ms}) drain.arrival_at(when);
+  Count count = 0;
+  for (const auto when : {1000ms, 2500ms, 3400ms, 4300ms}) drain.at(when, Counted{++count});
   drain.at(9s);
   CHECK(drain.entered(Phase::count) == 5300ms);
-  CHECK(drain.all(Action::Kind::report_still_arriving).empty());
-}
-
-TEST_CASE("arrivals that never stop end the settle phase at the maximum, with a warning") {
-  Story drain{{.timing = in_a_pod}};
-  drain.at(0s, StopRequested{SIGTERM});
-  for (auto when = 0ms; when < 15s; when += 500ms) drain.arrival_at(when);
-  CHECK(drain.entered(Phase::count) == 10s);
-  CHECK(drain.all(Action::Kind::report_still_arriving).size() == 1);
+  CHECK(drain.doubts().empty());
 }
 
 TEST_CASE("settling waits for the announcements, but not past the deadline") {
@@ -102,6 +95,21 @@ TEST_CASE("a delay as long as the deadline is judged by its last reading") {
   drain.at(19900ms, Counted{0});
   drain.at(20s);
   CHECK(drain.outcome() == Outcome::drained);
+}
+
+TEST_CASE("a zero from before a pause says nothing about the deadline") {
+  Story drain{{.timing = {.delay = 20s, .max_delay = 20s}}};
+  drain.at(0s, StopRequested{SIGTERM});
+  drain.at(2s, Counted{0});
+  drain.at(20s);
+  CHECK(drain.outcome() == Outcome::unknown);
+}
+
+TEST_CASE("an answer that a pause has held up is not a count") {
+  Story drain{{}};
+  drain.at(0s, StopRequested{SIGTERM});
+  drain.at(5s, Counted{.count = 0, .age = 4s});
+  CHECK(drain.signals_sent().empty());
 }
 
 TEST_CASE("a missed deadline is the outcome although the backend exits later") {

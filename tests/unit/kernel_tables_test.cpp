@@ -2,7 +2,6 @@
 #include "ebbtide/sys/proc.hpp"
 #include "ebbtide/sys/proc_net.hpp"
 #include "ebbtide/sys/sock_diag.hpp"
-#include "ebbtide/traffic/kernel.hpp"
 
 namespace ebbtide::sys {
 namespace {
@@ -24,9 +23,10 @@ TEST_CASE("a table with a cycle has an end") {
 }
 
 TEST_CASE("a client is the same in tcp and in tcp6") {
-  const auto v4 =
-      parse_socket_row(" 0: 0100007F:1F90 0700000A:C000 08 0000000A:00000002 00:0 0 0 0 99 1");
+  const auto v4 = parse_socket_row(
+      Protocol::tcp, " 0: 0100007F:1F90 0700000A:C000 08 0000000A:00000002 00:0 0 0 0 99 1");
   const auto v6 = parse_socket_row(
+      Protocol::tcp,
       " 0: 0000000000000000FFFF00000100007F:1F90 0000000000000000FFFF00000700000A:C000 01 0:0 00:0 "
       "0 0 0 0");
   REQUIRE((v4 && v6));
@@ -34,37 +34,34 @@ TEST_CASE("a client is the same in tcp and in tcp6") {
   CHECK(v4->remote == v6->remote);
   CHECK(std::tuple{v4->local.port, v4->unacknowledged, v4->unread, v4->inode} ==
         std::tuple{8080, 10U, 2U, 99U});
-  CHECK(v4->state == TcpState::close_wait);
-  CHECK_FALSE(parse_socket_row("  sl  local_address rem_address   st tx_queue rx_queue"));
+  CHECK(v4->state == SocketState::close_wait);
+  CHECK_FALSE(
+      parse_socket_row(Protocol::tcp, "  sl  local_address rem_address   st tx_queue rx_queue"));
 }
 
 TEST_CASE("PassiveOpens is found by its name") {
-  CHECK(parse_passive_opens("Ip: A\nIp: 1\nTcp: MaxConn PassiveOpens B\nTcp: -1 42 7\n") == 42U);
-  CHECK_FALSE(parse_passive_opens("Tcp: PassiveOpens\n"));
+  CHECK(parse_snmp("Ip: A\nIp: 1\nTcp: MaxConn PassiveOpens B\nTcp: -1 42 7\n",
+                   "Tcp:", "PassiveOpens") == 42U);
+  CHECK_FALSE(parse_snmp("Tcp: PassiveOpens\n", "Tcp:", "PassiveOpens"));
 }
 
 TEST_CASE("a netlink message with an impossible length fails the listing") {
   for (const char length : {'\0', '\x0f', '\x10', '\x7f'}) {
     std::string message(16, '\0');
     message[0] = length;
-    CHECK(parse_diag(message, [](const Socket&) { FAIL("it has no socket"); }) ==
-          DiagProgress::failed);
+    CHECK(parse_diag(message, [](const Socket&) { FAIL("it has no socket"); }) == std::nullopt);
   }
 }
 
-TEST_CASE("a closed connection is in use only while its client lacks data") {
-  CHECK(traffic::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 2}));
-  CHECK_FALSE(traffic::is_in_use({.state = TcpState::fin_wait1, .unacknowledged = 1}));
-  CHECK_FALSE(traffic::is_in_use({.state = TcpState::fin_wait2}));
-}
-
-TEST_CASE("a client that waits for its answer is not idle") {
-  CHECK(traffic::idle_time({.activity = Activity{5s, 6s, true, true}}) == 5s);
-  CHECK(traffic::idle_time({.activity = Activity{5s, 5s, false, false}}) == 5s);
-  CHECK(traffic::idle_time({.activity = Activity{6s, 5s, true, true}}) == 0s);
-  CHECK(traffic::idle_time({.activity = Activity{5s, 5s, false, true}}) == 0s);
-  CHECK(traffic::idle_time({.unacknowledged = 9, .activity = Activity{5s, 6s, true, true}}) == 0s);
-  CHECK_FALSE(traffic::idle_time({}));
+TEST_CASE("a unix socket's row has its name, with any blanks") {
+  const auto row = [](std::string_view line) {
+    return parse_socket_row(Protocol::unix_domain, line).value();
+  };
+  const auto listener = row("0000000000000000: 00000002 00000000 00010000 0001 01 77 /run/a b");
+  CHECK(std::tuple{listener.state, listener.inode, listener.path} ==
+        std::tuple{SocketState::listening, 77U, "/run/a b"});
+  CHECK(row("0: 00000003 00000000 00000000 0001 03 78 @x").state == SocketState::established);
+  CHECK(row("0: 00000003 00000000 00000000 0001 01 79").state == SocketState::closed);
 }
 
 }  // namespace

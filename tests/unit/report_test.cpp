@@ -11,7 +11,10 @@ namespace {
 using Lines = std::vector<std::string>;
 
 Peer peer(std::string_view address, Count connections, std::optional<Duration> idle) {
-  return {6432, parse_address(address).value(), connections, idle};
+  return {.port = 6432,
+          .address = parse_address(address).value(),
+          .connections = connections,
+          .idle_for = idle};
 }
 
 TEST_CASE("a deadline names who held it, and the remedy if all were idle") {
@@ -21,11 +24,24 @@ TEST_CASE("a deadline names who held it, and the remedy if all were idle") {
                         .at_start = 9,
                         .left = 3,
                         .peers = {peer("10.0.0.7", 2, 19s), peer("fd00::1", 1, 18500ms)},
-                        .signal = SIGINT};
+                        .signal = SIGINT,
+                        .verdict = {{Doubt::connections_left}}};
   CHECK(describe(summary) ==
-        "deadline after 20.0s: 3 connections left on port 6432 from 10.0.0.7 (2), fd00::1 (1), all "
-        "idle for over 18s; --ignore-idle would skip them; 9 at the start; sent INT; settle 3.0s, "
+        "deadline after 20.0s: verdict unsure (connections_left); 3 connections left on port 6432 "
+        "from 10.0.0.7 (2), fd00::1 (1), all "
+        "idle for over 18s; see --wait-for; 9 at the start; sent INT; settle 3.0s, "
         "count 17.0s");
+}
+
+TEST_CASE("a loss is the first thing that a summary says") {
+  const Summary summary{.outcome = Outcome::backend_gone,
+                        .elapsed = 3s,
+                        .signal = SIGTERM,
+                        .verdict = {{Doubt::still_arriving, Doubt::requests_cut}, 2},
+                        .regular_peer = parse_address("10.0.0.1")};
+  CHECK(describe(summary) ==
+        "backend gone after 3.0s: verdict lost (still_arriving, requests_cut), 2 requests cut; "
+        "only 10.0.0.1 kept coming, at even intervals; sent TERM");
 }
 
 TEST_CASE("there is no hint where one peer may be busy") {

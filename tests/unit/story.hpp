@@ -22,11 +22,22 @@ class Story {
     tell(when, event);
   }
 
-  void arrival_at(Duration when) {
-    wake_until(when);
-    engine_.note_arrival(when);
+  /// The kernel is watched without a gap until `when`, and all that time shows `report`.
+  void watch_until(Duration when, TrafficReport report) {
+    observe(now_, report);
+    for (auto look = engine_.next_look(); look && *look < when; look = engine_.next_look()) {
+      observe(std::max(*look, now_), report);
+      if (engine_.next_look().value_or(when) <= now_ + 1ms) break;
+    }
+    observe(when, report);
   }
 
+  void observe(Duration when, TrafficReport report) {
+    report.as_of = report.completed = when;
+    at(when, Observed{std::move(report)});
+  }
+
+  std::vector<Doubt> doubts() const { return engine_.verdict().doubts; }
   Phase phase() const { return engine_.phase(); }
   Outcome outcome() const { return engine_.outcome(); }
   const Engine& engine() const { return engine_; }
@@ -61,10 +72,12 @@ class Story {
   }
 
   void tell(Duration when, const Event& event) {
+    now_ = when;
     for (const auto& action : engine_.handle(when, event)) entries_.push_back({when, action});
   }
 
   Engine engine_;
+  Duration now_{};
   std::vector<Entry> entries_;
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ebbtide/core/events.hpp"
+#include "ebbtide/core/lull.hpp"
 #include "ebbtide/core/plan.hpp"
 
 namespace ebbtide {
@@ -12,9 +13,17 @@ namespace ebbtide {
 /// How long a drain waits for the backend to exit.
 enum class ExitWait { none, bounded, endless };
 
-/// What a final signal gets to take effect, where the wait is bounded.
+/// How long a final signal gets to take effect, where the wait is bounded.
 inline constexpr Duration final_signal_grace = 1s;
 
+/// Where the engine's knowledge of the clients comes from.
+enum class Inputs {
+  source,             ///< Counted and CountUnknown alone. Only a rising count shows an arrival.
+  kernel,             ///< Observed alone.
+  kernel_and_source,  ///< Observed for the arrivals, and the source for the count.
+};
+
+/// All that the engine needs to know of the plan.
 struct Rules {
   Timing timing;
   Order order = Order::count_first;
@@ -22,9 +31,18 @@ struct Rules {
   Signal final_signal = no_signal;
   bool announces = false;
   ExitWait exit_wait = ExitWait::endless;
+  Inputs inputs = Inputs::source;
+  WaitFor wait_for = WaitFor::connections;
+  /// Replaces `timing` once the backend is known to have no socket to serve on.
+  std::optional<Timing> socketless_timing;
+  /// A low count that is older than this is not believed, as after ebbtide has been paused.
+  Duration reading_lifetime = 1500ms;
 };
 
 /// One stop, as a pure state machine. Times count from the stop request.
+///
+/// Its owner passes on every event, sends a Tick at `next_wake`, and sees to it that a listing of
+/// the kernel's sockets begins at `next_look`.
 class Engine {
  public:
   explicit Engine(const Rules& rules) : rules_(rules) {}
@@ -34,33 +52,41 @@ class Engine {
 
   /// When to send a Tick, if nothing else happens first.
   std::optional<Duration> next_wake() const;
-
-  /// Whether an event at `now` could end the settle phase. The caller must then note the latest
-  /// arrival first. Until then, arrivals need not be reported.
-  bool could_settle(Duration now) const;
-  void note_arrival(Duration when);
+  /// When a decision will be waiting for a fresh listing. The time may have passed already.
+  std::optional<Duration> next_look() const;
 
   const Rules& rules() const { return rules_; }
   Phase phase() const { return phase_; }
-  /// How the stop has ended, or would if the backend exited now.
-  Outcome outcome() const { return outcome_.value_or(Outcome::backend_gone); }
+  bool seeks_lull() const { return phase_ == Phase::count && lull_.has_value(); }
+  bool counts_in_kernel() const { return rules_.inputs == Inputs::kernel || kernel_stands_in_; }
   Duration time_in(Phase phase) const { return spent_.at(static_cast<std::size_t>(phase)); }
 
+  /// How the stop has ended, or would if the backend exited now.
+  Outcome outcome() const;
+  Verdict verdict() const;
+
  private:
+  struct TimedCount {
+    Count count;
+    Duration taken;
+  };
+
   void on(const StopRequested& event);
   void on(Joined);
   void on(Announced);
+  void on(const Observed& event);
   void on(Counted event);
-  void on(const CountUnknown&);
+  void on(const CountUnknown& event);
   void on(BackendExited);
   void on(SignalFailed);
   void on(Hurried);
   void on(Interrupted);
   void on(Tick) {}
 
+  void take_kernel_count();
   void follow_the_clock();
-  Duration quiet_at() const;
-  Duration settle_end() const;
+  void end_settling_if_due();
+  void meet_the_deadline();
   Duration give_up_at() const;
   void begin_settling();
   void begin_counting();
@@ -70,18 +96,27 @@ class Engine {
   void finish(Outcome outcome);
   void enter(Phase phase);
   void ask(Action::Kind kind, Signal signal = no_signal);
+  void report(Doubt doubt);
 
   Rules rules_;
   Phase phase_ = Phase::idle;
   Duration now_{};
-  Duration last_arrival_{};
-  std::optional<Count> count_;
+  std::array<Duration, static_cast<std::size_t>(Phase::done) + 1> spent_{};
+  std::vector<Action> actions_;
+
+  TrafficReport traffic_;
+  std::optional<TimedCount> count_;
+  bool kernel_stands_in_ = false;
+  Duration counting_since_{};
+  std::optional<LullSearch> lull_;
+
   Signal unsent_stop_signal_ = no_signal;
+  std::optional<Duration> signalled_at_;
+  std::optional<Duration> exited_at_;
   bool final_signal_sent_ = false;
   bool overdue_ = false;
   std::optional<Outcome> outcome_;
-  std::array<Duration, static_cast<std::size_t>(Phase::done) + 1> spent_{};
-  std::vector<Action> actions_;
+  Verdict verdict_;
 };
 
 }  // namespace ebbtide

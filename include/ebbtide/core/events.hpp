@@ -1,13 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 
 #include "ebbtide/core/reading.hpp"
 #include "ebbtide/core/signal.hpp"
+#include "ebbtide/core/traffic_report.hpp"
+#include "ebbtide/core/verdict.hpp"
 
-/// What the engine hears, and what it asks for.
+/// The events that the engine takes, and the actions that it returns.
 namespace ebbtide {
 
 enum class Phase { idle, announce, settle, count, signal, exit, done };
@@ -27,18 +30,27 @@ std::string_view to_string(Phase phase);
 std::string_view to_string(Outcome outcome);
 
 struct StopRequested {
-  Signal stop_signal = no_signal;  ///< What the backend is to get.
+  Signal stop_signal = no_signal;  ///< The signal that the backend is to get.
 };
 /// Another drain has signalled the backend, so only its exit is left to wait for.
 struct Joined {};
 /// Every announcement has succeeded, failed or timed out.
 struct Announced {};
-/// In the count phase, a reading must have been begun in that phase.
+/// The kernel's sockets have been listed. The engine also takes this event before the stop request,
+/// and after the end, when it only completes the verdict.
+struct Observed {
+  TrafficReport report;
+};
+/// A status page or a program has given the count.
 struct Counted {
   Count count = 0;
+  Duration age{};  ///< How long ago it was asked.
 };
+/// A status page or a program has failed to give the count.
 struct CountUnknown {
   std::string reason;
+  /// Whether the kernel's count is to be used until the source answers again.
+  bool kernel_stands_in = false;
 };
 struct BackendExited {};
 struct SignalFailed {};
@@ -49,22 +61,23 @@ struct Interrupted {};
 /// Only time has passed.
 struct Tick {};
 
-using Event = std::variant<StopRequested, Joined, Announced, Counted, CountUnknown, BackendExited,
-                           SignalFailed, Hurried, Interrupted, Tick>;
+using Event = std::variant<StopRequested, Joined, Announced, Observed, Counted, CountUnknown,
+                           BackendExited, SignalFailed, Hurried, Interrupted, Tick>;
 
 struct Action {
   enum class Kind {
     enter_phase,
     send_stop_signal,
     send_final_signal,
-    report_still_arriving,  ///< --max-delay ended the settle phase.
-    report_deadline,
-    report_overdue,  ///< The backend has outlived the exit time-out.
+    report_doubt,     ///< A limit has ended the settle phase, or the search for a lull.
+    report_deadline,  ///< The wait for clients is over, and some are left.
+    report_overdue,   ///< The backend has outlived the exit time-out.
   };
 
   Kind kind = Kind::enter_phase;
-  Phase phase = Phase::idle;  ///< The one that the engine was in, or entered.
+  Phase phase = Phase::idle;  ///< The phase that the engine was in, or has entered.
   Signal signal = no_signal;
+  std::optional<Doubt> doubt;
 };
 
 }  // namespace ebbtide

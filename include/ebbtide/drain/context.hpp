@@ -4,6 +4,7 @@
 #include "ebbtide/http/client.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/sys/reaper.hpp"
+#include "ebbtide/sys/socket_owners.hpp"
 #include "ebbtide/traffic/own_connections.hpp"
 
 namespace ebbtide::drain {
@@ -16,10 +17,11 @@ struct Context {
   sys::Reaper reaper{loop};
   traffic::OwnConnections own{};
 
-  /// A client whose connections are never counted.
-  http::Client new_client() {
-    return {loop, plan.http, [this](int socket) { own.add(socket); }};
+  /// Give this to an HTTP client, and its connections are never counted.
+  http::Client::SocketObserver own_sockets() {
+    return [this](int socket) { own.add(socket); };
   }
+  http::Client new_client() { return {loop, plan.http, own_sockets()}; }
 };
 
 }  // namespace ebbtide::drain

@@ -1,79 +1,81 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "ebbtide/core/engine.hpp"
 #include "ebbtide/drain/announcer.hpp"
-#include "ebbtide/drain/watcher.hpp"
-#include "ebbtide/report/live_view.hpp"
-#include "ebbtide/report/summary.hpp"
+#include "ebbtide/drain/reporter.hpp"
+#include "ebbtide/drain/source_poller.hpp"
+#include "ebbtide/traffic/monitor.hpp"
 
 namespace ebbtide::drain {
 
-/// What came of trying to signal the backend.
+/// The result of trying to signal the backend.
 struct Sent {
   std::vector<pid_t> pids;
   bool by_another = false;  ///< Another drain has done it.
-  std::string error;        ///< It ends the drain.
+  std::string error;        ///< An error ends the drain.
 };
 
 /// What differs between the backend of `run` and that of `drain`.
 struct Backend {
-  traffic::Scope scope;
+  sys::Scope scope;
   Signal stop_signal = no_signal;
   ExitWait exit_wait = ExitWait::none;
+  std::function<Sent()> send_notify_signal;
   std::function<Sent()> send_stop_signal;
   std::function<Sent()> send_final_signal;
-  /// Optional: whether another drain has sent the stop signal.
+  /// Optional. Tells whether another drain has sent the stop signal.
   std::function<bool()> is_signalled;
-  /// Whether we run on our own: we may have the terminal, and may die with the container.
+  /// True for `drain`, which may draw on the terminal, and dies if the backend is PID 1 and exits.
   bool standalone = false;
 };
 
-/// One drain: it feeds the engine, and carries out what the engine asks for.
+/// One drain. It feeds the engine with events, and carries out the engine's actions.
 class Session {
  public:
-  /// The stop request is now. The drain goes on in the loop.
+  /// The time of this call is that of the stop request. The drain goes on in the loop.
   Session(Context& context, Backend backend);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// For what only the owner can know: BackendExited, Hurried and Interrupted.
+  /// Takes the events that only the owner can know of: BackendExited, Hurried and Interrupted.
   void feed(const Event& event);
 
   bool finished() const { return engine_.phase() == Phase::done; }
-  report::Summary summary() const;
+  report::Summary summary() const { return reporter_.summary(); }
 
  private:
-  Rules make_rules();
   Duration elapsed() const { return sys::now() - start_; }
-  void on_reading(const Reading& reading);
-  void handle(Duration now, const Event& event);
-  void carry_out(const Action& action);
+  std::unique_ptr<traffic::Monitor> make_monitor();
+  void on_report();
+  void on_reading(const Reading& reading, Duration age);
+  bool is_signalled_by_another() const;
+  void handle(const Event& event);
   void enter(Phase phase);
+  void announce();
   void send(const Action& action);
-  void report_deadline();
   void finish();
-  report::Frame frame() const;
 
   Context& context_;
   Backend backend_;
   Instant start_ = sys::now();
-  bool live_;
-  Watcher watcher_;
-  Announcer announcer_;
   Engine engine_;
-  std::optional<report::LiveView> view_;
+  std::unique_ptr<traffic::Monitor> monitor_;  ///< Null where the kernel is not watched.
+  std::optional<SourcePoller> poller_;         ///< Absent where the kernel gives the count.
+  bool kernel_may_stand_in_;
+  Announcer announcer_;
+  Reporter reporter_;
   sys::Ticket alarm_;
 
-  std::optional<Event> consequence_;  ///< Of an action; the engine hears it next.
-  bool settling_ = false;
+  /// An event that an action has caused. The engine gets it once the other actions are done.
+  std::optional<Event> consequence_;
+  bool has_signalled_ = false;
   bool joined_ = false;
-  Signal sent_ = no_signal;
-  std::vector<Peer> holding_peers_;
-  std::string reason_;
+  bool backend_has_exited_ = false;
 };
 
 }  // namespace ebbtide::drain

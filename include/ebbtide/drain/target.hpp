@@ -11,7 +11,7 @@ namespace ebbtide::drain {
 sys::Process find_target(const TargetSpec& spec);
 
 /// The processes whose ports `drain` and `count` watch.
-traffic::Scope scope_of(const Plan& plan, const sys::Process* target);
+sys::Scope scope_of(const Plan& plan, const sys::Process* target);
 
 /// The process that `drain` watches. It gets each signal once, however many drains are run.
 class Target {
@@ -24,6 +24,9 @@ class Target {
   const sys::Process& process() const { return process_; }
   /// Whether any drain has sent the stop signal. With --resend the answer is always no.
   bool is_signalled() const;
+  Sent send_notify_signal() {
+    return send(SignalRecord::Step::notify_signal, context_.plan.notify_signal);
+  }
   Sent send_stop_signal() {
     return send(SignalRecord::Step::stop_signal, context_.plan.drain_signal());
   }

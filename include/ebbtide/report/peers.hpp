@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "ebbtide/core/reading.hpp"
+#include "ebbtide/core/peer.hpp"
 #include "ebbtide/report/json.hpp"
 
-/// Who is connected. Peers come with the busiest first.
+/// Describes who is connected. Each function expects the busiest peer first.
 namespace ebbtide::report {
 
 /// `3 connections left on port 6432 from 10.0.0.7 (2), 10.0.0.9 (1)`, and a hint if all are idle.

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "ebbtide/sys/fd.hpp"
@@ -9,29 +11,42 @@
 
 namespace ebbtide::sys {
 
-/// The sockets of one network namespace: by netlink where that works, and else by /proc.
+/// Totals for a whole network namespace since it was made.
+struct NetworkTotals {
+  std::uint64_t accepted = 0;   ///< TCP connections.
+  std::uint64_t segments = 0;   ///< TCP segments received.
+  std::uint64_t datagrams = 0;  ///< UDP datagrams received, if they were asked for.
+};
+
+/// One network namespace.
 class Network {
  public:
-  /// Ours.
+  /// The namespace of this process.
   Network() = default;
-  /// That of `pid`, which from a host may be a container's.
+  /// The namespace of `pid`, which from a host may be a container's.
   explicit Network(pid_t pid);
 
-  Status list_tcp(const SocketQuery& query, const SocketVisitor& visit) const;
-  Status list_udp(const SocketVisitor& visit) const;
-  std::optional<std::uint64_t> passive_opens() const;
-  /// For read_closes; it owns nothing where there are no such events.
-  Fd subscribe() const;
+  bool is_ours() const { return ours_; }
+  /// Where /proc shows its tables, with a final slash.
+  const std::string& directory() const { return directory_; }
+
+  std::optional<NetworkTotals> read_totals(bool with_datagrams) const;
 
  private:
   std::string directory_ = "/proc/net/";
   bool ours_ = true;
 };
 
+/// Whether the kernel leaves connections out of its listings. gVisor lists neither the accept queue
+/// nor a closed socket that still has data to send.
+bool kernel_hides_connections();
+
 std::optional<Endpoint> local_endpoint(int socket);
 std::optional<Endpoint> remote_endpoint(int socket);
+/// The inode by which listings know a descriptor's socket; 0 if the descriptor is closed.
+std::uint64_t inode_of(int socket);
 
-/// Whether `address` belongs to our network namespace.
+/// Whether `address` is loopback, or is on an interface of our network namespace.
 bool is_local(const Address& address);
 
 /// A listener that never blocks. The wildcard address means both IPv4 and IPv6.

@@ -1,21 +1,23 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "ebbtide/sys/socket.hpp"
 
-/// Sockets by /proc/net, or by /proc/PID/net for that process's network namespace.
+/// Parsers for the files of /proc/net, which stand in where netlink is missing.
 namespace ebbtide::sys {
 
-/// Reads one line of tcp, tcp6, udp or udp6; nothing for the heading.
-std::optional<Socket> parse_socket_row(std::string_view line);
+/// Reads one line of tcp, udp, unix or their IPv6 twins. Returns nothing for the heading, and for a
+/// line that is not understood.
+std::optional<Socket> parse_socket_row(Protocol protocol, std::string_view line);
 
-/// Visits every row of `path` and of its IPv6 twin, which is absent where IPv6 is off.
-Status list_by_proc(const std::string& path, const SocketVisitor& visit);
+/// A counter in the text of snmp, such as `Tcp:` `PassiveOpens`.
+std::optional<std::uint64_t> parse_snmp(std::string_view text, std::string_view protocol,
+                                        std::string_view name);
 
-/// From the text of snmp: how many TCP connections the network namespace has ever accepted.
-std::optional<std::uint64_t> parse_passive_opens(std::string_view text);
+/// A counter in the text of snmp6, such as `Udp6InDatagrams`.
+std::optional<std::uint64_t> parse_snmp6(std::string_view text, std::string_view name);
 
 }  // namespace ebbtide::sys

@@ -2,25 +2,28 @@
 
 #include <string_view>
 
+#include "ebbtide/sys/budget.hpp"
 #include "ebbtide/sys/fd.hpp"
 #include "ebbtide/sys/socket.hpp"
 
-/// TCP sockets by NETLINK_SOCK_DIAG, which needs no privilege.
+/// Sockets through NETLINK_SOCK_DIAG, the interface that `ss` uses. It needs no privilege.
 namespace ebbtide::sys {
 
-enum class DiagProgress { more, done, failed };
+/// Reads one datagram of a listing or of close events. Returns nothing if it is malformed, or
+/// carries the kernel's refusal.
+std::optional<Progress> parse_diag(std::string_view datagram, const SocketVisitor& visit);
 
-/// Reads one datagram of a listing or of events.
-DiagProgress parse_diag(std::string_view datagram, const SocketVisitor& visit);
+/// Asks for a listing of TCP or unix sockets. The result owns nothing where netlink is missing.
+Fd request_listing(const SocketQuery& query);
 
-/// Lists IPv4 and IPv6 in constant memory. Returns false if netlink is not to be had.
-bool list_by_netlink(const SocketQuery& query, const SocketVisitor& visit);
+/// Visits the sockets in the next datagram of a listing. Returns nothing if the listing failed.
+std::optional<Progress> read_listing(const Fd& listing, const SocketVisitor& visit);
 
-/// A descriptor that is told of the end of each TCP socket in our network namespace.
+/// A descriptor that gets an event whenever a TCP socket of our network namespace is destroyed.
 Fd subscribe_to_closes();
 
-/// Visits the closes that are waiting, or a bounded share of a flood. Returns false if some were
-/// lost.
+/// Visits the close events that are waiting, up to a bound. Returns false if some were lost, or are
+/// still waiting.
 bool read_closes(const Fd& subscription, const SocketVisitor& visit);
 
 }  // namespace ebbtide::sys

@@ -3,33 +3,34 @@
 #include <cstdint>
 #include <vector>
 
-#include "ebbtide/core/address.hpp"
 #include "ebbtide/core/time.hpp"
+#include "ebbtide/sys/socket.hpp"
 
 namespace ebbtide::traffic {
 
 /// The connections that ebbtide itself has made, so that they are never taken for clients.
 class OwnConnections {
  public:
-  /// Takes note of a socket of ours.
+  /// Takes note of a socket of ours. Call it whenever the socket is used, and before it is closed.
   void add(int socket);
 
-  /// Whether a connection from `peer` is ours. Asking keeps the entry, since a hung backend can
-  /// hold its end long after we have closed ours.
-  bool recognise(const Endpoint& peer);
+  /// Whether this socket of the backend is the other end of one of ours.
+  ///
+  /// The endpoints alone do not tell, because the kernel gives our source port to a real client
+  /// once we are done with it. Nor does it help to forget a connection when we close it, because a
+  /// backend that hangs keeps its end open.
+  bool has(const sys::Socket& socket, Instant now) const;
 
-  /// Call it after each listing: forgets those that none has shown for a while, as their ports
-  /// may go to real clients.
-  void prune();
-
-  /// How many have ever been accepted in this network namespace.
+  /// How many of them have been accepted in this network namespace.
   std::uint64_t accepted() const { return accepted_; }
 
  private:
   struct Entry {
+    int descriptor;
+    std::uint64_t inode;
     Endpoint local;
-    Instant last_seen;
-    bool accepted = false;
+    Endpoint remote;  ///< Its port is 0 until it is connected.
+    Instant last_used;
   };
 
   std::vector<Entry> entries_;

@@ -1,4 +1,4 @@
-#include "ebbtide/drain/ready_port.hpp"
+#include "ebbtide/ready/ready_port.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -11,13 +11,13 @@
 
 #include "ebbtide/core/exit.hpp"
 
-namespace ebbtide::drain {
+namespace ebbtide::ready {
 namespace {
 
 constexpr std::size_t most_clients = 64;
 constexpr int accepts_per_turn = 16;
 constexpr Duration time_to_ask = 2s;
-constexpr Duration verdict_lifetime = 100ms;
+constexpr Duration check_lifetime = 100ms;
 
 }  // namespace
 
@@ -27,15 +27,19 @@ sys::Fd open_ready_port(const Endpoint& endpoint) {
     throw Fatal(ExitCode::failed, fmt::format("--ready-port {}: {}; choose another address or port",
                                               endpoint.port, listener.error()));
   }
-  // The kernel keeps a silent client to itself for a while, and a real probe comes with its
-  // request.
+  // With this, the kernel holds back a connection until it has data. A real probe sends its request
+  // at once, so only idle connections are delayed.
   const int seconds = time_to_ask / 1s;
   ::setsockopt(listener->get(), IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
   return std::move(*listener);
 }
 
-ReadyPort::ReadyPort(Context& context, sys::Fd listener, traffic::Scope scope)
-    : context_(context), listener_(std::move(listener)), readiness_(context, scope) {
+ReadyPort::ReadyPort(sys::Loop& loop, report::Log& log, const sys::Fd& listener, const Plan& plan,
+                     traffic::Scope scope, http::Client::SocketObserver observer)
+    : loop_(loop),
+      log_(log),
+      listener_(listener),
+      readiness_(loop, plan, scope, std::move(observer)) {
   listen();
 }
 
@@ -47,7 +51,7 @@ void ReadyPort::begin_draining() {
 }
 
 void ReadyPort::listen() {
-  acceptor_ = context_.loop.watch(listener_.get(), POLLIN, [this](short) { accept(); });
+  acceptor_ = loop_.watch(listener_.get(), POLLIN, [this](short) { accept(); });
 }
 
 void ReadyPort::accept() {
@@ -55,24 +59,24 @@ void ReadyPort::accept() {
     sys::Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
     if (!socket) {
       // Out of descriptors, the listener stays readable, and the loop would spin.
-      if (errno != EAGAIN) acceptor_ = context_.loop.after(20ms, [this] { listen(); });
+      if (errno != EAGAIN) acceptor_ = loop_.after(20ms, [this] { listen(); });
       return;
     }
     if (clients_.size() == most_clients) make_room();
     const auto client = clients_.insert(clients_.end(), {.socket = std::move(socket)});
     client->reader =
-        context_.loop.watch(client->socket.get(), POLLIN, [this, client](short) { read(client); });
-    client->expiry = context_.loop.after(time_to_ask, [this, client] { clients_.erase(client); });
+        loop_.watch(client->socket.get(), POLLIN, [this, client](short) { read(client); });
+    client->expiry = loop_.after(time_to_ask, [this, client] { clients_.erase(client); });
     read(client);
   }
 }
 
 void ReadyPort::make_room() {
-  const auto dawdler = std::find_if(clients_.begin(), clients_.end(), [](const Client& client) {
+  const auto slow_client = std::find_if(clients_.begin(), clients_.end(), [](const Client& client) {
     return client.probe == http::Probe::incomplete;
   });
-  if (dawdler == clients_.end()) return answer(clients_.begin());
-  clients_.erase(dawdler);
+  if (slow_client == clients_.end()) return answer(clients_.begin());
+  clients_.erase(slow_client);
 }
 
 void ReadyPort::read(Place client) {
@@ -90,10 +94,10 @@ void ReadyPort::read(Place client) {
   client->expiry = {};
   if (std::exchange(checking_, true)) return;
   readiness_.check([this](const std::string& problem) {
-    if (!problem.empty()) context_.log.debug("not_ready", "not ready: " + problem);
+    if (!problem.empty()) log_.debug("not_ready", "not ready: " + problem);
     checking_ = false;
     ready_ = problem.empty();
-    ready_is_fresh_until_ = sys::now() + verdict_lifetime;
+    ready_is_fresh_until_ = sys::now() + check_lifetime;
     answer_all_waiting();
   });
 }
@@ -114,4 +118,4 @@ void ReadyPort::answer_all_waiting() {
   }
 }
 
-}  // namespace ebbtide::drain
+}  // namespace ebbtide::ready

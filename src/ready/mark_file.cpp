@@ -1,4 +1,4 @@
-#include "ebbtide/drain/mark_file.hpp"
+#include "ebbtide/ready/mark_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,13 +7,15 @@
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/proc.hpp"
 
-namespace ebbtide::drain {
+namespace ebbtide::ready {
 
 Result<bool> create_mark(const std::string& path) {
-  if (is_marked(path)) return false;
+  const auto found = look_for_mark(path);
+  if (found == Mark::current) return false;
+  if (found == Mark::stale) (void)remove_mark(path);
   const auto file = sys::open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW);
   if (!file) return sys::system_error("cannot create " + path);
-  // One that could not be removed must still look new, and the kernel's own stamp is coarse.
+  // A stale mark that could not be removed must look new, and the kernel's own stamp is coarse.
   const auto time = sys::to_timespec(sys::read_clock(CLOCK_REALTIME));
   const std::array times{time, time};
   if (::futimens(file.get(), times.data()) != 0) ::futimens(file.get(), nullptr);
@@ -27,14 +29,13 @@ Status remove_mark(const std::string& path) {
   return sys::system_error("cannot remove " + path);
 }
 
-bool is_marked(const std::string& path) {
+Mark look_for_mark(const std::string& path) {
   struct stat mark{};
-  if (::stat(path.c_str(), &mark) != 0) return false;
+  if (::stat(path.c_str(), &mark) != 0) return Mark::absent;
   const auto main = sys::container_main_process();
   const auto age = sys::read_clock(CLOCK_REALTIME) - sys::to_duration(mark.st_mtim);
-  if (!main || main->pid == ::getpid() || age <= sys::age_of(*main)) return true;
-  (void)remove_mark(path);
-  return false;
+  const bool is_stale = main && main->pid != ::getpid() && age > sys::age_of(*main);
+  return is_stale ? Mark::stale : Mark::current;
 }
 
-}  // namespace ebbtide::drain
+}  // namespace ebbtide::ready

@@ -2,21 +2,24 @@
 
 #include <list>
 
-#include "ebbtide/drain/readiness.hpp"
 #include "ebbtide/http/probe.hpp"
+#include "ebbtide/ready/readiness.hpp"
+#include "ebbtide/report/log.hpp"
 
-namespace ebbtide::drain {
+namespace ebbtide::ready {
 
 /// Opens --ready-port. Throws Fatal if that fails.
 sys::Fd open_ready_port(const Endpoint& endpoint);
 
 /// Answers readiness probes: 200 while the backend is ready, and 503 before that and in a drain.
 ///
-/// It faces the network from PID 1, so its connections, their bytes, their time and the work of
-/// one turn of the loop are all bounded, and a flood of probes makes few checks of the backend.
+/// Anyone on the network can reach it, and it runs in PID 1. So it limits the number of its
+/// connections, their size and their time, and a flood of probes causes few checks of the backend.
 class ReadyPort {
  public:
-  ReadyPort(Context& context, sys::Fd listener, traffic::Scope scope);
+  /// `listener` stays the caller's, so that the port stays open if this has to be made anew.
+  ReadyPort(sys::Loop& loop, report::Log& log, const sys::Fd& listener, const Plan& plan,
+            traffic::Scope scope, http::Client::SocketObserver observer);
   ReadyPort(const ReadyPort&) = delete;
   ReadyPort& operator=(const ReadyPort&) = delete;
 
@@ -40,8 +43,9 @@ class ReadyPort {
   void answer(Place client);
   void answer_all_waiting();
 
-  Context& context_;
-  sys::Fd listener_;
+  sys::Loop& loop_;
+  report::Log& log_;
+  const sys::Fd& listener_;
   Readiness readiness_;
   sys::Ticket acceptor_;
   std::list<Client> clients_;  ///< The oldest first.
@@ -51,4 +55,4 @@ class ReadyPort {
   Instant ready_is_fresh_until_;
 };
 
-}  // namespace ebbtide::drain
+}  // namespace ebbtide::ready

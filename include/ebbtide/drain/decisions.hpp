@@ -1,0 +1,27 @@
+#pragma once
+
+#include "ebbtide/core/engine.hpp"
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/sys/socket_owners.hpp"
+#include "ebbtide/traffic/schedule.hpp"
+
+/// The choices that a drain makes around its engine. All are pure.
+namespace ebbtide::drain {
+
+/// Whether the kernel's sockets are to be watched. That takes ports or processes which say what is
+/// the backend's, and something to wait for.
+bool watches_kernel(const Plan& plan, sys::Scope scope);
+
+Rules make_rules(const Plan& plan, sys::Scope scope, ExitWait exit_wait);
+
+/// How closely the kernel's sockets are to be watched, in the engine's present state.
+traffic::Schedule make_schedule(const Plan& plan, const Engine& engine,
+                                const TrafficReport& latest);
+
+/// How long `drain` waits for its target to exit.
+ExitWait exit_wait_of_hook(const Plan& plan);
+
+/// The exit code of `drain`, unless it was interrupted.
+ExitCode exit_code(const Plan& plan, Outcome outcome);
+
+}  // namespace ebbtide::drain

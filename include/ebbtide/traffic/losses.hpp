@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ebbtide/core/reading.hpp"
+#include "ebbtide/core/time.hpp"
+
+namespace ebbtide::traffic {
+
+/// What became of a client when its connection ended.
+enum class Ending { finished, maybe_cut, cut };
+
+/// Counts the connections that the stop has cut.
+///
+/// Connections also end unanswered in ordinary service, as when a client gives up. So only those
+/// count that end after the backend was signalled, or when it exits.
+class Losses {
+ public:
+  void note(Duration when, Ending ending);
+
+  /// Endings count from `when`, which may lie up to a second in the past. The first call decides.
+  void count_from(Duration when);
+
+  Count cut() const { return cut_; }
+  Count maybe_cut() const { return maybe_cut_; }
+
+ private:
+  struct Entry {
+    Duration when;
+    Ending ending;
+  };
+
+  std::optional<Duration> from_;
+  std::vector<Entry> recent_;
+  Count cut_ = 0;
+  Count maybe_cut_ = 0;
+};
+
+}  // namespace ebbtide::traffic

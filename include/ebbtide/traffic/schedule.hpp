@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "ebbtide/core/traffic_report.hpp"
+
+namespace ebbtide::traffic {
+
+/// How closely the kernel's sockets are to be watched.
+struct Schedule {
+  /// The time between listings. Where they are expensive, they are made less often.
+  Duration period = 100ms;
+  /// The share of a core that regular listings may take, as its inverse: 30 is about 3%.
+  int thrift = 30;
+  /// A time from which a decision waits for a listing.
+  std::optional<Duration> needed_at;
+  /// A listing is also made as soon as this many more connections have closed. 0 turns that off.
+  Count after_closes = 0;
+};
+
+/// When the next listing begins. The last one gave `last` and took `cost` of CPU, and `closes`
+/// connections have closed since.
+Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
+                      Count closes);
+
+}  // namespace ebbtide::traffic

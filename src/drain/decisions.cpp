@@ -1,0 +1,69 @@
+#include "ebbtide/drain/decisions.hpp"
+
+#include <algorithm>
+
+namespace ebbtide::drain {
+namespace {
+
+/// Shorter than the delay of an ACK, so that a listing usually falls between a request and its ACK.
+constexpr Duration close_watch = 25ms;
+
+}  // namespace
+
+bool watches_kernel(const Plan& plan, sys::Scope scope) {
+  if (plan.wait_for == WaitFor::nothing && plan.timing.settle == 0s) return false;
+  return !plan.kernel.ports.empty() || scope.kind != sys::Scope::Kind::none;
+}
+
+Rules make_rules(const Plan& plan, sys::Scope scope, ExitWait exit_wait) {
+  const bool has_source = plan.source != SourceKind::kernel;
+  Rules rules{.timing = plan.timing,
+              .order = plan.order,
+              .threshold = plan.threshold,
+              .final_signal = plan.final_signal,
+              .announces = plan.announces(),
+              .exit_wait = exit_wait,
+              .wait_for = plan.wait_for,
+              .reading_lifetime = 500ms + (has_source ? plan.probe_timeout + plan.interval : 0s)};
+  if (watches_kernel(plan, scope)) {
+    rules.inputs = has_source ? Inputs::kernel_and_source : Inputs::kernel;
+  }
+  // A status page on a port shows that there is a server, even if its sockets cannot be seen.
+  if (plan.url.empty() || !plan.http.unix_socket.empty()) {
+    rules.socketless_timing = plan.portless_timing;
+  }
+  return rules;
+}
+
+traffic::Schedule make_schedule(const Plan& plan, const Engine& engine,
+                                const TrafficReport& latest) {
+  traffic::Schedule schedule{.period = plan.interval, .needed_at = engine.next_look()};
+  const bool follows_requests = plan.wait_for != WaitFor::connections || plan.kernel.ignore_idle;
+  if (engine.phase() > Phase::count) {
+    schedule.period = 1s;
+  } else if (engine.seeks_lull()) {
+    schedule.period = 4ms;
+    schedule.thrift = 6;
+  } else if (engine.phase() < Phase::count ? engine.rules().timing.settle > 0s : follows_requests) {
+    schedule.period = std::min(plan.interval, close_watch);
+  }
+  if (engine.phase() == Phase::count && engine.counts_in_kernel() && latest.count) {
+    schedule.after_closes = std::max(latest.count->awaited, plan.threshold) - plan.threshold;
+  }
+  return schedule;
+}
+
+ExitWait exit_wait_of_hook(const Plan& plan) {
+  if (plan.drain_signal() == no_signal && !plan.wait_exit) return ExitWait::none;
+  // When a hook returns, the kubelet sends TERM, which would cut the backend's own shutdown short.
+  return plan.in_kubernetes ? ExitWait::endless : ExitWait::bounded;
+}
+
+ExitCode exit_code(const Plan& plan, Outcome outcome) {
+  if (outcome == Outcome::failed) return ExitCode::failed;
+  if (plan.succeed_on_deadline) return ExitCode::ok;
+  if (outcome == Outcome::deadline || outcome == Outcome::gave_up) return ExitCode::deadline;
+  return outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
+}
+
+}  // namespace ebbtide::drain

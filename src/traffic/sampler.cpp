@@ -1,0 +1,199 @@
+#include "ebbtide/traffic/sampler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ebbtide/sys/clock.hpp"
+#include "ebbtide/sys/sock_diag.hpp"
+
+namespace ebbtide::traffic {
+namespace {
+
+using sys::Progress;
+using sys::Protocol;
+using Kind = sys::SocketQuery::Kind;
+
+/// How often to look for new UDP and unix listeners.
+constexpr Duration full_refresh_period = 1s;
+
+Duration age_of_backend(Scope scope) {
+  const auto root = sys::read_process(scope.root != 0 ? scope.root : 1);
+  return root ? sys::age_of(*root) : 0s;
+}
+
+}  // namespace
+
+Sampler::Sampler(const Plan& plan, Scope scope, const OwnConnections& own, Instant origin,
+                 bool recalls)
+    : scope_(scope),
+      own_(own),
+      origin_(origin),
+      recalls_(recalls),
+      ports_are_given_(!plan.kernel.ports.empty()),
+      discovery_(plan, scope) {
+  end_.kernel_hides_connections = sys::kernel_hides_connections();
+  if (recalls) end_.backend_age = age_of_backend(scope);
+}
+
+Sample Sampler::list(sys::Budget budget) {
+  Sample sample;
+  step();
+  while (!sample.end) {
+    const auto progress = work(budget, sample);
+    if (progress && *progress == Progress::more) break;
+    if (!progress) end_.error = progress.error();
+    if (stage_ == Stage::end) {
+      stage_ = Stage::begin;
+    } else {
+      stage_ = progress ? static_cast<Stage>(static_cast<int>(stage_) + 1) : Stage::end;
+    }
+  }
+  add_closes(sample);
+  return sample;
+}
+
+Sample Sampler::take_closes() {
+  Sample sample;
+  now_ = sys::now();
+  add_closes(sample);
+  return sample;
+}
+
+Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
+  // The first listing also looks for connections whose listener is gone.
+  const bool seeks_strays = is_first_ && !ports_are_given_;
+  switch (stage_) {
+    case Stage::begin:
+      begin_listing();
+      break;
+    case Stage::listeners: {
+      auto progress = discovery_.refresh(budget, protocols_);
+      if (progress && *progress == Progress::done) begin_connections();
+      return progress;
+    }
+    case Stage::tcp: {
+      if (listed_ports_.empty() && !sockets().has_proxy() && !seeks_strays) break;
+      const Port port = listed_ports_.size() == 1 && !seeks_strays ? listed_ports_[0] : Port{0};
+      return resume_listing({Protocol::tcp, Kind::connections, port}, budget,
+                            [&](const auto& socket) { take_connection(socket, sample); });
+    }
+    case Stage::unix_domain: {
+      if (listed_paths_ == 0 && !seeks_strays) break;
+      auto progress = resume_listing({Protocol::unix_domain, Kind::connections}, budget,
+                                     [&](const auto& socket) { take_unix_socket(socket, sample); });
+      if (progress || listed_paths_ > 0) return progress;
+      break;
+    }
+    case Stage::time_waits:
+      if (!is_first_ || !recalls_ || sockets().has_none()) break;
+      return resume_listing({Protocol::tcp, Kind::time_waits}, budget,
+                            [&](const auto& socket) { take_remnant(socket, sample); });
+    case Stage::end:
+      end_listing(budget, sample);
+      break;
+  }
+  return Progress::done;
+}
+
+Result<Progress> Sampler::resume_listing(const sys::SocketQuery& query, sys::Budget& budget,
+                                         const sys::SocketVisitor& visit) {
+  if (!listing_) listing_.emplace(discovery_.network(), query);
+  auto progress = listing_->resume(budget, visit);
+  if (!progress || *progress == Progress::done) listing_.reset();
+  return progress;
+}
+
+void Sampler::step() {
+  now_ = sys::now();
+  end_.longest_step = std::max(end_.longest_step, now_ - std::exchange(last_step_, now_));
+}
+
+void Sampler::begin_listing() {
+  end_.longest_step = 0s;
+  end_.begun = now_ - origin_;
+  end_.error.clear();
+  queued_unix_clients_ = 0;
+  const bool is_full = now_ >= next_full_refresh_;
+  if (is_full) next_full_refresh_ = now_ + full_refresh_period;
+  protocols_ = is_full ? Discovery::Protocols::all : Discovery::Protocols::tcp;
+}
+
+void Sampler::begin_connections() {
+  // A kernel without tcp_diag accepts the subscription, and then stays silent.
+  if (is_first_ && discovery_.has_netlink()) subscription_ = sys::subscribe_to_closes();
+  listed_ports_ = sockets().ports();
+  listed_paths_ = sockets().unix_paths().size();
+  end_.totals_before = read_totals();
+}
+
+void Sampler::end_listing(sys::Budget& budget, Sample& sample) {
+  end_.totals_after = read_totals();
+  if (is_first_ && !discovery_.is_searching()) discovery_.search(budget);
+  discovery_.sockets().update();
+  end_.hears_closes = static_cast<bool>(subscription_);
+  end_.found_new_port = sockets().ports().size() > listed_ports_.size() ||
+                        sockets().unix_paths().size() > listed_paths_;
+  end_.has_no_socket = sockets().has_none() && end_.error.empty();
+  end_.serves_udp = sockets().serves_udp();
+  end_.serves_unix = !sockets().unix_paths().empty();
+  end_.lacks_tcp = sockets().is_unix_only() && !sockets().has_proxy();
+  step();
+  sample.end = end_;
+  is_first_ &= !end_.error.empty();
+}
+
+void Sampler::take_connection(const sys::Socket& socket, Sample& sample) {
+  if (!add_if_concerned(socket, sample.flows) && is_first_) discovery_.sockets().note_stray(socket);
+}
+
+void Sampler::take_unix_socket(const sys::Socket& socket, Sample& sample) {
+  const bool listens = socket.state == sys::SocketState::listening;
+  if (listens || socket.inode == 0) {
+    // Netlink gives only the length of an accept queue, and /proc lists its members with no inode.
+    for (auto left = listens ? socket.unread : 1; left > 0; --left) {
+      add_if_concerned({.protocol = Protocol::unix_domain,
+                        .state = sys::SocketState::syn_received,
+                        .id = ++queued_unix_clients_,
+                        .path = socket.path},
+                       sample.flows);
+    }
+  } else if (socket.peer_inode != 0U || socket.unread > 0) {
+    take_connection(socket, sample);
+    // Among all visible processes, a client cannot be told from a part of the backend.
+    const bool may_be_internal = is_first_ && scope_.kind != Scope::Kind::visible;
+    if (may_be_internal && sockets().role_of(socket)) discovery_.sockets().note_unix_peer(socket);
+  }
+}
+
+void Sampler::take_remnant(sys::Socket socket, Sample& sample) const {
+  if (add_if_concerned(socket, sample.remnants)) return;
+  // TIME_WAIT stays with the end that closed first, and a local client's end is listed too.
+  std::swap(socket.local, socket.remote);
+  if (socket.local.address.is_loopback() || socket.local.address == socket.remote.address) {
+    add_if_concerned(socket, sample.remnants);
+  }
+}
+
+bool Sampler::add_if_concerned(const sys::Socket& socket, std::vector<Flow>& flows) const {
+  const auto role = sockets().role_of(socket);
+  if (role && !own_.has(socket, now_)) flows.push_back({socket, *role});
+  return role.has_value();
+}
+
+void Sampler::add_closes(Sample& sample) const {
+  if (subscription_) {
+    sample.closes_lost = !sys::read_closes(
+        subscription_, [&](const auto& socket) { add_if_concerned(socket, sample.closes); });
+  }
+  sample.time = sys::now() - origin_;
+}
+
+std::optional<sys::NetworkTotals> Sampler::read_totals() const {
+  auto totals = discovery_.network().read_totals(sockets().serves_udp());
+  if (totals && discovery_.network().is_ours()) {
+    totals->accepted -= std::min(totals->accepted, own_.accepted());
+  }
+  return totals;
+}
+
+}  // namespace ebbtide::traffic

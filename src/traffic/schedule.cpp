@@ -1,0 +1,24 @@
+#include "ebbtide/traffic/schedule.hpp"
+
+#include <algorithm>
+
+namespace ebbtide::traffic {
+
+Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
+                      Count closes) {
+  // Once listings are half a second apart, they may take more of a core, up to a tenth.
+  auto due =
+      last.as_of + std::max({schedule.period, std::min<Duration>(cost * schedule.thrift, 500ms),
+                             cost * std::min(schedule.thrift, 10)});
+  // However urgent a listing is, the backend keeps most of the core.
+  if (schedule.needed_at) {
+    const auto rested = last.completed + std::max<Duration>(cost * 3, 500us);
+    due = std::min(due, std::max(*schedule.needed_at, rested));
+  }
+  if (schedule.after_closes > 0 && closes >= schedule.after_closes) {
+    due = std::min(due, last.completed + cost * 8);
+  }
+  return due;
+}
+
+}  // namespace ebbtide::traffic

@@ -1,0 +1,63 @@
+#include "catch.hpp"
+#include "ebbtide/drain/decisions.hpp"
+
+namespace ebbtide::drain {
+namespace {
+
+constexpr sys::Scope nobody{};
+constexpr sys::Scope a_target{sys::Scope::Kind::tree, 7};
+
+TEST_CASE("the kernel is watched wherever ports or processes say what is the backend's") {
+  Plan page{.source = SourceKind::json, .url = "http://db/status"};
+  CHECK(make_rules(page, nobody, ExitWait::none).inputs == Inputs::source);
+  CHECK(make_rules(page, a_target, ExitWait::none).inputs == Inputs::kernel_and_source);
+  CHECK(make_rules({.kernel = {.ports = {80}}}, nobody, ExitWait::none).inputs == Inputs::kernel);
+  CHECK_FALSE(watches_kernel({.wait_for = WaitFor::nothing}, a_target));
+}
+
+TEST_CASE("a backend with a status page on a port is never taken for a batch job") {
+  CHECK(make_rules({}, a_target, ExitWait::none).socketless_timing);
+  CHECK_FALSE(make_rules({.url = "http://db/"}, a_target, ExitWait::none).socketless_timing);
+}
+
+TEST_CASE("the next count comes as soon as enough connections have closed") {
+  const Plan plan{.interval = 10min, .threshold = 2};
+  Engine engine{make_rules(plan, a_target, ExitWait::endless)};
+  const TrafficReport report{.as_of = 1s, .completed = 1s, .count = ConnectionCount{.awaited = 5}};
+  engine.handle(0s, StopRequested{SIGTERM});
+  engine.handle(1s, Observed{report});
+  const auto schedule = make_schedule(plan, engine, report);
+  CHECK(traffic::next_listing(schedule, report, 1ms, 2) == 10s);
+  CHECK(traffic::next_listing(schedule, report, 1ms, 3) == 1008ms);
+}
+
+TEST_CASE("expensive listings are made less often") {
+  const auto period = [](Duration cost) { return traffic::next_listing({25ms}, {}, cost, 0); };
+  CHECK(period(100us) == 25ms);
+  CHECK(period(2ms) == 60ms);
+  CHECK(period(30ms) == 500ms);
+  CHECK(period(200ms) == 2s);
+}
+
+TEST_CASE(
+    "a hook waits for the exit of a target that it has told to stop, in a pod without limit") {
+  CHECK(exit_wait_of_hook({.in_kubernetes = true, .target = {.pid = 1}}) == ExitWait::none);
+  Plan plan{.target = {.pid = 1}};
+  SECTION("by a signal") { plan.signals.signal = SIGQUIT; }
+  SECTION("in another way") { plan.wait_exit = true; }
+  CHECK(exit_wait_of_hook(plan) == ExitWait::bounded);
+  plan.in_kubernetes = true;
+  CHECK(exit_wait_of_hook(plan) == ExitWait::endless);
+}
+
+TEST_CASE("--on-deadline succeed excuses a deadline, but not a failure") {
+  const Plan lenient{.succeed_on_deadline = true};
+  CHECK(exit_code({}, Outcome::backend_gone) == ExitCode::ok);
+  CHECK(exit_code({}, Outcome::gave_up) == ExitCode::deadline);
+  CHECK(exit_code({}, Outcome::unknown) == ExitCode::unknown);
+  CHECK(exit_code(lenient, Outcome::unknown) == ExitCode::ok);
+  CHECK(exit_code(lenient, Outcome::failed) == ExitCode::failed);
+}
+
+}  // namespace
+}  // namespace ebbtide::drain

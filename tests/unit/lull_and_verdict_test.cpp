@@ -1,0 +1,107 @@
+#include "catch.hpp"
+#include "story.hpp"
+
+namespace ebbtide {
+namespace {
+
+using Doubts = std::vector<Doubt>;
+
+Story stopped(WaitFor wait_for, Order order = Order::count_first) {
+  Story drain{{.order = order, .inputs = Inputs::kernel, .wait_for = wait_for}};
+  drain.at(0s, StopRequested{SIGTERM});
+  return drain;
+}
+
+TrafficReport with(const ConnectionCount& count) { return {.count = count}; }
+
+/// `requests` of them, of which the oldest began a moment ago.
+void in_flight(Story& drain, Duration now, Count requests) {
+  drain.observe(now, with({.awaited = requests, .unfinished = 4, .oldest_request = now - 50ms}));
+}
+
+TEST_CASE("after the doubt limit, the signal goes out in the first lull") {
+  auto drain = stopped(WaitFor::requests);
+  in_flight(drain, 10s, 2);
+  in_flight(drain, 10200ms, 1);
+  drain.observe(10300ms, with({.unfinished = 4}));
+  CHECK(drain.entered(Phase::signal) == 10300ms);
+  CHECK(drain.outcome() == Outcome::drained);
+  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+}
+
+TEST_CASE("with no lull, it takes a moment as quiet as the quietest so far, within two seconds") {
+  const auto [later, when] = GENERATE(table<Count, Duration>({{1, 11600ms}, {2, 11800ms}}));
+  auto drain = stopped(WaitFor::requests);
+  for (Duration now = 10s; now < 13s; now += 100ms) {
+    in_flight(drain, now, now == 10500ms ? 1 : now == 11600ms ? later : 3);
+  }
+  CHECK(drain.entered(Phase::signal) == when);
+  CHECK(drain.doubts() == Doubts{Doubt::no_lull});
+}
+
+TEST_CASE("a request that was waiting at the doubt limit may run to the deadline") {
+  auto drain = stopped(WaitFor::http_requests);
+  for (Duration now = 10s; now < 21s; now += 100ms) {
+    drain.observe(now, with({.awaited = 1, .oldest_request = 9s}));
+  }
+  CHECK(drain.entered(Phase::signal) == 20s);
+}
+
+TEST_CASE("by default, an idle connection holds the count to the deadline") {
+  auto drain = stopped(WaitFor::connections);
+  for (Duration now = 1s; now < 21s; now += 100ms) drain.observe(now, with({.awaited = 1}));
+  CHECK(drain.entered(Phase::signal) == 20s);
+  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+}
+
+TEST_CASE("a worker is signalled at once") {
+  CHECK(stopped(WaitFor::nothing).entered(Phase::signal) == 0s);
+}
+
+TEST_CASE("a zero that may have missed a client is checked again at once") {
+  auto drain = stopped(WaitFor::connections);
+  drain.observe(1s, with({.margin = 1}));
+  CHECK(drain.signals_sent().empty());
+  CHECK(drain.engine().next_look() < 1001ms);
+}
+
+TEST_CASE("where the kernel hides connections, a zero counts only from the doubt limit") {
+  auto drain = stopped(WaitFor::connections);
+  drain.watch_until(15s, with({.hides_some = true}));
+  CHECK(drain.entered(Phase::signal) == 10s);
+  CHECK(drain.doubts() == Doubts{Doubt::traffic_unseen});
+}
+
+TEST_CASE("the kernel's count replaces a page only while that fails") {
+  Story drain{{.inputs = Inputs::kernel_and_source}};
+  drain.at(0s, StopRequested{SIGTERM});
+  drain.at(1s, CountUnknown{"refused"});
+  drain.observe(2s, with({}));
+  CHECK(drain.signals_sent().empty());
+  drain.at(3s, CountUnknown{"refused", true});
+  drain.observe(4s, with({}));
+  CHECK(drain.entered(Phase::signal) == 4s);
+}
+
+TEST_CASE("a stop that cut requests is never drained") {
+  auto drain = stopped(WaitFor::connections, Order::signal_first);
+  drain.observe(10ms, with({}));
+  drain.at(20ms, BackendExited{});
+  REQUIRE(drain.outcome() == Outcome::drained);
+  REQUIRE(drain.engine().verdict().name() == "clean");
+  drain.observe(30ms, {.requests_cut = 2});
+  CHECK(drain.outcome() == Outcome::backend_gone);
+  CHECK(drain.engine().verdict().name() == "lost");
+}
+
+TEST_CASE("a stream that ends with a sudden exit is in doubt, and one that was waited for is not") {
+  const auto [exit, verdict] =
+      GENERATE(table<Duration, std::string>({{10ms, "unsure"}, {4s, "clean"}}));
+  auto drain = stopped(WaitFor::connections, Order::signal_first);
+  drain.at(exit, BackendExited{});
+  drain.observe(exit, {.maybe_cut = 1});
+  CHECK(drain.engine().verdict().name() == verdict);
+}
+
+}  // namespace
+}  // namespace ebbtide
