@@ -49,8 +49,8 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, const CommandLine& co
   if (child.pid < 0) throw cannot_run(child.error);
   main_ = child.pid;
   reaper.expect(main_, [this](pid_t, sys::WaitStatus status) {
-    main_ = -1;
     kill();
+    main_ = -1;
     read_output();
     if (!line_.empty()) end_line();
     callbacks_.exited(status);

@@ -72,7 +72,7 @@ void Load::add_client(Group& group) {
                                   .http = http_,
                                   .timeout = options_.start_timeout + options_.grace_period + 5s,
                                   .keep_alive = group.kind != ClientKind::fresh};
-  group.slots.push_back({std::make_unique<Client>(loop_, settings, ended)});
+  group.slots.emplace_back().client = std::make_unique<Client>(loop_, settings, ended);
 }
 
 }  // namespace ebbtide::rehearse

@@ -70,13 +70,14 @@ void Rehearsal::perform(Method method) {
   if (method == Method::ebbtide)
     environment.push_back(fmt::format("{}=1", sys::rehearsal_variable));
   const auto exited = [this](sys::WaitStatus status) {
-    runs_.back().ending = {elapsed(), status.exit_status(), status.killed_by()};
+    auto& ending = runs_.back().ending;
+    if (!ending) ending = {elapsed(), status.exit_status(), status.killed_by()};
   };
-  const Container container{loop_,
-                            reaper_,
-                            command_for(method),
-                            std::move(environment),
-                            {[this](std::string_view line) { read_line(line); }, exited}};
+  Container container{loop_,
+                      reaper_,
+                      command_for(method),
+                      std::move(environment),
+                      {[this](std::string_view line) { read_line(line); }, exited}};
   const auto limit = sys::now() + options_.start_timeout;
   for (const auto& url : options_.urls) await_answer(url, limit, container);
   stop_under_load(container);
@@ -172,10 +173,8 @@ void Rehearsal::stop_under_load(const Container& container) {
   set_stage(fmt::format("sent {}; KILL is due at {}", signal_name(options_.stop_signal),
                         format_elapsed(kill_time - stop_time_)));
   if (!wait(kill_time, has_ended)) {
-    const Ending killed{elapsed(), status_for_signal(SIGKILL), SIGKILL, true};
+    run.ending = {elapsed(), status_for_signal(SIGKILL), SIGKILL, /*overdue=*/true};
     container.kill();
-    wait(sys::now() + 5s, has_ended);
-    run.ending = killed;
   }
   set_stage("the server has gone; waiting for the last clients");
   wait(Instant::max(), [&] { return load.is_over(); });

@@ -7,6 +7,7 @@ import pytest
 from rehearsed import QUICK, RECIPES, Server, gunicorn, nginx, node
 
 from support.binary import binary
+from support.certificates import Authority
 from support.namespaces import LOOPBACK, UNPRIVILEGED
 from support.terminal import CTRL_C, Terminal
 from support.waiting import wait_until
@@ -60,6 +61,16 @@ class TestCounting:
     def test_a_connection_that_was_closed_before_its_use_is_no_failure(self, folder):
         result = node(folder, "hangs-up").rehearse(*QUICK, "--clients=pooled,pinned", "--rate=20")
         result.assert_lost_nothing()
+
+    def test_a_server_with_tls_and_a_name(self, folder):
+        server = node(folder, "resets")
+        authority = Authority(folder)
+        identity = authority.issue("web.test")
+        server.origin, server.env = "https://web.test", {"CERT": identity.cert, "KEY": identity.key}
+        tls = ["--cacert", authority.cert, f"--resolve=web.test:{server.port}:127.0.0.1"]
+        result = server.rehearse(*QUICK, *tls, "--clients=pooled", "--preset=http", "--rate=20")
+        assert result.causes() == {("pooled", "reset")}
+        assert (result.failed, result.miscount) == (server.logged("broken"), 0)
 
     def test_the_rate_is_a_bound(self, folder):
         result = node(folder).rehearse(*QUICK, "--clients=new", "--rate=2", "--lag=0")
@@ -256,7 +267,8 @@ class TestOnATerminal:
         terminal = keep(Terminal())
         terminal.resize(24, 80)
         command = node(folder).rehearsal(*QUICK, *AT_ONCE, "--clients=new", "--lag=1s")
-        rehearsal = start([*terminal.login, *command], {"TERM": "xterm", "LC_ALL": "C"})
+        variables = {"TERM": "xterm", "LC_ALL": "C", "NO_COLOR": ""}
+        rehearsal = start([*terminal.login, *command], variables)
         terminal.expect("(ebbtide): warming up")
         shown = terminal.expect("--delay")
         assert "balancer lets go" in shown

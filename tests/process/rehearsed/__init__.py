@@ -25,10 +25,11 @@ class Server:
     command: list[object] = field(default_factory=list)
     env: dict[str, object] = field(default_factory=dict)
     port: int = field(default_factory=free_port)
+    origin: str = "http://127.0.0.1"
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}{self.path}"
+        return f"{self.origin}:{self.port}{self.path}"
 
     @property
     def log(self) -> Path:

@@ -1,9 +1,9 @@
 // Usage: node server.js PORT LOG [HABIT...]
 //
 // Answers /N after N milliseconds, and appends a line to LOG for each request that it answers
-// ("served") or breaks on purpose ("broken"). With no habit it has no signal handler.
-const { appendFileSync } = require("node:fs");
-const http = require("node:http");
+// ("served") or breaks on purpose ("broken"). With no habit it has no signal handler. With
+// $CERT and $KEY it speaks TLS.
+const { appendFileSync, readFileSync } = require("node:fs");
 
 const [port, log, ...habits] = process.argv.slice(2);
 const has = (habit) => habits.includes(habit);
@@ -15,7 +15,10 @@ const faults = {
   fails: (response) => response.writeHead(503).end(),
 };
 
-const server = http.createServer((request, response) => {
+const { CERT, KEY } = process.env;
+const tls = CERT ? { cert: readFileSync(CERT), key: readFileSync(KEY) } : {};
+
+const server = require(CERT ? "node:https" : "node:http").createServer(tls, (request, response) => {
   const fault = faults[habits.find((habit) => habit in faults)];
   if (fault && ++requests % 7 === 0) {
     appendFileSync(log, "broken\n");
