@@ -133,18 +133,18 @@ def test_a_recycled_pid_is_never_signalled(via, container, backend, start):
     wait_ready(pod, "init")
     server = backend("--exit-on", "USR1", inside=pod)
     pid = wait_ready(server)
-    options = ["--pid", pid, "--signal", "TERM", "--delay", "2s"]
-    options += ["--order", "signal-first", "--interval", "10m"]  # nothing to look at first
+    options = ["--pid", pid, "--signal", "TERM", "--order", "signal-first"]
+    # The drain is suspended at its last step before the signal, until the PID has been reused.
+    options += ["--notify-exec", "sh -c 'kill -STOP $PPID'", "--probe-timeout", "60s"]
     launcher = start([*via, *ebbtide("drain", *options)], PATIENT, inside=pod)
-    launcher.wait_for_event("phase", phase="settle")
+    launcher.wait_for_event("phase", phase="announce")
     (drain,) = psutil.Process(launcher.pid).children()
-    drain.suspend()  # until its signal is overdue, and the PID is another's
+    wait_until(lambda: drain.status() == psutil.STATUS_STOPPED, "the drain's suspension")
     ready(server).send_signal(signal.SIGUSR1)
     server.wait()
     reuse = f'echo {pid - 1} >/proc/sys/kernel/ns_last_pid; "$@"; true'
     heir = start(["sh", "-c", reuse, "-", *recorder(*EXITS)], inside=pod)
     assert wait_ready(heir) == pid
-    assert stays(lambda: heir.running, 2)
     drain.resume()
     wait_until(lambda: launcher.events("summary"), "the end of the drain")
     assert launcher.summary["signal"] is None

@@ -152,7 +152,7 @@ def test_it_leaves_its_directory(dumb_init, start, folder):
 
 
 def test_it_adopts_no_orphans(dumb_init, call):
-    script = "orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
+    script = "orphan=$(sleep 600 >&- & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
     process = call([dumb_init, "sh", "-c", script])
     assert int(process.stdout.split()[1]) != process.pid
 

@@ -22,7 +22,8 @@ QUIET = {"TINI_SUBREAPER": "1"}
 """Spares a tini that is not PID 1 its warning."""
 
 ORPHAN = (
-    "orphan=$(sleep 0.05 >/dev/null & echo $!); while [ -e /proc/$orphan ]; do sleep 0.01; done"
+    "orphan=$(sleep 600 >/dev/null & echo $!); kill $orphan\n"
+    "while [ -e /proc/$orphan ]; do sleep 0.01; done"
 )
 
 
@@ -121,7 +122,7 @@ def test_a_signal_for_a_shell_goes_no_further(tini, start):
     ],
 )
 def test_it_adopts_orphans_on_request_and_else_warns(tini, call, flags, env, adopts):
-    script = "orphan=$(sleep 9 >/dev/null & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
+    script = "orphan=$(sleep 600 >&- & echo $!); grep PPid /proc/$orphan/status; kill $orphan"
     process = call([tini, *flags, "--", "sh", "-c", script], env=env)
     assert (process.stdout.split() == ["PPid:", str(process.pid)]) == adopts
     assert ("TINI_SUBREAPER" in process.stderr) != adopts

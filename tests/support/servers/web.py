@@ -9,6 +9,7 @@ from support.namespaces import IS_ROOT, LOOPBACK
 from support.ports import free_port
 from support.servers import Server
 from support.servers.applications import HttpClient
+from support.waiting import wait_until
 
 DOWNLOAD_BYTES = 24 << 20
 """Far more than socket buffers hold, so the server must outlive the pause."""
@@ -99,10 +100,13 @@ class HAProxy(WebServer):
 
     def wait_ready(self) -> None:
         # The workers listen before the master, which execs itself again, attends to signals.
-        LOOPBACK.wait_for_port(self._master)
-        with LOOPBACK.connect(self._master) as master:
-            master.sendall(b"show proc\n")
-            assert master.recv(4096)
+        def master_answers() -> bool:
+            with contextlib.suppress(ConnectionError), LOOPBACK.connect(self._master) as master:
+                master.sendall(b"show proc\n")
+                return bool(master.recv(4096))
+            return False
+
+        wait_until(master_answers, "HAProxy's master process")
         super().wait_ready()
 
 
