@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include <fmt/format.h>
@@ -73,10 +74,8 @@ void Supervisor::on_signal(const sys::Delivery& delivery) {
     if (!router_.is_stop_request(signal) && callbacks_.is_stop_request(signal)) {
       router_.add_stop_request(signal);
     }
-  } catch (...) {
-    // Queue the signal again, so that `supervise_without_loop` gets it.
-    if (!delivery.from_terminal) ::kill(::getpid(), signal);
-    throw;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // The signal must not be lost. With no memory to look at the processes, it is forwarded.
   }
   switch (route(delivery)) {
     case Route::forward:
