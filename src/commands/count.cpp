@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/drain/reporter.hpp"
 #include "ebbtide/drain/snapshot.hpp"
@@ -30,10 +31,11 @@ void log_doubts(const drain::Snapshot& seen, const Plan& plan, report::Log& log)
 
 }  // namespace
 
-int count(const Plan& plan, report::Log& log) {
+int count(const Plan& given, report::Log& log) {
+  const auto subject = find_subject(given, log);
+  const Plan& plan = subject.plan;
   drain::Context context{plan, log};
-  std::optional<sys::Process> target;
-  if (!plan.target.empty()) target = drain::find_target(plan.target);
+  const auto& target = subject.target;
   auto scope = drain::scope_of(plan, target ? &*target : nullptr);
   // Unlike a drain, a look at the whole host does no harm.
   if (!target && plan.source == SourceKind::kernel) scope.kind = sys::Scope::Kind::visible;

@@ -1,3 +1,7 @@
+#include <optional>
+#include <utility>
+
+#include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/drain/container.hpp"
 #include "ebbtide/drain/decisions.hpp"
@@ -16,12 +20,13 @@ drain::Backend backend_of(const Plan& plan, std::optional<drain::Target>& target
   backend.send_notify_signal = [&] { return target->send_notify_signal(); };
   backend.send_stop_signal = [&] { return target->send_stop_signal(); };
   backend.send_final_signal = [&] { return target->send_final_signal(); };
-  if (backend.stop_signal != no_signal)
+  if (backend.stop_signal != no_signal) {
     backend.is_signalled = [&] { return target->is_signalled(); };
+  }
   return backend;
 }
 
-/// Less those that whoever started us chose to ignore, as nohup does.
+/// The signals that abandon a drain. One that we inherited as ignored, as under nohup, stays so.
 sys::SignalSet interrupts() {
   sys::SignalSet signals;
   for (const Signal signal : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
@@ -32,10 +37,12 @@ sys::SignalSet interrupts() {
 
 }  // namespace
 
-int drain(const Plan& plan, report::Log& log) {
+int drain(const Plan& given, report::Log& log) {
+  auto subject = find_subject(given, log);
+  const Plan& plan = subject.plan;
   drain::Context context{plan, log};
   std::optional<drain::Target> target;
-  if (!plan.target.empty()) target.emplace(context, drain::find_target(plan.target));
+  if (subject.target) target.emplace(context, std::move(*subject.target));
   if (plan.in_kubernetes) drain::warn_if_wrapped(log);
   if (!target && plan.signals.preset_signal != no_signal) {
     log.info("no_target", "there is no target, so the signal is left to the platform");

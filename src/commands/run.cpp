@@ -1,6 +1,10 @@
+#include <algorithm>
 #include <memory>
-#include <optional>
+#include <utility>
 
+#include <fmt/format.h>
+
+#include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/drain/session.hpp"
 #include "ebbtide/init/supervisor.hpp"
@@ -10,17 +14,59 @@
 namespace ebbtide::commands {
 namespace {
 
-drain::Sent pids_of(const init::Descendants::Sent& sent) {
-  drain::Sent result;
-  for (const auto& recipient : sent) result.pids.push_back(recipient.process.pid);
-  return result;
+/// A terminal sends WINCH to its foreground group at each resize, and WINCH stops Apache httpd. So
+/// a child that may be such a server starts in the background.
+init::Options shield_from_resizes(init::Options options, const Plan& plan) {
+  using init::TerminalPolicy;
+  const bool stops = options.signals.stop_signal(SIGTERM) == SIGWINCH;
+  if (options.terminal == TerminalPolicy::surrender) {
+    if (stops) options.terminal = TerminalPolicy::leave;
+  } else if (options.terminal != TerminalPolicy::leave && (stops || plan.recognises)) {
+    options.terminal = TerminalPolicy::lend_on_demand;
+  }
+  return options;
 }
 
-/// Runs the loop of `run`, with its ready port and, once it is asked to stop, its drain.
+/// Connects the child's supervisor to the ready port, and to the drain that a stop request begins.
 class Wrapper {
  public:
-  Wrapper(drain::Context& context, init::Supervisor& supervisor, sys::Fd ready_listener)
-      : context_(context), supervisor_(supervisor), ready_listener_(std::move(ready_listener)) {}
+  Wrapper(const init::Options& options, const Plan& plan, report::Log& log, sys::Fd ready_listener)
+      : options_(shield_from_resizes(options, plan)),
+        given_(plan),
+        plan_(plan),
+        context_{plan_, log},
+        supervisor_(context_.loop, context_.reaper, options_, plan_.timing, callbacks()),
+        ready_listener_(std::move(ready_listener)) {}
+
+  /// Returns the exit status.
+  int run() {
+    try {
+      supervise();
+    } catch (const std::exception& error) {
+      // If we died, the container would die with us.
+      if (supervisor_.child() < 0) throw;
+      session_.reset();
+      ready_port_.reset();
+      ready_listener_ = {};
+      auto& log = context_.log;
+      log.last_resort(error.what(), "; supervising on, but a drain is now only its --delay");
+      if (!supervisor_.finished()) {
+        supervisor_.supervise_without_loop([&log](auto line) { log.last_resort(line, ""); });
+      }
+    }
+    return supervisor_.exit_status();
+  }
+
+ private:
+  init::Supervisor::Callbacks callbacks() {
+    return {.is_stop_request = [this](Signal signal) { return stops_server(signal); },
+            .choose_method = [this](Signal request, Signal stop) { return choose(request, stop); },
+            .begin_drain = [this] { begin_drain(); },
+            .hurry = [this] { session_->feed(Hurried{}); },
+            .sent = [this](const init::Recipient& sent) { log_signal(sent); }};
+  }
+
+  sys::Scope scope() const { return {sys::Scope::Kind::child, supervisor_.child()}; }
 
   void supervise() {
     supervisor_.start();
@@ -39,44 +85,113 @@ class Wrapper {
     if (session_) session_->feed(BackendExited{});
   }
 
-  void begin_drain(Signal stop_signal) {
-    draining_ = true;
-    if (ready_port_) ready_port_->begin_draining();
-    session_ = std::make_unique<drain::Session>(
-        context_,
-        drain::Backend{
-            .scope = scope(),
-            .stop_signal = stop_signal,
-            .exit_wait = ExitWait::endless,
-            .send_notify_signal =
-                [this] {
-                  return pids_of(supervisor_.send_notify_signal(context_.plan.notify_signal));
-                },
-            .send_stop_signal = [this] { return pids_of(supervisor_.send_stop_signal()); },
-            .send_final_signal = [this] { return pids_of(supervisor_.send_final_signal()); },
-        });
-  }
-
-  void hurry() { session_->feed(Hurried{}); }
-
- private:
-  sys::Scope scope() const { return {sys::Scope::Kind::child, supervisor_.child()}; }
-
   void answer_probes() {
-    ready_port_ =
-        std::make_unique<ready::ReadyPort>(context_.loop, context_.log, ready_listener_,
-                                           context_.plan, scope(), context_.own_sockets());
+    // It keeps to the given plan, because `plan_` may be replaced while it is in use.
+    ready_port_ = std::make_unique<ready::ReadyPort>(context_.loop, context_.log, ready_listener_,
+                                                     given_, scope(), context_.own_sockets());
     if (draining_) ready_port_->begin_draining();
   }
 
-  drain::Context& context_;
-  init::Supervisor& supervisor_;
+  /// Whether `signal` would be a stop request under the preset of a server that is running now.
+  bool stops_server(Signal signal) const {
+    if (!given_.recognises || !recognition::stops_some_server(options_.signals.rewritten(signal))) {
+      return false;
+    }
+    const auto presets = recognition::presets_in_use(supervisor_.snapshot());
+    return std::ranges::any_of(presets, [&](const Preset* preset) {
+      const auto plan = given_.with_preset(*preset);
+      return plan && plan->signals.requests_stop(signal);
+    });
+  }
+
+  init::StopMethod choose(Signal request, Signal stop_signal) {
+    draining_ = true;
+    stop_signal_ = stop_signal;
+    init::StopMethod method{.signal = stop_signal};
+    if (given_.recognises) recognise(request, method);
+    method.proxies_first = plan_.order == Order::signal_first;
+    return method;
+  }
+
+  void recognise(Signal request, init::StopMethod& method) {
+    // --signal and --map beat a preset's signal.
+    const auto& rules = options_.signals;
+    const bool is_given = rules.signal || rules.rewritten(request) != request;
+    if (is_given) method.signal = stop_signal_ = rules.stop_signal(request);
+    method.per_server = !is_given;
+
+    const auto programs = supervisor_.snapshot();
+    const auto choice =
+        recognition::choose_preset(programs, recognition::Sender::ebbtide, method.signal);
+    auto plan = plan_for(choice, given_, context_.log);
+    if (!plan) return;
+    plan_ = std::move(*plan);
+    if (is_given || choice.server == nullptr) return;
+    stop_signal_ = choice.preset.signal;
+    // A process group gets one signal for all its members, which must be the server's.
+    if (options_.group) method.signal = stop_signal_;
+  }
+
+  void begin_drain() {
+    if (ready_port_) ready_port_->begin_draining();
+    const auto notify = [this] {
+      return hand_over(supervisor_.send_notify_signal(plan_.notify_signal), plan_.notify_signal);
+    };
+    const auto stop = [this] { return hand_over(supervisor_.send_stop_signal(), stop_signal_); };
+    const auto finish = [this] {
+      return hand_over(supervisor_.send_final_signal(), options_.final_signal);
+    };
+    session_ =
+        std::make_unique<drain::Session>(context_, drain::Backend{.scope = scope(),
+                                                                  .stop_signal = stop_signal_,
+                                                                  .exit_wait = ExitWait::endless,
+                                                                  .send_notify_signal = notify,
+                                                                  .send_stop_signal = stop,
+                                                                  .send_final_signal = finish});
+  }
+
+  /// Returns the processes that got the signal which the session asked for, so that it logs them.
+  /// Any other signal that was sent is logged here.
+  drain::Sent hand_over(const init::Descendants::Sent& sent, Signal asked_for) const {
+    drain::Sent result;
+    for (const auto& recipient : sent) {
+      if (recipient.signal == asked_for) {
+        result.pids.push_back(recipient.process.pid);
+      } else {
+        log_signal(recipient);
+      }
+    }
+    return result;
+  }
+
+  void log_signal(const init::Recipient& sent) const {
+    const pid_t pid = sent.process.pid;
+    const auto name = signal_name(sent.signal);
+    const auto text = pid < 0
+                          ? fmt::format("sent {} to process group {}", name, -pid)
+                          : fmt::format("sent {} to process {} ({})", name, pid, sent.process.name);
+    if (options_.leftovers == init::LeftoverPolicy::stop) {
+      context_.log.info("signal", text, {{"signal", name}, {"pid", pid}});
+    } else if (options_.log.trace) {
+      options_.log.trace(text);  // In dumb-init's place, we are as quiet as it is.
+    }
+  }
+
+  const init::Options options_;
+  const Plan& given_;
+  /// The same as `given_`, until `--preset auto` has chosen at the stop request.
+  Plan plan_;
+  drain::Context context_;
+  init::Supervisor supervisor_;
   sys::Fd ready_listener_;
-  // On the heap, so that an init which is never asked to stop touches none of their memory.
-  std::unique_ptr<ready::ReadyPort> ready_port_;
-  std::unique_ptr<drain::Session> session_;
   sys::Ticket retry_;
   bool draining_ = false;
+  /// The signal that the drain speaks of. A wrapper or a second server may get another.
+  Signal stop_signal_ = no_signal;
+  // These are on the heap, so that an init which is never asked to stop touches none of their
+  // memory.
+  std::unique_ptr<ready::ReadyPort> ready_port_;
+  std::unique_ptr<drain::Session> session_;
 };
 
 }  // namespace
@@ -88,43 +203,7 @@ int run(const init::Options& options, const Plan& plan, report::Log& log) {
       throw Fatal(ExitCode::failed, "--mark-file: " + removed.error() + "; give a writable path");
     }
   }
-  drain::Context context{plan, log};
-  std::optional<Wrapper> wrapper;
-  init::StopMethod method{.proxies_first = plan.order == Order::signal_first};
-  init::Supervisor supervisor{context.loop,
-                              context.reaper,
-                              options,
-                              plan.timing,
-                              {.is_stop_request = [](Signal) { return false; },
-                               .choose_method =
-                                   [&](Signal, Signal signal) {
-                                     method.signal = signal;
-                                     return method;
-                                   },
-                               .begin_drain = [&] { wrapper->begin_drain(method.signal); },
-                               .hurry = [&] { wrapper->hurry(); },
-                               .sent =
-                                   [&](const init::Recipient& sent) {
-                                     if (options.leftovers != init::LeftoverPolicy::stop) return;
-                                     const auto name = signal_name(sent.signal);
-                                     log.info("signal",
-                                              "sent " + name + " to process " +
-                                                  std::to_string(sent.process.pid) + " (" +
-                                                  sent.process.name + ")",
-                                              {{"signal", name}, {"pid", sent.process.pid}});
-                                   }}};
-  try {
-    wrapper.emplace(context, supervisor, std::move(ready_listener)).supervise();
-  } catch (const std::exception& error) {
-    // Our death would be the container's.
-    wrapper.reset();
-    if (supervisor.child() < 0) throw;
-    log.last_resort(error.what(), "; supervising on, but a drain is now only its --delay");
-    if (!supervisor.finished()) {
-      supervisor.supervise_without_loop([&](auto line) { log.last_resort(line, ""); });
-    }
-  }
-  return supervisor.exit_status();
+  return Wrapper{options, plan, log, std::move(ready_listener)}.run();
 }
 
 }  // namespace ebbtide::commands

@@ -64,7 +64,11 @@ Descendants::Sent Descendants::stop_leftovers(pid_t child_group, const StopMetho
 
 Descendants::Sent Descendants::notify(pid_t child, Signal signal) const {
   const auto roots = snapshot();
-  const auto backends = recognition::find_backends(roots, signal);
+  auto backends = recognition::find_backends(roots, signal);
+  const auto is_server = [](const auto& backend) {
+    return backend.program->known->preset != nullptr;
+  };
+  if (std::ranges::any_of(backends, is_server)) std::erase_if(backends, std::not_fn(is_server));
   Sent sent;
   if (backends.empty()) send({{.pid = child}, signal}, true, false, sent);
   for (const auto& backend : backends) {

@@ -107,24 +107,6 @@ std::string program_name(pid_t pid) {
   return std::string{base_name(cut(read_proc(pid, "cmdline"), '\0').first)};
 }
 
-bool for_each_socket_inode(pid_t pid, const std::function<bool(std::uint64_t)>& visit) {
-  constexpr std::string_view prefix = "socket:[";
-  const auto directory = proc_path(pid, "fd/");
-  bool denied = false;
-  const auto listed = for_each_name(directory, [&](std::string_view name) {
-    const auto target = read_link(directory + std::string{name});
-    if (!target) return !(denied = errno != ENOENT && errno != ESRCH);
-    if (!target->starts_with(prefix)) return true;
-    const auto inode = cut(std::string_view{*target}.substr(prefix.size()), ']').first;
-    return visit(parse_integer<std::uint64_t>(inode).value_or(0));
-  });
-  if (listed && !denied) return true;
-  // The descriptors of a process that has exited are denied too, but there are none.
-  if (::access(proc_path(pid, "").c_str(), F_OK) != 0) return errno == ENOENT;
-  const auto process = read_stat(pid);
-  return process && process->has_exited();
-}
-
 std::optional<ProcessInfo> container_main_process() {
   // The runtime starts a container's processes from outside the PID namespace, so their parent
   // reads as 0. The cgroup tells our container from the others of the pod.

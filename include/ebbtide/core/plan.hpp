@@ -110,7 +110,7 @@ struct Plan {
   /// What `drain` sends to its target: nothing without one.
   Signal drain_signal() const {
     if (target.empty()) return no_signal;
-    return signals.signal.value_or(recognises ? SIGTERM : signals.preset_signal);
+    return signals.signal.value_or(recognises && !wait_exit ? SIGTERM : signals.preset_signal);
   }
   /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;

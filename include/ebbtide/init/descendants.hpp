@@ -30,8 +30,8 @@ class Descendants {
   Sent stop_child(pid_t child, const StopMethod& method, Attempt attempt);
   /// Signals each of our children that has neither had the signal nor been deferred.
   Sent stop_leftovers(pid_t child_group, const StopMethod& method);
-  /// Sends --notify-signal to the programs that do the work, and not to their wrappers, which a
-  /// signal such as TSTP or USR1 would suspend or kill.
+  /// Sends --notify-signal to the known servers, or else to the programs that do the work. Their
+  /// wrappers get none, because a signal such as TSTP or USR1 would suspend or kill them.
   Sent notify(pid_t child, Signal signal) const;
   /// Sends `signal` to the child and to all that have had the stop signal. If the child has exited,
   /// pass -1, and all our children get it instead.

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -75,10 +74,6 @@ ProcessTable descendants_of(const ProcessTable& table, pid_t root);
 std::vector<std::string> command_line(pid_t pid);
 /// The base name of the process's argv[0].
 std::string program_name(pid_t pid);
-
-/// Calls `visit` with the inode of each socket that the process has open, until it returns false.
-/// Returns false if we may not look.
-bool for_each_socket_inode(pid_t pid, const std::function<bool(std::uint64_t)>& visit);
 
 /// The container's own first process. That is PID 1, unless the pod shares its PID namespace.
 std::optional<ProcessInfo> container_main_process();

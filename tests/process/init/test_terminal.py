@@ -6,12 +6,14 @@ import psutil
 import pytest
 
 from support.binary import binary
+from support.clients import get
 from support.inits import EVERY_INIT, all_received, ready
 from support.namespaces import LOOPBACK
 from support.ports import free_port
 from support.recorder import recorder
+from support.servers.web import Apache
 from support.terminal import CTRL_C, CTRL_D, CTRL_Z
-from support.waiting import stays
+from support.waiting import stays, wait_until
 
 SHELL = ["env", "PS1=prompt>", "TERM=dumb", "bash", "--norc", "--noediting", "-i"]
 
@@ -90,6 +92,30 @@ def test_a_resize_is_not_a_stop_request(terminal, start):
     terminal.resize(17, 93)
     assert stays(lambda: run.stderr == "")
     assert all_received(run, child) == []
+
+
+@pytest.mark.parametrize("preset", ["httpd", "auto"])
+def test_a_resize_does_not_stop_httpd(preset, terminal, container, folder):
+    httpd = Apache(folder, "event")
+    command = [binary(), "run", "--preset", preset, "--", *httpd.command]
+    run = container(["setsid", *terminal.login, *command])
+    wait_until(lambda: get(httpd.port, "/missing") == 404, "httpd to answer")
+    terminal.resize(17, 93)
+    assert stays(lambda: run.running and httpd.accepts(), 1.5)  # httpd looks once a second
+    terminal.type(CTRL_C)
+    terminal.expect("sent WINCH")
+    assert run.wait() == 0
+
+
+def test_under_auto_a_child_gets_the_terminal_when_it_asks(terminal, container):
+    process = container(["setsid", *terminal.login, binary(), "run", "--preset", "auto", *SHELL])
+    terminal.expect("prompt>")
+    terminal.type("sleep 600\n")
+    terminal.wait_for_foreground("sleep")
+    terminal.type(CTRL_C)
+    terminal.wait_for_foreground("bash")
+    terminal.type("exit 7\n")
+    assert process.wait() == 7
 
 
 def live_drain(terminal, start, server, **variables):

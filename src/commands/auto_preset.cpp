@@ -1,0 +1,57 @@
+#include "ebbtide/commands/auto_preset.hpp"
+
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "ebbtide/drain/target.hpp"
+
+namespace ebbtide::commands {
+
+using recognition::Sender;
+
+std::optional<Plan> plan_for(const recognition::Choice& choice, const Plan& given,
+                             report::Log& log) {
+  const auto name = choice.preset.name;
+  auto plan = given.with_preset(choice.preset);
+  if (!plan) {
+    log.warn("preset", fmt::format("{}, but that preset does not fit the given options: {}",
+                                   choice.reason, plan.error()));
+    return std::nullopt;
+  }
+  const auto conclusion = choice.preset.recognises ? "waiting for requests before any signal"
+                                                   : fmt::format("using the preset {}", name);
+  log.info("preset", fmt::format("{}: {}", conclusion, choice.reason), {{"preset", name}});
+  plan->json = given.json;
+  return std::move(*plan);
+}
+
+Subject find_subject(const Plan& given, report::Log& log) {
+  Subject subject{given};
+  if (!given.target.empty()) subject.target = drain::find_target(given.target);
+  if (!given.recognises) return subject;
+
+  // On a host, with no target, we cannot tell which of the processes is meant.
+  const auto root = subject.target        ? subject.target->info()
+                    : given.in_kubernetes ? sys::container_main_process()
+                                          : std::nullopt;
+  const auto programs = root ? recognition::take_snapshot(sys::list_processes(), {&*root, 1})
+                             : std::vector<recognition::Program>{};
+  auto choice = recognition::choose_preset(programs, Sender::ebbtide, SIGTERM);
+  auto server = subject.target && choice.server != nullptr
+                    ? sys::Process::open(choice.server->process)
+                    : std::nullopt;
+  if (!server) {
+    // The signal goes to the top of the tree, whether we send it or the kubelet does.
+    choice = recognition::choose_preset(programs, Sender::platform, SIGTERM);
+    choice.preset.signal = given.wait_exit ? no_signal : SIGTERM;
+  }
+  if (auto plan = plan_for(choice, given, log)) {
+    subject.plan = std::move(*plan);
+    if (server) subject.target = std::move(server);
+  }
+  return subject;
+}
+
+}  // namespace ebbtide::commands
