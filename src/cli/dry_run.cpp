@@ -93,10 +93,12 @@ std::string describe_dry_run(const Options& options, const Plan& plan, bool is_r
         .text();
   }
   return fmt::format(
-      "When each step ends, with the defaults for {}:\n{}\n{}\nValues:\n{}\n\n"
+      "When each step ends, with the defaults for {}:\n{}\n{}{}\nValues:\n{}\n\n"
       "The least grace period that fits is {}s: --deadline, --exit-timeout and 1s to spare.",
       plan.in_kubernetes ? "a pod" : "outside a pod (KUBERNETES_SERVICE_HOST is not set)",
       indented(steps),
+      plan.recognises ? "This is for an unknown program. A known server gets its own preset.\n"
+                      : "",
       plan.portless_timing == plan.timing
           ? ""
           : "The default --delay and --settle are 0 if the backend has no socket to serve on.\n",

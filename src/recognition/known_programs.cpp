@@ -11,7 +11,7 @@ namespace ebbtide::recognition {
 namespace {
 
 /// The first row that matches is used. docs/backends.md has the reasons for each server.
-constexpr auto table = std::to_array<KnownProgram>({
+constexpr auto program_table = std::to_array<KnownProgram>({
     {.names = "caddy",
      .preset = &preset_named("caddy"),
      .is_proxy = true,
@@ -70,7 +70,7 @@ constexpr auto table = std::to_array<KnownProgram>({
     {.names = "cat cron crond logger rsyslogd sleep tail tee", .role = Role::helper},
 });
 
-constexpr KnownProgram unknown{.role = Role::unknown};
+constexpr KnownProgram unknown_program{.role = Role::unknown};
 
 /// Reduces `/usr/sbin/php-fpm8.2`, `php-fpm:`, `-bash`, `[celeryd:` and `yarn-4.1.0.cjs` to the
 /// form that the table uses.
@@ -102,34 +102,34 @@ bool has_argument(std::span<const std::string_view> words, std::string_view want
 }
 
 const KnownProgram& look_up(std::span<const std::string_view> words) {
-  if (words.empty()) return unknown;
+  if (words.empty()) return unknown_program;
   const auto program = plain_name(words.front());
   const auto script = plain_name(script_of(words.subspan(1)));
-  for (const auto& row : table) {
+  for (const auto& row : program_table) {
     const bool interpreted = !row.interpreter.empty() && program == row.interpreter;
     const auto names = split(row.names, " ");
     if (std::ranges::count(names, interpreted ? script : program) == 0) continue;
     if (row.argument.empty() || has_argument(words, row.argument)) return row;
   }
-  return unknown;
+  return unknown_program;
 }
 
 }  // namespace
 
-std::span<const KnownProgram> known_programs() { return table; }
+std::span<const KnownProgram> known_programs() { return program_table; }
 
 const KnownProgram& identify(const CommandLine& command, std::string_view executable) {
-  if (command.empty()) return unknown;
+  if (command.empty()) return unknown_program;
   // A title, such as `nginx: master process /usr/sbin/nginx`, is one argument with spaces in it.
   auto words = split(command.front(), " ");
   words.insert(words.end(), command.begin() + 1, command.end());
   const auto* row = &look_up(words);
   // So is a path with a space in the name of a folder.
-  if (row == &unknown && command.front().starts_with('/')) {
+  if (row == &unknown_program && command.front().starts_with('/')) {
     row = &look_up(std::vector<std::string_view>{command.begin(), command.end()});
   }
   // BusyBox has an httpd too, which Apache's WINCH would not stop.
-  return row->role == Role::server && base_name(executable) == "busybox" ? unknown : *row;
+  return row->role == Role::server && base_name(executable) == "busybox" ? unknown_program : *row;
 }
 
 }  // namespace ebbtide::recognition

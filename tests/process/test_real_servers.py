@@ -46,6 +46,8 @@ def assert_drains(drain, work, server, name):
     _, stop_signal, signal_first = PRESETS[name]
     assert server.port in drain.wait_for_event("ports")["ports"]
     drain.wait_for_event("count", count=1)
+    if signal_first:
+        drain.wait_for_event("signal")
     assert stays(lambda: drain.running and len(drain.events("signal")) == signal_first)
     assert work.finish()
     assert drain.wait() == 0
