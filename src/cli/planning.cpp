@@ -1,5 +1,6 @@
 // From the values of the options that plan_options.cpp declares to a checked Plan.
 
+#include <algorithm>
 #include <type_traits>
 
 #include <fmt/format.h>
@@ -157,6 +158,12 @@ void PlanOptions::adapt_wait_to_preset() {
              plan_.order == Order::signal_first && preset_->signal == SIGTERM) {
     // The platform sends this very signal when the hook returns, so counting would only delay it.
     plan_.wait_for = WaitFor::nothing;
+  } else if (preset_->clients_block && !given_times().deadline) {
+    for (Timing* const timing : {&plan_.timing, &plan_.portless_timing}) {
+      const auto end = timing->end();
+      timing->deadline = std::min<Duration>(timing->deadline, timing->max_delay + 1s);
+      timing->exit_timeout = end - timing->deadline;
+    }
   }
 }
 

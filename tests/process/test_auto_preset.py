@@ -9,6 +9,7 @@ import pytest
 from support.binary import KUBERNETES, ebbtide
 from support.guarded import PATIENT
 from support.inits import forwarded
+from support.namespaces import LOOPBACK
 from support.page import text
 from support.recorder import received, recorder, wait_ready
 from support.servers.applications import Grpc, Gunicorn, Node, Puma, Tomcat, Uvicorn, Uwsgi
@@ -255,6 +256,17 @@ def test_a_client_that_never_leaves_holds_the_stop_only_to_the_doubt_limit(serve
     keep(server.begin())
     run.signal(signal.SIGTERM)
     run.wait_for_event("signal")  # fails long before PATIENT's deadline
+
+
+@pytest.mark.parametrize("name", ["redis"])
+def test_a_client_that_blocks_for_ever_does_not_hold_redis_for_long(server, container, keep):
+    times = ["--grace-period", "5m", "--max-delay", "0.2s"]
+    run = container(ebbtide("run", *AUTO, *times, "--", *server.command))
+    server.wait_ready()
+    keep(LOOPBACK.connect(server.port)).sendall(b"BLPOP jobs 0\r\n")
+    run.signal(signal.SIGTERM)
+    assert run.wait_for_event("plan")["deadline"] == 1.2
+    assert run.wait() == 0
 
 
 @pytest.mark.parametrize("name", ["redis"])

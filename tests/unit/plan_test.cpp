@@ -74,6 +74,13 @@ TEST_CASE("the flags of run can be handed on as words") {
         Words{"--port=1,2", "--port=3", "--group=true", "--header=A: 1, 2"});
 }
 
+TEST_CASE("a blocked Redis client does not hold the stop much longer than settling") {
+  const auto timing = plan_of("run --preset redis").timing;
+  CHECK(timing.deadline == 11s);
+  CHECK(timing.end() == plan_of("run").timing.end());
+  CHECK(plan_of("run --preset redis --deadline 20s").timing.deadline == 20s);
+}
+
 TEST_CASE("a plan can be made again with another preset") {
   const auto first = plan_of("run --preset tidb --delay 5s", {"EBBTIDE_THRESHOLD=2"});
   const auto second = value_of(first.with_preset(preset_named("nginx")));

@@ -19,6 +19,9 @@ struct Preset {
   std::string_view url;
   Port port = 0;
   Port ignore_port = 0;
+  /// Whether clients may wait for ever with no work being done, as in Redis's BLPOP. The default
+  /// deadline is then just after settling, because waiting for such a request gains nothing.
+  bool clients_block = false;
   /// Whether these values only stand in until the running server has been recognised.
   bool recognises = false;
 };
@@ -42,7 +45,7 @@ inline constexpr auto presets = std::to_array<Preset>({
     {.name = "php-fpm", .signal = SIGQUIT},
     {.name = "postgres", .signal = SIGINT},
     {.name = "puma", .signal = SIGTERM, .wait_for = WaitFor::http_requests},
-    {.name = "redis", .signal = SIGTERM, .wait_for = WaitFor::requests},
+    {.name = "redis", .signal = SIGTERM, .wait_for = WaitFor::requests, .clients_block = true},
     {.name = "sidekiq", .signal = SIGTERM, .wait_for = WaitFor::nothing},
     {.name = "tidb", .signal = SIGQUIT, .url = "http://127.0.0.1:10080/status", .port = 4000},
     {.name = "tomcat", .signal = SIGTERM, .wait_for = WaitFor::requests},

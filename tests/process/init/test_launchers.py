@@ -115,6 +115,7 @@ def test_php_fpm_outlives_the_nginx_in_front_of_it(script, container, folder, ke
     site.wait_ready()
     request = keep(site.begin())
     run.signal(signal.SIGTERM)
+    run.wait_for_event("signal")
     wait_until(lambda: not site.accepts(), "nginx to close its port")
     assert stays(lambda: len(run.events("signal")) == 1)
     assert request.finish()
