@@ -15,6 +15,9 @@ constexpr Duration margin = 1s;
 constexpr Duration instant_death = 150ms;
 /// A reply that ends this long after a signal was still being worked on when that came.
 constexpr Duration after_signal = 30ms;
+/// A request that began this shortly before a signal may not have been read yet. Even a server
+/// that drains resets such a request when it closes its listener.
+constexpr Duration not_yet_read = 100ms;
 
 Duration whole_seconds(Duration time) { return std::chrono::ceil<std::chrono::seconds>(time); }
 
@@ -41,13 +44,14 @@ struct Observed {
       } else {
         stopped_early |= request.failure == Cause::refused || signalled < lag;
         cut_by_signal |= running && request.failure != Cause::refused;
+        abandoned_work |= running && signalled - request.start > not_yet_read;
         (pinned ? pinned_failed : others_failed) = true;
       }
     }
   }
 
   /// Whether the server itself finished every request that was running at its signal.
-  bool drains() const { return finished_after_signal && !cut_by_signal && !ending.overdue; }
+  bool drains() const { return finished_after_signal && !abandoned_work && !ending.overdue; }
 
   Ending ending;
   Duration longest{};       ///< The longest request that was served.
@@ -59,6 +63,7 @@ struct Observed {
   bool others_failed = false;
   bool finished_after_signal = false;
   bool cut_by_signal = false;
+  bool abandoned_work = false;  ///< One of the requests that were cut had surely been read.
 };
 
 class Adviser {
@@ -104,11 +109,11 @@ class Adviser {
     return Finding{
         "no_handler",
         fmt::format("The server has no {} handler: it dies at once, and as PID 1 it would ignore "
-                    "the signal until KILL. It must be signalled between requests, {}.",
+                    "the signal until KILL. ebbtide must wait for its requests first, {}.",
                     signal_,
                     options_.plan.wait_for == WaitFor::connections || signals_first()
                         ? "so use --preset http"
-                        : "as these options do")};
+                        : "as it does with these options")};
   }
 
  private:

@@ -78,7 +78,8 @@ TEST_CASE("a server drains by itself only if it was seen to finish every running
     return Advice{{bare(std::move(requests), exited(300ms)), drained()}, options}.names;
   };
   CHECK(names({finished, too_late}) == Names{"clean", "drains_itself"});
-  CHECK(names({finished, {pooled, -50ms, 10ms, cut_short}}) == Names{"clean"});
+  CHECK(names({finished, {pooled, -200ms, 10ms, cut_short}}) == Names{"clean"});
+  CHECK(names({finished, {fresh, -1ms, 2ms, reset}}) == Names{"clean", "drains_itself"});
   CHECK(names({{pooled, -100ms, -99ms}, too_late}) == Names{"clean"});
   CHECK(names({finished}, {.plan = {.order = Order::signal_first}}) == Names{"clean"});
 }
