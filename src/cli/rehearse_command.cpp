@@ -101,7 +101,7 @@ constexpr auto rehearse_table = std::to_array<CommandInfo>({
      .description =
          "Stops COMMAND under load as a kubelet would: bare, after a sleep, and through\n"
          "`ebbtide run`. Exits with 3 if that last run lost a request or got KILL.",
-     .example = "ebbtide rehearse --load http://127.0.0.1:3000/ --preset http -- node app.js",
+     .example = "ebbtide rehearse --load http://127.0.0.1:3000/ --preset auto -- node app.js",
      .create = create<RehearseCommand>,
      .reads_variables = true},
 });

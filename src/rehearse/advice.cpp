@@ -97,7 +97,9 @@ class Adviser {
   std::optional<Finding> about_the_server() const {
     if (!bare_) return std::nullopt;
     if (bare_->drains()) {
-      if (signals_first()) return std::nullopt;
+      // `auto` has most likely recognised the server, unless the stop took long.
+      const bool auto_suits = options_.plan.recognises && !waited_to_the_limit();
+      if (signals_first() || auto_suits) return std::nullopt;
       return Finding{"drains_itself",
                      fmt::format("The server finishes its running requests on {} by itself, so "
                                  "use --preset graceful, which does not wait for idle connections.",

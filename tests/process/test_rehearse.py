@@ -39,7 +39,7 @@ class TestCounting:
         early = server.rehearse(*QUICK, *AT_ONCE, "--lag=3s")
         assert ("new", "refused") in early.causes()
         early.assert_agrees_with_the_server()
-        server.rehearse(*QUICK).assert_lost_nothing()
+        server.rehearse(*QUICK, "--preset=auto").assert_lost_nothing()
 
     def test_nginx_cuts_downloads_short_unless_it_gets_its_own_signal(self, folder):
         server = nginx(folder)

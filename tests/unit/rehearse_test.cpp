@@ -82,6 +82,7 @@ TEST_CASE("a server drains by itself only if it was seen to finish every running
   CHECK(names({finished, {fresh, -1ms, 2ms, reset}}) == Names{"clean", "drains_itself"});
   CHECK(names({{pooled, -100ms, -99ms}, too_late}) == Names{"clean"});
   CHECK(names({finished}, {.plan = {.order = Order::signal_first}}) == Names{"clean"});
+  CHECK(names({finished}, {.plan = {.recognises = true}}) == Names{"clean"});
 }
 
 TEST_CASE("a failure before the stop is not blamed on the stop") {
