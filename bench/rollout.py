@@ -22,7 +22,7 @@ PATIENCE = 600
 
 
 def realistic(pod: Object) -> None:
-    """Fill in what a pod with a service mesh's sidecar has, which makes about 29 kB."""
+    """Fill in what a pod with a service mesh's sidecar has, which makes about 26 kB."""
     names = ["main", "proxy"]
     variables = [f"SETTING_NUMBER_{n}" for n in range(70)]
     mounts = [{"name": f"volume-{n}", "mountPath": f"/var/run/app/{n}"} for n in range(8)]
@@ -145,7 +145,9 @@ def main() -> None:
         rollout.finish(process)
         if process.wait(PATIENCE) != 0 or json.loads(process.stdout)["results"]["clean"] != pods:
             raise RuntimeError(f"not every pod was verified: {process}")
-        peak, lists = int(process.stderr.split()[-1]) / 1024, rollout.api.count("list", "pods")
+        peak = int(process.stderr.split()[-1]) / 1024
+        pages = [call for call in rollout.api.calls if (call.verb, call.plural) == ("list", "pods")]
+        lists = sum("continue" not in page.query for page in pages)
     with waiting(pods, {"watch"}) as (rollout, _, pid):
         quiet_lists, busy_lists = both_phases(rollout, pid, rate, seconds)
 
