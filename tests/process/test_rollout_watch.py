@@ -11,7 +11,7 @@ from support.page import hang_up, text
 from support.waiting import stays, wait_until
 
 CLEAN = "drained after 3.1s: verdict clean; 0 connections left"
-LOST = "cut after 3.1s: verdict lost (requests_cut), 3 requests cut; 0 connections left"
+LOST = "deadline after 3.1s: verdict lost (requests_cut), 3 requests cut; 0 connections left"
 
 
 @pytest.fixture

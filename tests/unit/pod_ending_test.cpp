@@ -48,7 +48,8 @@ Ending ending_of(std::string_view before, std::string_view after, std::string_vi
 }
 
 TEST_CASE("a verdict is read from the start of a termination message") {
-  const auto lost = parse_verdict("cut after 2s: verdict lost (a_b, c), 1 request cut; x").value();
+  const auto lost =
+      parse_verdict("deadline after 2s: verdict lost (a_b, c), 1 request cut; x").value();
   CHECK(lost.grade == Grade::lost);
   CHECK(lost.doubts == std::vector<std::string>{"a_b", "c"});
   CHECK(lost.requests_cut == 1);
@@ -77,7 +78,7 @@ TEST_CASE("a verdict does not excuse a KILL, but it does excuse dying of TERM") 
 }
 
 TEST_CASE("a sidecar's end counts, and what ended before the deletion does not") {
-  constexpr const char* lost = "cut after 1s: verdict lost (requests_cut), 2 requests cut; x";
+  constexpr const char* lost = "deadline after 1s: verdict lost (requests_cut), 2 requests cut; x";
   const auto with_sidecar = ending_of(running, exited(0, 21), exited(0, 24, lost, "", "proxy"));
   CHECK(with_sidecar.kind == Kind::lost);
   CHECK(with_sidecar.container == "proxy");

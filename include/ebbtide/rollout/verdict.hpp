@@ -20,8 +20,8 @@ struct Verdict {
 std::string_view to_string(Verdict::Grade grade);
 
 /// Reads a termination message such as
-/// `cut after 3.1s: verdict lost (requests_cut), 3 requests cut; ...`. There is no verdict in the
-/// message of ebbtide 0.1.0, or of another program.
+/// `deadline after 3.1s: verdict lost (requests_cut), 3 requests cut; ...`. There is no verdict in
+/// the message of ebbtide 0.1.0, or of another program.
 std::optional<Verdict> parse_verdict(std::string_view message);
 
 }  // namespace ebbtide::rollout
