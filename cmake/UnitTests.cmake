@@ -1,15 +1,30 @@
-# One program, unit_tests, from all of tests/unit. It brings its own main, for Catch2 2 or 3.
+# Two Catch2 programs: unit_tests from tests/unit, and simulation from tests/simulation. They bring
+# their own main, for Catch2 2 or 3.
 
 find_package(Catch2 REQUIRED)
 
-file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+add_library(test_main OBJECT tests/unit/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+
+file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/*_test.cpp)
 add_executable(unit_tests ${unit_test_sources})
-target_link_libraries(unit_tests PRIVATE ebbtide_lib Catch2::Catch2)
+target_link_libraries(unit_tests PRIVATE ebbtide_lib test_main)
 if(Catch2_VERSION VERSION_LESS 3)
   precompile_headers(unit_tests <catch2/catch.hpp>)
 else()
   precompile_headers(unit_tests <catch2/catch_test_macros.hpp>)
 endif()
-# Catch2 2 compiles its runner into the file that defines a macro before including it.
-set_property(SOURCE tests/unit/main.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 add_test(NAME unit_tests COMMAND unit_tests)
+
+# The simulation makes some 75,000 stops, so it has an optimised copy of the code that it runs most.
+file(GLOB simulation_sources CONFIGURE_DEPENDS tests/simulation/*.cpp)
+add_library(simulated OBJECT
+  src/core/arrival_log.cpp src/core/engine.cpp src/core/settling.cpp src/drain/decisions.cpp
+  src/traffic/conversation.cpp src/traffic/schedule.cpp src/traffic/tally.cpp
+  src/traffic/tracker.cpp)
+set_target_properties(simulated PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(simulated PUBLIC ebbtide_lib)
+target_compile_options(simulated PUBLIC -O2)
+add_executable(simulation ${simulation_sources})
+target_link_libraries(simulation PRIVATE simulated test_main)
+add_test(NAME simulation COMMAND simulation)

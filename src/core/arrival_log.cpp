@@ -15,9 +15,18 @@ constexpr Duration memory = 20s;
 constexpr double risk = 0.002;
 constexpr Seconds exposure = 7s;
 
+/// A sample that happens to lack long gaps looks denser than its traffic is, and all the more so if
+/// it is the best of several. These values are tuned with tests/simulation.
+constexpr double trust_in_watched = 0.3;
+constexpr double trust_in_recalled = 0.15;
+
 /// A shorter run of arrivals may be a single burst, such as one page with its images.
 constexpr Duration shortest_watched_run = 500ms;
+constexpr Duration shortest_confirmed_run = 750ms;
 constexpr Duration shortest_recalled_run = 1s;
+
+/// From this many arrivals a second, a gap of one second is out of the question.
+constexpr double dense = 15;
 
 /// Traffic that ended this long before the drain began did not end because of the stop.
 constexpr Duration latest_start = 3s;
@@ -26,26 +35,34 @@ constexpr Duration latest_start = 3s;
 class Gaps {
  public:
   void add(Seconds gap) {
-    sum_ += gap.count();
-    squares_ += gap.count() * gap.count();
+    const double length = gap.count();
+    sum_ += length;
+    squares_ += length * length;
+    cubes_ += length * length * length;
   }
 
   Seconds span() const { return Seconds{sum_}; }
 
-  Duration quiet_window() const {
-    // For arrivals that are random and independent, this is their plain rate. But it weighs each
-    // gap by its length, so the short gaps within a burst add nothing, and a burst counts once.
-    const double rate = 2 * sum_ / squares_;
-    // With the rate known, the window would be ln(odds) / rate. This form allows for the rate
-    // being an estimate: it is far longer after a few gaps, and tends to that after many.
-    const double odds = std::max(rate * exposure.count(), 1.0) / risk;
-    const double window = sum_ * (std::pow(odds, 1 / (rate * sum_)) - 1);
+  /// In seconds. For arrivals that are random and independent, this is the plain mean. But it
+  /// weighs each gap by its length, so the short gaps within a burst add nothing.
+  double mean_gap() const { return cubes_ / (3 * squares_); }
+
+  /// `trust` is the share of the gaps that are taken as independent evidence.
+  Duration quiet_window(double trust) const {
+    const double mean = mean_gap();
+    const double number = squares_ / (2 * mean * mean);
+    // With the mean known, the window would be mean * ln(odds). This form allows for its being an
+    // estimate: it is far longer after a few gaps, and tends to that after many.
+    const double odds = std::max(exposure.count() * number / sum_, 1.0) / risk;
+    const double evidence = number * trust;
+    const double window = mean * evidence * (std::pow(odds, 1 / evidence) - 1);
     return std::chrono::duration_cast<Duration>(std::min(Seconds{window}, Seconds{1h}));
   }
 
  private:
   double sum_ = 0;
   double squares_ = 0;
+  double cubes_ = 0;
 };
 
 }  // namespace
@@ -74,9 +91,8 @@ std::optional<Duration> ArrivalLog::quiet_window(Duration watched_since,
     return std::nullopt;
   }
   std::optional<Duration> shortest;
-  const auto consider = [&](const Gaps& run, Duration least_span) {
-    if (run.span() < least_span) return;
-    shortest = std::min(run.quiet_window(), shortest.value_or(Duration::max()));
+  const auto consider = [&](Duration window) {
+    shortest = std::min(window, shortest.value_or(window));
   };
 
   // Every gap that was watched counts, and so does the silence before the first arrival.
@@ -88,12 +104,20 @@ std::optional<Duration> ArrivalLog::quiet_window(Duration watched_since,
   if (arrival->when >= watched_since) {
     Gaps watched = run;
     watched.add(arrival->when - std::max(watched_since, arrivals_.back().when - memory));
-    consider(watched, shortest_watched_run);
+    // An average from the kernel's counters, where it agrees, removes the doubt about the estimate.
+    const bool is_confirmed = average.per_second >= dense &&
+                              watched.span() >= shortest_confirmed_run &&
+                              watched.mean_gap() * average.per_second < 2.4;
+    if (is_confirmed) return 0s;
+    if (watched.span() >= shortest_watched_run) consider(watched.quiet_window(trust_in_watched));
   }
   // The earlier record has holes that look like gaps, so it is used only as far back as it helps.
-  for (; arrival + 1 != arrivals_.rend(); ++arrival) {
+  for (Seconds least = shortest_recalled_run; arrival + 1 != arrivals_.rend(); ++arrival) {
     run.add(arrival->when - arrival[1].when);
-    consider(run, shortest_recalled_run);
+    const bool is_all = arrival + 2 == arrivals_.rend();
+    if (run.span() < (is_all ? Seconds{shortest_recalled_run} : least)) continue;
+    consider(run.quiet_window(trust_in_recalled));
+    least = run.span() * 2;
   }
   return agrees_with(average, watched_since) ? 0s : shortest;
 }
@@ -102,7 +126,6 @@ std::optional<Duration> ArrivalLog::quiet_window(Duration watched_since,
 /// own, an average says nothing about bursts, or about a server that was busy by day and is quiet
 /// at night.
 bool ArrivalLog::agrees_with(const AverageRate& average, Duration watched_since) const {
-  constexpr double dense = 15;
   const auto last = arrivals_.back().when;
   if (average.per_second < dense || std::chrono::abs(last - watched_since) > shortest_watched_run) {
     return false;

@@ -45,7 +45,7 @@ class FieldFinder {
   bool string(const std::string& text) {
     return value([&] { return parse_count(text); });
   }
-  static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
+  static bool binary(const nlohmann::ordered_json::binary_t& /*bytes*/) { return false; }
 
   bool start_object(std::size_t /*size*/) { return open(false); }
   bool start_array(std::size_t /*size*/) { return open(true); }
@@ -163,7 +163,7 @@ class JsonParser : public PageParser {
       if (is_repeat) continue;
       FieldFinder finder{field};
       // The library would take a NUL for the end of the text.
-      if (contains(text, nul) || !nlohmann::json::sax_parse(text, &finder)) {
+      if (contains(text, nul) || !nlohmann::ordered_json::sax_parse(text, &finder)) {
         if (finder.met_nan()) return Error{"the reply is not JSON: it has NaN or Infinity"};
         return Error{"the reply is not JSON in UTF-8; for other pages use --metric or --format"};
       }

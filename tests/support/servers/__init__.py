@@ -27,7 +27,11 @@ class Client(Protocol):
     def request(self, seconds: float = 0) -> bool:
         """Make a request that takes the server this long. Returns whether it succeeded."""
 
-    def close(self) -> None: ...
+    def is_connected(self) -> bool:
+        """Whether it has a connection that the server has not closed."""
+
+    def close(self) -> None:
+        """Disconnect. The next request connects anew."""
 
 
 class Server:

@@ -2,11 +2,13 @@
 
 import contextlib
 import http.client
+import os
 import select
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from support.namespaces import LOOPBACK
 from support.servers import Client, Server, deploy
@@ -20,6 +22,9 @@ class RouteClient:
     def request(self, seconds: float = 0) -> bool:
         return self.get(f"/sleep/{round(seconds * 1000)}")
 
+    def is_connected(self) -> bool:
+        return False
+
     def close(self) -> None:
         raise NotImplementedError
 
@@ -30,9 +35,13 @@ class HttpClient(RouteClient):
     def __init__(self, port: int):
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
 
+    def is_connected(self) -> bool:
+        sock = self._connection.sock
+        return sock is not None and not select.select([sock], [], [], 0)[0]
+
     def get(self, route: str) -> bool:
         connection = self._connection
-        if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+        if not self.is_connected():
             connection.close()
         try:
             connection.sock = connection.sock or LOOPBACK.connect(connection.port)
@@ -124,19 +133,24 @@ class Puma(Application):
 
 
 class Tomcat(Application):
-    """Started by catalina.sh, as in the official image."""
+    """Started by catalina.sh, as in the official image.
 
-    def __init__(self, folder: Path):
+    Servers that are given the same `cache` folder compile their page only once.
+    """
+
+    def __init__(self, folder: Path, cache: Path | None = None):
         super().__init__(folder)
+        work = f' workDir="{cache}"' if cache else ""
         root = folder / "webapps/ROOT"
         for path in (root, folder / "conf", folder / "temp"):
             path.mkdir(parents=True)
         deploy(root, "work.jsp")
+        os.utime(root / "work.jsp", (1e9, 1e9))  # Tomcat compiles it again if this differs.
         (folder / "conf/server.xml").write_text(f"""
             <Server port="-1"><Service name="Catalina">
               <Connector address="127.0.0.1" port="{self.port}"/>
               <Engine name="Catalina" defaultHost="localhost">
-                <Host name="localhost" appBase="webapps"/>
+                <Host name="localhost" appBase="webapps"{work}/>
               </Engine>
             </Service></Server>""")
         (folder / "conf/web.xml").write_text("""
@@ -164,19 +178,32 @@ class GrpcClient(RouteClient):
     def __init__(self, port: int):
         import grpc  # It is slow to load, and starts threads.
 
+        self._grpc, self._port = grpc, port
+        self._channel: Any = None
+
+    def _connect(self) -> Any:
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
         options += [("grpc.enable_retries", 0), ("grpc.max_reconnect_backoff_ms", 200)]
-        self._channel = grpc.insecure_channel(f"127.0.0.1:{port}", options)
-        self._error = grpc.RpcError
+        return self._grpc.insecure_channel(f"127.0.0.1:{self._port}", options)
+
+    def is_connected(self) -> bool:
+        if self._channel is None:
+            return False
+        # The public interface only offers a callback, from a thread that polls.
+        state = self._channel._channel.check_connectivity_state(False)
+        return bool(state == self._grpc.ChannelConnectivity.READY.value[0])
 
     def get(self, route: str) -> bool:
-        with contextlib.suppress(self._error):
+        self._channel = self._channel or self._connect()
+        with contextlib.suppress(self._grpc.RpcError):
             call = self._channel.unary_unary("/Test/Work")
             return bool(call(route.encode(), timeout=PATIENCE) == b"finished")
         return False
 
     def close(self) -> None:
-        self._channel.close()
+        if self._channel is not None:
+            self._channel.close()
+        self._channel = None
 
 
 class Grpc(Application):

@@ -1,9 +1,11 @@
 """PostgreSQL and PgBouncer. Their work in flight is an open transaction."""
 
 import contextlib
+import select
 import subprocess
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg2
 
@@ -60,6 +62,9 @@ class SqlClient:
             return False
         return True
 
+    def is_connected(self) -> bool:
+        return bool(self._connection) and not select.select([self._connection], [], [], 0)[0]
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
@@ -83,7 +88,16 @@ class SqlServer(Server):
         return SqlClient(self.port)
 
 
+class Upstream(NamedTuple):
+    """Where a PostgreSQL is. `host` may be the folder of its unix socket."""
+
+    host: str
+    port: int
+
+
 class Postgres(SqlServer):
+    host = "127.0.0.1"
+
     def __init__(self, folder: Path):
         super().__init__()
         programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
@@ -106,7 +120,7 @@ class Postgres(SqlServer):
 class PgBouncer(SqlServer):
     """Version "1.18" is Debian 12's; "1.24" is built on first use. Pools by transaction."""
 
-    def __init__(self, folder: Path, version: str, postgres: Postgres):
+    def __init__(self, folder: Path, version: str, postgres: Postgres | Upstream):
         super().__init__()
         program = "/usr/sbin/pgbouncer"
         if version == "1.24":
@@ -119,7 +133,7 @@ class PgBouncer(SqlServer):
         config = folder / "pgbouncer.ini"
         config.write_text(f"""
             [databases]
-            postgres = host=127.0.0.1 port={postgres.port}
+            postgres = host={postgres.host} port={postgres.port}
             [pgbouncer]
             listen_addr = 127.0.0.1
             listen_port = {self.port}

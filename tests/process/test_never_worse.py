@@ -1,0 +1,116 @@
+"""Traffic that `sleep 10` serves, on unchanged servers and with the defaults for a pod.
+
+The control is a stop that ends 3 s after its request, as one does that sees none of this traffic.
+"""
+
+import signal
+
+import pytest
+
+from support.load import Balancer, Load
+from support.namespaces import LOOPBACK
+from support.pod import Pod
+from support.servers.applications import HttpClient, Node
+from support.servers.php import NginxAndPhp
+from support.servers.web import Nginx
+from support.waiting import wait_until
+
+CONTROL = 3
+with_a_control = pytest.mark.parametrize("guard", ["wrapper", "hook", CONTROL])
+both_ways = pytest.mark.parametrize("guard", ["wrapper", "hook"])
+
+
+@pytest.fixture
+def balancer(folder, start):
+    def start_balancer(upstream, **options):
+        config = Balancer(folder, upstream, **options)
+        start(config.command)
+        LOOPBACK.wait_for_port(config.port)
+        return lambda: HttpClient(config.port)
+
+    return start_balancer
+
+
+def stop_under(load, pod, lag, warm_up=3):
+    wait_until(lambda: len(load.results) >= warm_up, "the first requests")
+    load.stop(at=pod.stop() + lag)
+    pod.wait()
+
+
+def assert_only_the_control_loses(load, guard):
+    assert (load.failed > 0) == (guard == CONTROL), f"{load.failed} of {len(load.results)} failed"
+
+
+@with_a_control
+def test_a_pooling_balancer_that_lets_go_late(guard, folder, keep, balancer):
+    nginx = Nginx(folder)
+    pod = keep(Pod(nginx.command, guard, ["--preset", "nginx"], signal.SIGQUIT))
+    nginx.wait_ready()
+    load = keep(Load(balancer(nginx.port), 0.05, clients=2, pooled=True))
+    if guard == "hook":  # With no target, a hook counts first, and would wait for the idle pool.
+        pod.options = ["--preset", "nginx", "--process", "nginx"]
+    stop_under(load, pod, lag=7)
+    assert_only_the_control_loses(load, guard)
+
+
+@with_a_control
+def test_sparse_requests_and_a_late_balancer(guard, folder, keep):
+    node = Node(folder)
+    pod = keep(Pod(node.command, guard))
+    node.wait_ready()
+    load = keep(Load(node.client, 1 / 0.7))
+    stop_under(load, pod, lag=8, warm_up=1)
+    assert_only_the_control_loses(load, guard)
+    if guard != CONTROL:
+        assert pod.summary["phases"]["settle"] >= 10
+        assert (pod.summary["verdict"], pod.summary["regular_peer"]) == ("unsure", "127.0.0.1")
+
+
+@with_a_control
+def test_php_fpm_on_a_unix_socket_behind_a_sidecar(guard, folder, keep, start):
+    site = NginxAndPhp(folder, workers=4)
+    pod = keep(Pod(site.php.command, guard, ["--preset", "php-fpm"], signal.SIGQUIT))
+    start(site.nginx.command)
+    site.wait_ready()
+    slow = keep(Load(site.client, 60, seconds=6))
+    load = keep(Load(site.client, 0.05))
+    stop_under(load, pod, lag=4)
+    slow.stop()
+    assert_only_the_control_loses(load, guard)
+    assert slow.results == [guard != CONTROL]
+
+
+@with_a_control
+def test_a_balancer_that_resets_its_connections(guard, folder, keep, balancer):
+    node = Node(folder)
+    pod = keep(Pod(node.command, guard))
+    node.wait_ready()
+    load = keep(Load(balancer(node.port, resets=True), 0.1))
+    stop_under(load, pod, lag=6)
+    assert_only_the_control_loses(load, guard)
+
+
+@both_ways
+def test_a_pool_that_falls_silent_is_not_waited_for(guard, folder, keep):
+    node = Node(folder)
+    pod = keep(Pod(node.command, guard, ["--preset", "http"]))
+    node.wait_ready()
+    load = keep(Load(node.client, 0.05, clients=4, pooled=True))
+    stop_under(load, pod, lag=1.5, warm_up=100)
+    assert load.failed == 0
+    # Node closes an idle connection after 5 s, and the doubt limit is later still.
+    assert pod.summary["seconds"] < 6
+    assert (pod.summary["outcome"], pod.summary["verdict"]) == ("drained", "clean")
+
+
+@both_ways
+def test_a_drain_that_begins_after_the_last_arrival_goes_by_the_past(guard, folder, keep):
+    node = Node(folder)
+    pod = keep(Pod(node.command, guard))
+    node.wait_ready()
+    load = keep(Load(node.client, 0.05, clients=2))
+    wait_until(lambda: len(load.results) >= 100, "some seconds of dense traffic")
+    load.stop()
+    pod.stop()
+    assert pod.summary["verdict"] == "clean"
+    assert pod.summary["phases"]["settle"] < 10
