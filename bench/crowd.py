@@ -19,13 +19,18 @@ READY_PORT = 8081
 
 
 @contextlib.contextmanager
-def crowded(network: Network, crowd: dict[str, int], *options: object) -> Iterator[Container]:
+def crowded(crowd: dict[str, int], *options: object) -> Iterator[tuple[Container, Network]]:
+    """The server under `run`, beside a sidecar's listener."""
     words = [word for name, number in crowd.items() for word in (f"--{name}", number)]
     server = [sys.executable, Path(__file__).with_name("crowded_server.py"), *words]
     command = ebbtide("run", "--ready-port", READY_PORT, *options, "--", *server)
-    with Container(command, KUBERNETES, network) as run:
+    with (
+        contextlib.closing(Network()) as network,
+        network.listen(15000),
+        Container(command, KUBERNETES, network) as run,
+    ):
         run.wait_for_line("server ready", timeout=300)
-        yield run
+        yield run, network
 
 
 def probe(network: Network) -> float:
@@ -38,25 +43,22 @@ def probe(network: Network) -> float:
         return time.monotonic() - begun
 
 
-def measure(crowd: dict[str, int], sidecar: bool) -> list[str]:
+def measure(crowd: dict[str, int]) -> list[str]:
     """Two stops: one is left alone to measure its CPU, and the other is probed without a pause."""
-    with contextlib.closing(Network()) as network, contextlib.ExitStack() as stack:
-        if sidecar:
-            stack.enter_context(network.listen(15000))
-        with crowded(network, crowd) as run:
-            before = cpu_so_far(run.pid)
-            run.signal(signal.SIGTERM)
-            time.sleep(9)
-            share = (cpu_so_far(run.pid) - before) / 9
-            peak = proc_numbers(run.pid, "status", "VmHWM") / 1024
-        with crowded(network, crowd, "--deadline", "4s") as run:
-            asked = time.monotonic()
-            run.signal(signal.SIGTERM)
-            waits = []
-            while time.monotonic() < asked + 3.8:
-                waits.append(probe(network))
-                time.sleep(0.002)
-            signalled = re.findall(r"[\d.]+", run.wait_for_line("server got TERM at").text)[0]
+    with crowded(crowd) as (run, _):
+        before = cpu_so_far(run.pid)
+        run.signal(signal.SIGTERM)
+        time.sleep(9)
+        share = (cpu_so_far(run.pid) - before) / 9
+        peak = proc_numbers(run.pid, "status", "VmHWM") / 1024
+    with crowded(crowd, "--deadline", "4s") as (run, network):
+        asked = time.monotonic()
+        run.signal(signal.SIGTERM)
+        waits = []
+        while time.monotonic() < asked + 3.8:
+            waits.append(probe(network))
+            time.sleep(0.002)
+        signalled = re.findall(r"[\d.]+", run.wait_for_line("server got TERM at").text)[0]
     late = float(signalled) - asked - 4
     return [f"{share:.1%}", f"{peak:.1f} MiB", milliseconds(max(waits)), milliseconds(late)]
 
@@ -73,7 +75,7 @@ def main() -> None:
     rows = [
         [
             ", ".join(f"{number:,} {name}" for name, number in crowd.items()),
-            *measure(crowd, sidecar="connections" not in crowd),
+            *measure(crowd),
         ]
         for crowd in crowds
     ]

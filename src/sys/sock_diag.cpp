@@ -73,6 +73,7 @@ std::optional<TcpCounters> read_counters(std::string_view payload, std::uint32_t
       .data_in = info.tcpi_data_segs_in,
       .data_out = info.tcpi_data_segs_out,
       .bare_out = info.tcpi_segs_out - info.tcpi_data_segs_out,
+      .bytes_in = static_cast<std::uint32_t>(info.tcpi_bytes_received),
       .unsent = info.tcpi_notsent_bytes,
       .accepted = has_bytes_sent ? was_accepted(info, unacknowledged) : std::nullopt,
   };

@@ -9,6 +9,9 @@ namespace {
 constexpr Duration longest_ack_delay = 250ms;
 /// An answer that is written in pieces for less than this long is not a stream.
 constexpr Duration shortest_stream = 250ms;
+/// A few of HTTP/2's control frames in a TLS record, sent as soon as the client has read.
+constexpr std::uint32_t longest_reply = 72;
+constexpr Duration slowest_reply = 25ms;
 
 }  // namespace
 
@@ -17,6 +20,12 @@ bool Conversation::update(Duration now, const sys::TcpCounters& counters, sys::S
   const auto answers = counters.data_out - data_out_;
   const bool acked_apart = counters.bare_out > bare_out_;
   const auto received_at = now - counters.since_received;
+  if (requests > 0) {
+    const bool may_be_short = requests > 1 || counters.bytes_in - bytes_in_ <= longest_reply;
+    may_be_reply_ = may_be_short && counters.data_out > 0 &&
+                    counters.since_sent - counters.since_received <= slowest_reply;
+  }
+  bytes_in_ = counters.bytes_in;
   data_in_ = counters.data_in;
   data_out_ = counters.data_out;
   bare_out_ = std::max(counters.bare_out, data_in_ == 0 ? counters.bare_out + 1 : 0);

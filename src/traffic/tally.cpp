@@ -50,8 +50,12 @@ bool is_in_use(const sys::Socket& socket) {
 void Tally::add(const sys::Socket& socket, const Conversation& conversation, Duration now,
                 Duration known_for) {
   const auto& counters = socket.counters;
-  const auto state =
-      has_queued_data(socket, conversation.state()) ? FlowState::waiting : conversation.state();
+  auto state = conversation.state();
+  // Where the protocol is unknown, an idle gRPC channel must not pass for a long request.
+  const bool may_be_idle =
+      policy_.wait_for == WaitFor::requests && doubt_is_over_ && conversation.may_be_reply();
+  if (state == FlowState::waiting && may_be_idle) state = FlowState::unsure;
+  if (has_queued_data(socket, state)) state = FlowState::waiting;
   const auto quiet_for =
       counters ? std::min(counters->since_sent, counters->since_received) : known_for;
   lacked_counters_ |= !counters && socket.protocol == sys::Protocol::tcp &&

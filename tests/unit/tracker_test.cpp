@@ -12,7 +12,8 @@ class Wire {
  public:
   explicit Wire(std::uint64_t id = 1) : id_(id) {}
 
-  Wire& ask(Duration when) {
+  Wire& ask(Duration when, std::uint32_t bytes = 100) {
+    counters_.bytes_in += bytes;
     received_ = acked_ = when;
     if (counters_.data_in++ == 0) ++counters_.bare_out;
     return *this;
@@ -210,6 +211,15 @@ TEST_CASE("for an unknown protocol, every connection counts until the doubt limi
   CHECK(watch.awaited(9s, wire) == 1);
   CHECK(watch.awaited(10s, wire) == 0);
   CHECK(watch.report().count->unfinished == 1);
+}
+
+TEST_CASE("for an unknown protocol, a few bytes straight after an answer are not a long request") {
+  const auto [when, bytes, awaited] = GENERATE(
+      table<Duration, std::uint32_t, Count>({{1004ms, 17, 0}, {1004ms, 100, 1}, {1500ms, 17, 1}}));
+  Watch watch{{WaitFor::requests}};
+  auto wire = Wire{}.ask(0s).answer(1s);
+  watch.awaited(1s, wire);
+  CHECK(watch.awaited(10s, wire.ask(when, bytes)) == awaited);
 }
 
 TEST_CASE("a peer's idle time is not hidden by its one busy connection") {

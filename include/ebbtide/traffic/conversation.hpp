@@ -29,6 +29,9 @@ class Conversation {
   FlowState state() const { return state_; }
   /// When the request that is waiting, or the answer, began.
   Duration since() const { return since_; }
+  /// Whether the client's last words came straight after the server's, and may have been short. An
+  /// idle HTTP/2 client ends so, with its reply to a PING or with a WINDOW_UPDATE.
+  bool may_be_reply() const { return may_be_reply_; }
   bool server_has_spoken() const { return data_out_ > 0; }
 
  private:
@@ -37,11 +40,13 @@ class Conversation {
   void break_tie(const sys::TcpCounters& counters);
 
   Duration since_{};
+  std::uint32_t bytes_in_ = 0;
   std::uint32_t data_in_ = 0;
   std::uint32_t data_out_ = 0;
   /// Linux acknowledges a connection's first request at once, whether or not an answer follows.
   std::uint32_t bare_out_ = 1;
   FlowState state_ = FlowState::silent;
+  bool may_be_reply_ = false;
   bool ack_is_due_ = false;   ///< The tie is so young that a delayed ACK may yet be sent.
   bool acked_apart_ = false;  ///< A bare ACK has gone out, which may have been for the tie.
 };

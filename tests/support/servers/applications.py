@@ -176,6 +176,8 @@ class Tomcat(Application):
 
 class GrpcClient(RouteClient):
     def __init__(self, port: int):
+        # An idle channel of this library reads only every 5 s, and those of Go and Java at once.
+        os.environ["GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS"] = "10"
         import grpc  # It is slow to load, and starts threads.
 
         self._grpc, self._port = grpc, port

@@ -20,6 +20,9 @@ class Session:
             return bool(cursor.fetchone() == (0,))
         return False
 
+    def is_connected(self) -> bool:
+        return bool(self._connection.open)
+
     def finish(self) -> bool:
         with contextlib.closing(self):
             return self.request()
