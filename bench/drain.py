@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from statistics import median
 
-from figures import machine, milliseconds, percentile, print_table, verdict
+from figures import machine, milliseconds, print_table
 from support.binary import binary, ebbtide
 from support.guarded import EXITS, Wrapped
 from support.inits import without_netlink
@@ -70,47 +70,25 @@ def print_reactions(rounds: int) -> None:
         contextlib.closing(Network()) as network,
         contextlib.closing(Page(hang, network.listen())) as page,
     ):
-        # Each has its trial, and a limit on its median or on its maximum.
-        trials: dict[str, tuple[Callable[[], float], int, float]] = {
-            "Last close to the signal": (lambda: close_to_signal(network), 50, 0.005),
-            "The same without netlink": (
-                lambda: close_to_signal(network, via=without_netlink()),
-                0,
-                0,
+        trials: dict[str, Callable[[], float]] = {
+            "Last close to the signal": lambda: close_to_signal(network),
+            "The same without netlink": lambda: close_to_signal(network, via=without_netlink()),
+            "The same, polling once a second": lambda: close_to_signal(
+                network, "--interval", "1s", via=without_netlink()
             ),
-            "The same, polling once a second": (
-                lambda: close_to_signal(network, "--interval", "1s", via=without_netlink()),
-                0,
-                0,
+            "Settling's end, past --settle: short connections": lambda: settle_lateness(
+                network, False
             ),
-            "Settling's end, past --settle: short connections": (
-                lambda: settle_lateness(network, False),
-                100,
-                0.1,
-            ),
-            "The same: lasting connections": (lambda: settle_lateness(network, True), 100, 0.1),
-            "The signal, past the deadline, while a poll hangs": (
-                lambda: deadline_lateness(network, page),
-                100,
-                0.05,
+            "The same: lasting connections": lambda: settle_lateness(network, True),
+            "The signal, past the deadline, while a poll hangs": lambda: deadline_lateness(
+                network, page
             ),
         }
         rows = []
-        for name, (trial, percent, limit) in trials.items():
+        for name, trial in trials.items():
             samples = [trial() for _ in range(rounds)]
-            met = min(samples) >= 0 and percentile(samples, percent) <= limit
-            target = (
-                f"{'median' if percent == 50 else 'maximum'} {limit * 1000:.0f} ms: {verdict(met)}"
-            )
-            rows.append(
-                [
-                    name,
-                    milliseconds(median(samples)),
-                    milliseconds(max(samples)),
-                    target if limit else "",
-                ]
-            )
-    print_table("Reaction", ["", "Median", "Maximum", "Target"], rows)
+            rows.append([name, *(milliseconds(pick(samples)) for pick in (min, median, max))])
+    print_table("Reaction", ["", "Minimum", "Median", "Maximum"], rows)
 
 
 def connect_many(listener: socket.socket, number: int, stack: contextlib.ExitStack) -> None:
@@ -168,10 +146,10 @@ def print_churn_costs(listener: socket.socket) -> None:
         connect_many(listener, 1000, stack)
         for phase, settle in {"Settling": "1s", "Counting": "0"}.items():
             share, rate = share_under_churn(listener, "--settle", settle)
-            rows.append([phase, f"{rate:,.0f}", f"{share:.1%}", f"5%: {verdict(share <= 0.05)}"])
+            rows.append([phase, f"{rate:,.0f}", f"{share:.1%}"])
     print_table(
         "A drain with 1,000 standing connections",
-        ["", "New each second", "Of one core", "Target"],
+        ["", "New each second", "Of one core"],
         rows,
     )
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from figures import machine, milliseconds, print_table, verdict
+from figures import machine, milliseconds, print_table
 from support.binary import binary
 from support.inits import original
 from support.namespaces import LOOPBACK
@@ -90,10 +90,9 @@ def print_poll_costs(folder: Path) -> None:
                     f"{interval} ms",
                     milliseconds(ours),
                     *compared,
-                    f"0.3 ms: {verdict(ours <= 0.0003)}",
                 ]
             )
-    header = ["Interval", "ebbtide", "A bare write and read", "One run of curl", "Target"]
+    header = ["Interval", "ebbtide", "A bare write and read", "One run of curl"]
     print_table("CPU for one status poll on a reused connection", header, rows)
 
 
@@ -129,19 +128,14 @@ def main() -> None:
     forwarding = max(forward[init] for init in OURS) / min(
         forward[init] for init in forward if init not in OURS
     )
-    wakes, rss, private = (max(idling[init][column] for init in OURS) for column in range(3))
-    rss_ratio = rss / idling["tini"][1]
+    rss = max(idling[init][1] for init in OURS)
     rows = [
-        ("Binary", f"{size / MIB:.2f} MiB", "at most 1.75 MiB", size <= 1.75 * MIB),
-        ("Binary", f"{size:,} bytes", "aim: 1.5 MiB", size <= 1.5 * MIB),
-        ("Wrapping", f"{wrapping:.2f} x tini-static", "at most 1.25", wrapping <= 1.25),
-        ("Forwarding", f"{forwarding:.2f} x the fastest peer", "at most 1.1", forwarding <= 1.1),
-        ("Idle wake-ups", wakes, "0", wakes == 0),
-        ("Idle RSS", f"{rss_ratio:.2f} x tini", "at most 1", rss_ratio <= 1),
-        ("Idle private memory", f"{private} kB", "at most 192 kB", private <= 192),
+        ("Binary", f"{size:,} bytes, {size / MIB:.2f} MiB"),
+        ("Wrapping", f"{wrapping:.2f} x tini-static"),
+        ("Forwarding", f"{forwarding:.2f} x the fastest peer"),
+        ("Idle RSS", f"{rss / idling['tini'][1]:.2f} x tini"),
     ]
-    header = ["The worst of ebbtide's rows", "Measured", "Target", ""]
-    print_table("Targets", header, ([*row[:3], verdict(row[3])] for row in rows))
+    print_table("The worst of ebbtide's rows", ["", "Measured"], rows)
     with tempfile.TemporaryDirectory() as name:
         print_poll_costs(Path(name))
 

@@ -21,10 +21,11 @@ from support.servers.postgres import Postgres
 class Runner:
     """Runs stops side by side. Only two servers start at a time, as each start takes a core."""
 
-    def __init__(self, shared: Path, database_port: int, log: Path | None):
+    def __init__(self, shared: Path, database_port: int, options: argparse.Namespace):
         self._options = ["--shared", shared, "--database-port", database_port]
+        self._options += ["--preset", options.preset]
         self._starting = threading.Semaphore(2)
-        self._log = log
+        self._log: Path | None = options.log
 
     def stop(self, server: str, traffic: str, guard: str, seed: int) -> dict[str, float]:
         script = [sys.executable, Path(__file__).with_name("one_stop.py")]
@@ -83,7 +84,8 @@ def main() -> None:
     parser.add_argument("--servers", nargs="+", choices=SERVERS, default=list(SERVERS))
     parser.add_argument("--traffic", nargs="+", choices=TRAFFIC, default=list(TRAFFIC))
     parser.add_argument("--guard", choices=["wrapper", "hook"], default="wrapper")
-    parser.add_argument("--side-by-side", type=int, default=16)
+    parser.add_argument("--preset", default="auto")
+    parser.add_argument("--side-by-side", type=int, default=20)
     parser.add_argument("--picture", type=Path, help="draw the matrix in this SVG file")
     parser.add_argument("--log", type=Path, help="append each stop's log to this file")
     options = parser.parse_args()
@@ -94,7 +96,7 @@ def main() -> None:
         reachable = [*database.command, "-k", shared, "--max-connections=300"]
         with Process([*network.enter, *reachable]) as process:
             process.wait_for_line("ready to accept connections")
-            cells = measure(Runner(shared, database.port, options.log), options)
+            cells = measure(Runner(shared, database.port, options), options)
     print_cells(cells)
     if options.picture:
         options.picture.write_text(draw(cells))

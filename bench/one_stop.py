@@ -65,7 +65,7 @@ def stop_once(options: argparse.Namespace, stack: contextlib.ExitStack) -> dict[
     # Of these servers' official images, only nginx's sets STOPSIGNAL.
     stop_signal = signal.SIGQUIT if options.server == "nginx" else signal.SIGTERM
     guard = 10 if options.guard == "sleep" else options.guard
-    pod = Pod(server.command, guard, ["--preset", "auto"], stop_signal)
+    pod = Pod(server.command, guard, ["--preset", options.preset], stop_signal)
     stack.callback(pod.close)
     server.wait_ready()
     print("ready", flush=True)
@@ -99,6 +99,7 @@ def main() -> None:
     parser.add_argument("server", choices=SERVERS)
     parser.add_argument("traffic", choices=TRAFFIC)
     parser.add_argument("guard", choices=["sleep", "wrapper", "hook"])
+    parser.add_argument("--preset", default="auto")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--shared", type=Path, required=True, help="has PostgreSQL's socket")
     parser.add_argument("--database-port", type=int, required=True)

@@ -14,6 +14,9 @@ namespace {
 
 /// Real trees are a few levels deep. The bound protects the stack from a runaway script.
 constexpr int deepest_level = 32;
+/// How many of a program's children are read one by one, before its further workers are presumed
+/// to be like the last.
+constexpr std::size_t workers_read = 32;
 
 std::string link_of(pid_t pid, std::string_view name) {
   return sys::read_link(sys::proc_path(pid, name)).value_or("");
@@ -72,10 +75,16 @@ Program read_tree(const sys::ProcessTree& tree, const sys::ProcessInfo& process,
   const bool is_server = program.role() == Role::server;
   const auto family =
       program.role() == Role::shell ? tree.descendants_of(process.pid) : sys::ProcessTable{};
+  std::optional<Program> worker;
   for (const auto& child : tree.children_of(process.pid)) {
     // Comparing names first saves reading about each of a database's thousand workers.
     if (child.has_exited() || (is_server && child.name == process.name)) continue;
-    auto below = read_tree(tree, child, level + 1);
+    // Any other program may have as many, and reading each would hold up the signal.
+    const bool is_worker = program.role() == Role::unknown && child.name == process.name &&
+                           tree.children_of(child.pid).empty();
+    auto below = is_worker && worker ? *worker : read_tree(tree, child, level + 1);
+    below.process = child;
+    if (is_worker && !worker && program.children.size() >= workers_read) worker = below;
     const auto* const preset = below.known->preset;
     if (is_server && (preset == nullptr || preset == program.known->preset)) continue;
     below.reads_pipeline = !family.empty() && reads_output_of(child.pid, family);

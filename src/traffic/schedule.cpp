@@ -6,10 +6,9 @@ namespace ebbtide::traffic {
 
 Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
                       Count closes) {
-  // Once listings are half a second apart, they may take more of a core, up to a tenth.
-  auto due =
-      last.as_of + std::max({schedule.period, std::min<Duration>(cost * schedule.thrift, 500ms),
-                             cost * std::min(schedule.thrift, 10)});
+  // Once listings are a second apart, they may take more of a core, up to a fifteenth.
+  auto due = last.as_of + std::max({schedule.period, std::min<Duration>(cost * schedule.thrift, 1s),
+                                    cost * std::min(schedule.thrift, 15)});
   // However urgent a listing is, the backend keeps most of the core.
   if (schedule.needed_at) {
     const auto rested = last.completed + std::max<Duration>(cost * 3, 500us);

@@ -35,8 +35,8 @@ TEST_CASE("expensive listings are made less often") {
   const auto period = [](Duration cost) { return traffic::next_listing({25ms}, {}, cost, 0); };
   CHECK(period(100us) == 25ms);
   CHECK(period(2ms) == 60ms);
-  CHECK(period(30ms) == 500ms);
-  CHECK(period(200ms) == 2s);
+  CHECK(period(50ms) == 1s);
+  CHECK(period(200ms) == 3s);
 }
 
 TEST_CASE(

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from support.binary import ebbtide
+from support.clients import get
 from support.guarded import EXITS, PATIENT
 from support.inits import STOPPABLE, ready, without
 from support.namespaces import IS_ROOT, UNPRIVILEGED
@@ -87,6 +88,22 @@ def test_with_no_memory_a_server_behind_a_shell_is_still_signalled(container):
     assert run.wait() == 128 + signal.SIGTERM
     assert received(run) == ["TERM"]
     assert "sent TERM to process group" in run.events("degraded")[-1]["message"]
+
+
+@pytest.mark.skipif(not is_musl_build(), reason="glibc keeps memory in reserve")
+def test_the_ready_port_answers_again_once_there_is_memory(container, network, keep):
+    child = [*STOPPABLE, "--listen", 8080]
+    run = container(ebbtide("run", "--ready-port", 8081, "--", *child), network=network)
+    wait_ready(run)
+    init = psutil.Process(run.pid)
+    limits = init.rlimit(resource.RLIMIT_AS)
+    init.rlimit(resource.RLIMIT_AS, (0, limits[1]))
+    for _ in range(60):
+        keep(network.connect(8081)).sendall(b"GET /" + b"a" * 4000)
+    run.wait_for_event("degraded")
+    init.rlimit(resource.RLIMIT_AS, limits)
+    wait_until(lambda: get(8081, network=network) == 200, "the pod to be ready again")
+    assert_stops_cleanly(run)
 
 
 def test_a_fork_that_fails(container, call, installed):
