@@ -1,133 +1,123 @@
 """Rolling restarts of nginx on a real kubelet, under clients that never retry. Needs root."""
 
 import argparse
-import contextlib
 import subprocess
-import time
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from statistics import median
 
-from cluster.deployment import Deployment
+from cluster.balancer import LateBalancer
+from cluster.deployment import Deployment, side_by_side
 from cluster.history import record
-from cluster.images import add_nginx
+from cluster.images import ENTRYPOINT, add_nginx
 from cluster.kube import Cluster, connect
-from cluster.manifests import nginx_example
+from cluster.manifests import plain_nginx, remove_ebbtide
 from cluster.nodes import KUBE_LAB, running_lab
 from cluster.rootfs import new_image
-from cluster.traffic import http_load
-from figures import machine, print_table, verdict
-from late_balancer import LAG, late_balancer
+from cluster.traffic import NEW_CONNECTIONS, failures, http_load
+from figures import machine, print_table
 from support.binary import binary
-from support.inits import original
-from timeline import Measured, draw
 
 IMAGE = "bench/nginx:1"
+SLEEP, WRAPPER, HOOK = "`sleep 10`", "`ebbtide run`", "`ebbtide drain`"
 
 
 @dataclass(frozen=True)
-class Setup:
-    """examples/nginx/`example`.yaml, with `entrypoint` in place of ebbtide if it is given."""
+class Traffic:
+    """One row of the table. With no balancer, the clients go through the Service."""
 
-    example: str = "wrapper"
-    entrypoint: tuple[str, ...] | None = None
-    sleeps: bool = False
-    late: bool = False
+    title: str
+    clients: tuple[str, ...]
+    balancer: LateBalancer | None = None
+    grace_period: int = 30
 
 
-SETUPS = {
-    "No hook": Setup(entrypoint=()),
-    "tini": Setup(entrypoint=("/tini", "--")),
-    "dumb-init, TERM to QUIT": Setup(entrypoint=("/dumb-init", "--rewrite=15:3", "--")),
-    "sleep 10": Setup(entrypoint=(), sleeps=True),
-    "ebbtide run": Setup(),
-    "ebbtide drain": Setup("hook"),
-    "Late balancer: sleep 10": Setup(entrypoint=(), sleeps=True, late=True),
-    "Late balancer: ebbtide run": Setup(late=True),
+ROWS = {
+    "dense": Traffic("Dense new connections", ("fast",)),
+    "pool": Traffic("A pool that lets go 8 s late", ("fast",), LateBalancer(lag=8, pools=True)),
+    "late": Traffic(
+        "New connections and downloads for 15 s more; `--grace-period 60s`",
+        NEW_CONNECTIONS,
+        LateBalancer(lag=15, pools=False),
+        grace_period=60,
+    ),
 }
 
 
+@dataclass
+class Cell:
+    requests: int = 0
+    failed: int = 0
+    seconds_until_gone: list[float] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        seconds = median(self.seconds_until_gone)
+        return f"{self.failed:,} of {self.requests:,} failed, {seconds:.1f} s"
+
+
 def load_image(cluster: Cluster) -> None:
-    with new_image(cluster.node, IMAGE) as root:
-        add_nginx(root)
+    """Like the official image, it has an entrypoint script and is stopped with QUIT."""
+    with new_image(cluster.node, IMAGE, Entrypoint=[ENTRYPOINT], StopSignal="SIGQUIT") as root:
         root.add_busybox()
+        add_nginx(root)
         root.add_program(binary(), "/ebbtide")
-        for init in ("tini", "dumb-init"):
-            root.add_program(original(init), f"/{init}")
 
 
-def adapt(web: Deployment, setup: Setup) -> None:
-    if setup.entrypoint is not None:
-        web.container["command"] = [*setup.entrypoint, *web.container.pop("args")]
-    if setup.sleeps:
+def adapt(web: Deployment, way: str, grace_period: int) -> None:
+    web.pod["terminationGracePeriodSeconds"] = grace_period
+    if way == SLEEP:
+        remove_ebbtide(web.pod)
         web.container["lifecycle"] = {"preStop": {"exec": {"command": ["sleep", "10"]}}}
-    if setup.late:
-        web.container["env"] = [{"name": "EBBTIDE_DEADLINE", "value": "40s"}]
-        web.pod["terminationGracePeriodSeconds"] = 50
+        return
+    drain = web.container if way == WRAPPER else web.container["lifecycle"]["preStop"]["exec"]
+    words = drain["command"]
+    words[words.index("--grace-period=30s")] = f"--grace-period={grace_period}s"
 
 
-def restart_once(cluster: Cluster, setup: Setup, measured: Measured) -> None:
-    with (
-        cluster.namespace() as namespace,
-        record(namespace) as history,
-        contextlib.ExitStack() as stack,
-    ):
-        web = Deployment(namespace, history, nginx_example(setup.example, lambda _: IMAGE))
-        adapt(web, setup)
+def restart_once(cluster: Cluster, traffic: Traffic, way: str, cell: Cell) -> None:
+    objects = plain_nginx("hook" if way == HOOK else "wrapper", lambda _: IMAGE)
+    balancer = traffic.balancer
+    with cluster.namespace() as namespace, record(namespace) as history:
+        web = Deployment(namespace, history, objects)
+        adapt(web, way, traffic.grace_period)
         old = web.start()
-        address = (
-            stack.enter_context(late_balancer(cluster, history)) if setup.late else web.address
-        )
-        with http_load(cluster, address) as requests:
+        with (
+            balancer.running(cluster, history) if balancer else nullcontext(web.address) as address,
+            http_load(cluster, address, traffic.clients) as requests,
+        ):
             web.restart(old)
-            deletions = sorted(life.deleted_at or 0 for life in old)
-            time.sleep(max(deletions[-1] + LAG - time.monotonic(), 1) if setup.late else 1)
-    measured.requests += len(requests)
-    measured.downloads += [r.end - r.start for r in requests if r.kind == "slow" and not r.error]
-    measured.pods_gone += [(life.gone_at or 0) - (life.deleted_at or 0) for life in old]
-    for request in requests:
-        if request.error:
-            # A request that times out failed when it began; one that is cut, when it ended.
-            failed = request.start if "Timeout" in request.error else request.end
-            measured.failures.append(
-                failed - max([deletions[0], *(d for d in deletions if d <= failed)])
-            )
+            if balancer:
+                balancer.wait_until_it_knows(history)
+    cell.requests += len(requests)
+    cell.failed += len(failures(requests, traffic.clients, old))
+    cell.seconds_until_gone += [(life.gone_at or 0) - (life.deleted_at or 0) for life in old]
 
 
-def print_results(results: dict[str, Measured]) -> None:
-    sleeping = median(results["sleep 10"].pods_gone)
-    rows = []
-    for name, measured in results.items():
-        gone, late = median(measured.pods_gone), SETUPS[name].late
-        target = ""
-        if "ebbtide" in name:
-            met = not measured.failures and (late or gone <= sleeping / 2)
-            target = f"0 failed{'' if late else ', at most 0.5'}: {verdict(met)}"
-        failed = f"{len(measured.failures):,} of {measured.requests:,}"
-        rows.append(
-            [name, failed, f"{gone:.1f} s", "" if late else f"{gone / sleeping:.2f}", target]
-        )
-    header = ["", "Failed requests", "An old pod is gone after", "Against `sleep 10`", "Target"]
-    print_table("Rolling restart", header, rows)
-    print(f"\nThe median download took {median(results['sleep 10'].downloads):.1f} s.")
+def measure(cluster: Cluster, traffic: Traffic, restarts: int) -> list[Cell]:
+    """One row. Its cells are measured at the same time, so that they meet the same noise."""
+    cells = {way: Cell() for way in (SLEEP, WRAPPER, HOOK)}
+    for _ in range(restarts):
+        side_by_side(lambda way: restart_once(cluster, traffic, way, cells[way]), cells)
+    return list(cells.values())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--restarts", type=int, default=5)
-    parser.add_argument("--picture", type=Path, metavar="FILE", help="write the timeline as SVG")
+    parser.add_argument("--restarts", type=int, default=4, help="for each cell (%(default)s)")
+    parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=list(ROWS))
     arguments = parser.parse_args()
     subprocess.run([KUBE_LAB, "install"], check=True)
     print(machine(), flush=True)
-    results = {name: Measured() for name in SETUPS}
     with running_lab("bench") as lab, connect(lab) as cluster:
         load_image(cluster)
-        for _ in range(arguments.restarts):
-            for name, setup in SETUPS.items():
-                restart_once(cluster, setup, results[name])
-    print_results(results)
-    if arguments.picture:
-        arguments.picture.write_text(draw(results))
+        rows = [
+            [ROWS[name].title, *measure(cluster, ROWS[name], arguments.restarts)]
+            for name in arguments.rows
+        ]
+    print_table("Rolling restart", ["Traffic", SLEEP, WRAPPER, HOOK], rows)
+    print(f"\nRestarts of two replicas in each cell: {arguments.restarts}.")
+    print("ebbtide has `--preset auto`, and nginx has no mark-file rule.")
+    print("A time is the median from a pod's deletion until the API server says that it is gone.")
 
 
 if __name__ == "__main__":

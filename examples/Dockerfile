@@ -1,4 +1,4 @@
-# Adds ebbtide to a server's image, and changes nothing else:
+# Adds ebbtide to a server's image. The image keeps its entrypoint, command and stop signal:
 #
 #   docker build --build-arg SERVER=nginx:1.28 -t nginx-ebbtide:1.28 examples
 #

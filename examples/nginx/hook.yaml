@@ -1,4 +1,4 @@
-# ebbtide as a preStop hook. nginx stays PID 1.
+# ebbtide as a preStop hook. The image's entrypoint starts nginx, which stays PID 1.
 #
 #   kubectl apply -f site.yaml -f hook.yaml
 apiVersion: apps/v1
@@ -12,7 +12,7 @@ spec:
     metadata:
       labels: {app: web}
     spec:
-      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for nginx to exit
+      terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
         runAsUser: 101
@@ -20,19 +20,20 @@ spec:
       containers:
         - name: nginx
           image: nginx-ebbtide:1.28 # from ../Dockerfile; push it to your own registry
-          command: [nginx, -c, /etc/web/nginx.conf]
+          args: [nginx, -c, /etc/web/nginx.conf]
           ports: [{name: http, containerPort: 8080}]
           lifecycle:
             preStop:
               exec:
                 # Returns when the clients have gone. The kubelet then signals nginx.
-                command: [/ebbtide, drain, --mark-file=/tmp/draining]
+                command:
+                  [/ebbtide, drain, --preset=auto, --grace-period=30s, --mark-file=/tmp/draining]
           readinessProbe:
             exec:
               # Also removes the mark that a restarted container finds in /tmp.
               command:
                 [/ebbtide, ready, --mark-file=/tmp/draining, "--ready-url=http://127.0.0.1:8080/"]
-            periodSeconds: 2 # a probe looks like a client: keep this above --settle, 1s
+            periodSeconds: 2 # a probe looks like a client, so frequent ones prolong settling
           volumeMounts:
             - {name: config, mountPath: /etc/web}
             - {name: tmp, mountPath: /tmp}

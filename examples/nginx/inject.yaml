@@ -1,4 +1,4 @@
-# ebbtide as the entrypoint of an unchanged image: an init container copies it into a volume.
+# wrapper.yaml with an unchanged image: an init container copies ebbtide into a volume.
 #
 #   kubectl apply -f site.yaml -f inject.yaml
 apiVersion: apps/v1
@@ -12,7 +12,7 @@ spec:
     metadata:
       labels: {app: web}
     spec:
-      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for nginx to exit
+      terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
         runAsUser: 101
@@ -29,10 +29,17 @@ spec:
             readOnlyRootFilesystem: true
       containers:
         - name: nginx
-          # This image is stopped with QUIT, not TERM. The preset makes that a stop request too.
+          # This image is stopped with QUIT, not TERM. For nginx, ebbtide drains on that too.
           image: nginx:1.28
-          command: [/opt/ebbtide/ebbtide, run, --preset=nginx, --mark-file=/tmp/draining, --]
-          args: [nginx, -c, /etc/web/nginx.conf]
+          command:
+            - /opt/ebbtide/ebbtide
+            - run
+            - --preset=auto
+            - --grace-period=30s
+            - --mark-file=/tmp/draining
+            - --
+          # Setting `command` drops the image's own entrypoint, so it is repeated here.
+          args: [/docker-entrypoint.sh, nginx, -c, /etc/web/nginx.conf]
           ports: [{name: http, containerPort: 8080}]
           readinessProbe:
             httpGet: {port: http}

@@ -29,7 +29,7 @@ spec:
     metadata:
       labels: {app: web}
     spec:
-      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for nginx and HAProxy to exit
+      terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
         runAsUser: 101
@@ -38,7 +38,7 @@ spec:
         - name: proxy
           image: haproxy:3.2 # unchanged; its STOPSIGNAL is the graceful USR1
           restartPolicy: Always
-          command: [haproxy, -W, -db, -f, /etc/proxy/haproxy.cfg]
+          args: [haproxy, -W, -db, -f, /etc/proxy/haproxy.cfg]
           ports: [{name: http, containerPort: 8000}]
           volumeMounts:
             - {name: proxy, mountPath: /etc/proxy}
@@ -51,8 +51,9 @@ spec:
           image: nginx-ebbtide:1.28 # from ../Dockerfile; push it to your own registry
           # The pod's containers share a network, so --port can name the proxy's. The proxy's
           # own connections to nginx say nothing about whether clients are left.
-          command: [/ebbtide, run, --preset=nginx, --order=count-first, --port=8000, --]
-          args: [nginx, -c, /etc/web/nginx.conf]
+          command:
+            [/ebbtide, run, --preset=auto, --grace-period=30s, --order=count-first, --port=8000, --]
+          args: [/docker-entrypoint.sh, nginx, -c, /etc/web/nginx.conf]
           readinessProbe:
             httpGet: {port: 8000}
             periodSeconds: 2

@@ -1,4 +1,4 @@
-# ebbtide as the entrypoint.
+# ebbtide in front of the image's entrypoint.
 #
 #   kubectl apply -f site.yaml -f wrapper.yaml
 apiVersion: apps/v1
@@ -12,7 +12,7 @@ spec:
     metadata:
       labels: {app: web}
     spec:
-      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for nginx to exit
+      terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
         runAsUser: 101
@@ -20,12 +20,13 @@ spec:
       containers:
         - name: nginx
           image: nginx-ebbtide:1.28 # from ../Dockerfile; push it to your own registry
-          command: [/ebbtide, run, --preset=nginx, --mark-file=/tmp/draining, --]
-          args: [nginx, -c, /etc/web/nginx.conf]
+          command: [/ebbtide, run, --preset=auto, --grace-period=30s, --mark-file=/tmp/draining, --]
+          # Setting `command` drops the image's own entrypoint, so it is repeated here.
+          args: [/docker-entrypoint.sh, nginx, -c, /etc/web/nginx.conf]
           ports: [{name: http, containerPort: 8080}]
           readinessProbe:
             httpGet: {port: http}
-            periodSeconds: 2 # a probe looks like a client: keep this above --settle, 1s
+            periodSeconds: 2 # a probe looks like a client, so frequent ones prolong settling
           volumeMounts:
             - {name: config, mountPath: /etc/web}
             - {name: tmp, mountPath: /tmp}

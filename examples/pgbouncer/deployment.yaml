@@ -21,7 +21,7 @@ spec:
     metadata:
       labels: {app: pgbouncer}
     spec:
-      terminationGracePeriodSeconds: 30 # --deadline 20s, then 8s for open transactions
+      terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
         runAsUser: 65534
@@ -29,9 +29,10 @@ spec:
       containers:
         - name: pgbouncer
           image: pgbouncer-ebbtide:1 # from ../Dockerfile; push it to your own registry
-          # Waits for the clients to leave, then sends INT. Those still connected at the deadline
-          # finish their transaction and are disconnected.
-          command: [/ebbtide, run, --preset=pgbouncer, --]
+          # Waits for the clients to leave, then sends INT. Those still connected after 10s finish
+          # their transaction and are disconnected.
+          command: [/ebbtide, run, --preset=auto, --grace-period=30s, --]
+          # If your image has an entrypoint script, put it first: setting `command` drops it.
           args: [pgbouncer, /etc/pgbouncer/pgbouncer.ini]
           ports: [{containerPort: 6432}]
           readinessProbe:

@@ -20,7 +20,8 @@ spec:
     baseImage: pingcap/tidb
     replicas: 2
     config: {}
-    terminationGracePeriodSeconds: 85 # --deadline, --exit-timeout and 5s to spare
+    separateSlowLog: false # the operator's log tailer ignores TERM, and would hold the pod
+    terminationGracePeriodSeconds: 85
     initContainers:
       - name: install-ebbtide
         image: ebbtide:0.1.0 # push it to your own registry
@@ -39,5 +40,5 @@ spec:
             - drain
             - --preset=tidb
             - --pid=1
-            - --deadline=1m
+            - --grace-period=85s
             - --exit-timeout=20s # once signalled, TiDB gives open transactions 15s

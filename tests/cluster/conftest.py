@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from cluster.deployment import Deployment
+from cluster.fleet import install_policy
 from cluster.history import History, record
 from cluster.images import Images
-from cluster.kube import Cluster, Namespace, connect
+from cluster.kube import Cluster, Namespace, Object, connect
 from cluster.manifests import nginx_example
 from cluster.nodes import Kind, Unavailable, running_lab
 from support.binary import binary
@@ -105,12 +106,36 @@ def launch() -> Iterator[Callable[..., Process]]:
         yield start
 
 
-@pytest.fixture
-def history(namespace: Namespace) -> Iterator[History]:
+@contextmanager
+def printed_history(namespace: Namespace) -> Iterator[History]:
     with record(namespace) as recorded:
         yield recorded
     for life in recorded.lives.values():  # pytest shows this only for a failed test
         print(f"--- {life.name} {life.pod['status'].get('containerStatuses')}\n{life.log}")
+
+
+@pytest.fixture
+def history(namespace: Namespace) -> Iterator[History]:
+    with printed_history(namespace) as recorded:
+        yield recorded
+
+
+@pytest.fixture
+def apart(cluster: Cluster) -> Iterator[Callable[[list[Object]], Deployment]]:
+    """`apart(objects)` is a Deployment in a namespace of its own, to run beside others."""
+    with ExitStack() as stack:
+
+        def make(objects: list[Object]) -> Deployment:
+            fresh = stack.enter_context(cluster.namespace())
+            return Deployment(fresh, stack.enter_context(printed_history(fresh)), objects)
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def policy(cluster: Cluster) -> None:
+    """examples/fleet/policy.yaml is in force. Other tests' pods lack its label."""
+    install_policy(cluster)
 
 
 @pytest.fixture

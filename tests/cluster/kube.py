@@ -113,6 +113,12 @@ class Cluster:
         with self.stream(path, method=method, body=body) as reply:
             reply.read()
 
+    def dry_run(self, path: str, body: Object) -> Object:
+        """What the API server would store if `body` were created at `path`."""
+        with self.stream(f"{path}?dryRun=All", method="POST", body=body) as reply:
+            result: Object = json.load(reply)
+        return result
+
     def post(self, path: str, body: Object) -> None:
         self.send("POST", path, body)
 
@@ -125,7 +131,7 @@ class Cluster:
     def namespace(self) -> Iterator["Namespace"]:
         """A new namespace, whose workloads are killed on leaving."""
         name = f"test-{uuid.uuid4().hex[:8]}"
-        self.kubectl("create", "namespace", name)
+        self.post("/api/v1/namespaces", {"metadata": {"name": name}})
         namespace = Namespace(self, name)
         try:
             wait_for("the service account", lambda: namespace.list("serviceaccounts"))
@@ -153,9 +159,11 @@ class Namespace:
 
     def enforce_restricted(self) -> None:
         """Refuse pods that do not meet the restricted Pod Security level."""
-        self.kubectl(
-            "label", "namespace", self.name, "pod-security.kubernetes.io/enforce=restricted"
-        )
+        self.label("pod-security.kubernetes.io/enforce", "restricted")
+
+    def label(self, key: str, value: str | None) -> None:
+        """Set a label of the namespace itself, or remove it."""
+        self.cluster.send("PATCH", self.path, {"metadata": {"labels": {key: value}}})
 
     def get(self, resource: str) -> Object:
         """One core object, as in `get("pods/web")`."""

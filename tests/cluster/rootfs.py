@@ -27,9 +27,16 @@ class Rootfs:
     def add_program(self, source: str | Path, name: str | None = None) -> None:
         """Copy a program, to the same path unless `name` is given, and its shared libraries."""
         shutil.copy(source, self.place(name or source))
-        needs = subprocess.run(["ldd", source], capture_output=True, text=True).stdout
-        for library in re.findall(r"(/\S+) \(0x", needs):
-            shutil.copy(library, self.place(library))
+        self._add_libraries_of(source)
+
+    def add_folders(self, *folders: Path) -> None:
+        """Copy an interpreter's modules, with the shared libraries that the compiled ones need."""
+        unneeded = shutil.ignore_patterns("test", "config-3*", "lib2to3", "rdoc", "assets")
+        for folder in folders:
+            copy = self.place(folder)
+            shutil.copytree(folder, copy, symlinks=True, ignore=unneeded)
+            if compiled := [*copy.rglob("*.so")]:
+                self._add_libraries_of(*compiled)
 
     def add_busybox(self) -> None:
         """A shell and the usual commands, in /bin."""
@@ -37,6 +44,19 @@ class Rootfs:
         applets = subprocess.check_output(["/bin/busybox", "--list"], text=True).split()
         for applet in set(applets) - {"busybox"}:
             self.place(f"/bin/{applet}").symlink_to("busybox")
+
+    def add_script(self, name: str, *lines: str) -> None:
+        """An executable script, and dash as the /bin/sh that runs it."""
+        self.add_program("/bin/dash", "/bin/dash")
+        if not (shell := self.place("/bin/sh")).is_symlink():
+            shell.symlink_to("dash")
+        self.place(name).write_text("\n".join(["#!/bin/sh", *lines, ""]))
+        self.place(name).chmod(0o755)
+
+    def _add_libraries_of(self, *programs: str | Path) -> None:
+        needs = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+        for library in set(re.findall(r"(/\S+) \(0x", needs)):
+            shutil.copy(library, self.place(library))
 
 
 @contextmanager

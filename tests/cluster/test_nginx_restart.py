@@ -1,38 +1,67 @@
 """Rolling restarts of the nginx examples, under clients that never retry."""
 
-import pytest
-
-from cluster.traffic import http_load
+from cluster.balancer import LateBalancer
+from cluster.deployment import side_by_side
+from cluster.images import ENTRYPOINT_RAN
+from cluster.manifests import nginx_example, plain_nginx, remove_ebbtide
+from cluster.traffic import ALL_CLIENTS, failures, http_load
 
 
 def restart_under_load(web):
-    """The old pods, and the requests that were running while any of them stopped."""
+    """The old pods, and the requests that failed."""
     old = web.start()
     with http_load(web.namespace.cluster, web.address) as requests:
         web.restart(old)
-    first, last = min(life.deleted_at for life in old), max(life.gone_at for life in old)
-    during = {r.kind for r in requests if r.end > first and r.start < last}
-    assert during == {"fast", "slow", "keep-alive"}
-    return old, [request for request in requests if request.error]
+    return old, failures(requests, ALL_CLIENTS, old)
 
 
-@pytest.mark.parametrize("name", ["wrapper", "hook", "inject", "sidecar"])
-def test_a_restart_loses_nothing(nginx, namespace, name):
-    """The images hold no shell, and the pods are non-root, read-only and without capabilities."""
-    old, failed = restart_under_load(nginx(name))
+def restart_behind_a_pool(web):
+    """The same behind a pool. Quick requests need no new connection, so the pods accept none."""
+    cluster, kinds = web.namespace.cluster, ("fast", "keep-alive")
+    balancer = LateBalancer(lag=6, pools=True)
+    old = web.start()
+    with (
+        balancer.running(cluster, web.history) as address,
+        http_load(cluster, address, kinds) as requests,
+    ):
+        web.restart(old)
+        balancer.wait_until_it_knows(web.history)
+    return old, failures(requests, kinds, old)
 
+
+def assert_drained(web, old, failed):
     assert failed == []
     for life in old:
         assert life.ending["exitCode"] == 0
         assert life.ending["message"].startswith("drained after")
         assert "ebbtide: drained after" in life.log
-    assert namespace.events("FailedPreStopHook") == []
+        assert ENTRYPOINT_RAN in life.log
+    assert web.namespace.events("FailedPreStopHook") == []
 
 
-def test_the_same_restart_without_ebbtide_loses_requests(nginx):
-    web = nginx("wrapper")
-    web.container["command"] = web.container.pop("args")
+def test_a_restart_loses_nothing_with_any_example_and_requests_without_ebbtide(apart, images):
+    """The pods are non-root, read-only and without capabilities."""
+    names = ("wrapper", "wrapper", "hook", "inject", "sidecar")
+    control, *webs = (apart(nginx_example(name, images.stand_in)) for name in names)
+    remove_ebbtide(control.pod)
 
-    _, failed = restart_under_load(web)
+    (_, lost), *results = side_by_side(restart_under_load, [control, *webs])
 
-    assert {"slow", "keep-alive"} & {request.kind for request in failed}
+    for web, result in zip(webs, results, strict=True):
+        assert_drained(web, *result)
+    assert {"slow", "keep-alive"} & {request.kind for request in lost}
+
+
+def test_a_late_pooling_balancer_loses_nothing_with_no_mark_file(apart, images):
+    names = ("wrapper", "hook", "wrapper")
+    wrapper, hook, control = (apart(plain_nginx(name, images.stand_in)) for name in names)
+    # The control waits for as long as ebbtide would if it saw only new connections.
+    remove_ebbtide(control.pod)
+    control.container["image"] = images.nginx
+    control.container["lifecycle"] = {"preStop": {"sleep": {"seconds": 3}}}
+
+    wrapped, hooked, (_, lost) = side_by_side(restart_behind_a_pool, [wrapper, hook, control])
+
+    assert_drained(wrapper, *wrapped)
+    assert_drained(hook, *hooked)
+    assert lost

@@ -112,13 +112,10 @@ def stop_with_a_pool(cluster, pgbouncer):
     return pod.ending["message"]
 
 
-def test_clients_that_never_leave_finish_their_transaction_at_the_deadline(
-    cluster, pgbouncer, rows
-):
+def test_clients_that_never_leave_finish_their_transaction_after_10s(cluster, pgbouncer, rows):
     summary = stop_with_a_pool(cluster, pgbouncer)
 
-    assert re.match(r"deadline after 2\d\.\ds", summary)
-    assert "2 connections" in summary
+    assert re.match(r"drained after 1\d\.\ds", summary)
     assert rows() == 1
 
 

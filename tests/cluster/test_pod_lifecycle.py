@@ -3,10 +3,9 @@
 import json
 import re
 
-import pytest
-
+from cluster.deployment import side_by_side
 from cluster.kube import Address, is_ready, wait_for
-from cluster.manifests import EXAMPLES
+from cluster.manifests import EXAMPLES, nginx_example, remove_ebbtide
 from cluster.traffic import http_load, idle_client
 from support.waiting import stays
 
@@ -34,8 +33,8 @@ def test_the_hook_shows_its_progress_in_the_log_while_it_waits(nginx, cluster, n
 
 def test_a_liveness_restart_runs_the_hook_and_the_container_comes_back_ready(nginx, namespace):
     web = nginx("hook")
-    # The image has no other program to fail a probe with. Both marks stay in the pod's /tmp, so
-    # the second life is well and ready only if `ready` knows them for old ones.
+    # Both marks stay in the pod's /tmp, so the second life is well and ready only if `ready` knows
+    # them for old ones.
     web.container["livenessProbe"] = {
         "exec": {"command": ["/ebbtide", "ready", "--mark-file=/tmp/unwell"]},
         "periodSeconds": 2,
@@ -63,35 +62,38 @@ def test_a_liveness_restart_runs_the_hook_and_the_container_comes_back_ready(ngi
     assert is_ready(pod.pod)
 
 
-@pytest.mark.parametrize("name", ["wrapper", "hook"])
-def test_a_pod_that_shares_its_process_namespace_drains(nginx, cluster, name):
-    web = nginx(name)
-    web.pod["shareProcessNamespace"] = True
-    pod, _ = web.start()
-    with http_load(cluster, web.address) as requests:
-        web.delete(pod)
-        pod.wait_until_gone()
-    assert [request for request in requests if request.error] == []
-    assert pod.ending["exitCode"] == 0
-    assert pod.ending["message"].startswith("drained after")
+def test_a_pod_that_shares_its_process_namespace_drains(apart, images, cluster):
+    def check(web):
+        web.pod["shareProcessNamespace"] = True
+        pod, _ = web.start()
+        with http_load(cluster, web.address) as requests:
+            web.delete(pod)
+            pod.wait_until_gone()
+        assert [request for request in requests if request.error] == []
+        assert pod.ending["exitCode"] == 0
+        assert pod.ending["message"].startswith("drained after")
+
+    side_by_side(check, [apart(nginx_example(n, images.stand_in)) for n in ("wrapper", "hook")])
 
 
 def test_a_client_that_never_leaves_holds_the_hook_only_until_the_deadline(nginx, namespace):
+    """With no preset, an idle connection counts. A short grace period saves time."""
     web = nginx("hook")
+    web.pod["terminationGracePeriodSeconds"] = 15
+    web.container["lifecycle"]["preStop"]["exec"]["command"][2:] = ["--grace-period=15s"]
     pod = web.start_one()
     with idle_client(namespace.cluster, direct(pod)):
         web.delete(pod)
         pod.wait_until_gone()
     assert pod.ending["message"].startswith("deadline after")
-    assert seconds_in(pod.ending["message"]) >= 20
+    assert seconds_in(pod.ending["message"]) >= 10
     assert pod.ending["exitCode"] == 0  # the kubelet's KILL would make it 137
     assert wait_for("the event", lambda: namespace.events("FailedPreStopHook"))
 
 
 def test_the_image_of_the_injection_test_is_really_stopped_with_quit(nginx):
     web = nginx("inject")
-    web.container["command"] = web.container.pop("args")
-    del web.pod["initContainers"]
+    remove_ebbtide(web.pod)
     pod = web.start_one()
     web.delete(pod)
     pod.wait_for_log("signal 3 (SIGQUIT) received")

@@ -1,4 +1,4 @@
-"""The hooks of the TidbCluster examples, with neither TiDB nor its operator.
+"""The hooks of the TiDB examples, with neither TiDB nor its operator.
 
 The test builds the pod from the fields that the operator passes through. nginx stands in for
 TiDB: it listens on TiDB's ports, serves /status from a file, and logs the signals it gets.
@@ -6,7 +6,7 @@ TiDB: it listens on TiDB's ports, serves /status from a file, and logs the signa
 
 import pytest
 
-from cluster.manifests import example
+from cluster.manifests import tidb_pod
 from support.certificates import Authority
 from support.waiting import stays
 
@@ -38,61 +38,63 @@ def report(connections):
     return f"""echo '{{"connections":{connections}}}' >/tmp/new && mv /tmp/new /tmp/status"""
 
 
-def stand_in_objects(spec, images, folder):
-    authority = Authority(folder)
-    identity = authority.issue("127.0.0.1")
-    files = {
-        "ca.crt": authority.cert.read_text(),
-        "tls.crt": identity.cert.read_text(),
-        "tls.key": identity.key.read_text(),
-        "nginx.conf": STAND_IN % (MUTUAL_TLS if "tlsCluster" in spec else PLAIN),
-    }
-    tidb = spec["tidb"]
-    server = {
-        "name": "tidb",
-        "image": images.nginx_busybox,
-        "command": ["sh", "-c", f"{report(7)}; exec nginx -c /var/lib/tidb-tls/nginx.conf"],
-        "lifecycle": tidb["lifecycle"],
-        "readinessProbe": {"tcpSocket": {"port": 4000}, "periodSeconds": 2},
-        "volumeMounts": [
+@pytest.fixture
+def stopping(namespace, history, images, tmp_path):
+    """`stopping(name)` is a pod with that example's hook and 7 clients, just deleted."""
+
+    def start_and_delete(name):
+        authority = Authority(tmp_path)
+        identity = authority.issue("127.0.0.1")
+        files = {
+            "ca.crt": authority.cert.read_text(),
+            "tls.crt": identity.cert.read_text(),
+            "tls.key": identity.key.read_text(),
+            "nginx.conf": STAND_IN % (MUTUAL_TLS if name == "cluster-tls" else PLAIN),
+        }
+        spec = tidb_pod(name) | {"securityContext": {"runAsUser": 1000}}
+        (installer,), (server,) = spec["initContainers"], spec["containers"]
+        installer["image"] = images.stand_in(installer["image"])
+        server.update(
+            image=images.nginx_busybox,
+            command=["sh", "-c", f"{report(7)}; exec nginx -c /var/lib/tidb-tls/nginx.conf"],
+            readinessProbe={"tcpSocket": {"port": 4000}, "periodSeconds": 2},
+        )
+        server["volumeMounts"] += [
             {"name": "tls", "mountPath": "/var/lib/tidb-tls"},
             {"name": "tmp", "mountPath": "/tmp"},
-            *tidb["additionalVolumeMounts"],
-        ],
-    }
-    pod = {
-        "terminationGracePeriodSeconds": tidb["terminationGracePeriodSeconds"],
-        "securityContext": {"runAsUser": 1000},
-        "initContainers": [
-            each | {"image": images.stand_in(each["image"])} for each in tidb["initContainers"]
-        ],
-        "containers": [server],
-        "volumes": [
+        ]
+        spec["volumes"] += [
             {"name": "tls", "secret": {"secretName": "tidb"}},
             {"name": "tmp", "emptyDir": {}},
-            *tidb["additionalVolumes"],
-        ],
-    }
-    named = {"apiVersion": "v1", "metadata": {"name": "tidb"}}
-    return [named | {"kind": "Secret", "stringData": files}, named | {"kind": "Pod", "spec": pod}]
+        ]
+        named = {"apiVersion": "v1", "metadata": {"name": "tidb"}}
+        namespace.apply(
+            [named | {"kind": "Secret", "stringData": files}, named | {"kind": "Pod", "spec": spec}]
+        )
+        (pod,) = history.follow(namespace.ready_pods(1))
+        namespace.kubectl("delete", "pod", pod.name, "--wait=false")
+        return pod
+
+    return start_and_delete
 
 
-@pytest.mark.parametrize("name", ["cluster", "cluster-tls"])
-def test_the_hook_sends_quit_once_the_status_page_says_zero(
-    namespace, history, images, tmp_path, name
-):
-    (tidb_cluster,) = example(f"tidb/{name}.yaml")
-    namespace.apply(stand_in_objects(tidb_cluster["spec"], images, tmp_path))
-    (pod,) = history.follow(namespace.ready_pods(1))
-
-    namespace.kubectl("delete", "pod", pod.name, "--wait=false")
-    pod.wait_for_log("7 connections")
-    assert stays(lambda: "received" not in pod.log, seconds=5)  # longer than the default delay
-    # The container may end before this command has returned.
-    namespace.kubectl("exec", pod.name, "--", "sh", "-c", report(0), check=False)
+def assert_stopped_by_the_hook(pod):
     pod.wait_until_gone()
-
     assert "signal 3 (SIGQUIT) received" in pod.log
     assert "SIGTERM" not in pod.log
     assert "deadline after" not in pod.log
     assert pod.ending["exitCode"] == 0
+
+
+@pytest.mark.parametrize("name", ["cluster", "cluster-tls", "group"])
+def test_the_hook_sends_quit_once_the_status_page_says_zero(namespace, stopping, name):
+    pod = stopping(name)
+    pod.wait_for_log("7 connections")
+    assert stays(lambda: "received" not in pod.log, seconds=5)  # longer than the default delay
+    # The container may end before this command has returned.
+    namespace.kubectl("exec", pod.name, "--", "sh", "-c", report(0), check=False)
+    assert_stopped_by_the_hook(pod)
+
+
+def test_behind_tiproxy_the_hook_sends_quit_while_clients_remain(stopping):
+    assert_stopped_by_the_hook(stopping("cluster-tiproxy"))

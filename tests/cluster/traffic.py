@@ -2,12 +2,17 @@
 
 import json
 import select
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from cluster.history import Life
 from cluster.kube import PATIENCE, Address, Cluster
 from support.programs import program
+
+NEW_CONNECTIONS = ("fast", "slow")
+ALL_CLIENTS = (*NEW_CONNECTIONS, "keep-alive")
+"""The keep-alive clients never leave by themselves, so only a mark-file rule makes them safe."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +24,12 @@ class Request:
 
 
 @contextmanager
-def http_load(cluster: Cluster, address: Address) -> Iterator[list[Request]]:
+def http_load(
+    cluster: Cluster, address: Address, kinds: Sequence[str] = ALL_CLIENTS
+) -> Iterator[list[Request]]:
     """Keep the load up for the length of the block. The list is filled on leaving it."""
     requests: list[Request] = []
-    command = map(str, program("http_clients", *address))
+    command = map(str, program("http_clients", *address, *kinds))
     with cluster.spawn(*command, on_node=True, stderr=None) as clients:
         assert clients.stdout
         answered, _, _ = select.select([clients.stdout], [], [], PATIENCE)
@@ -33,6 +40,14 @@ def http_load(cluster: Cluster, address: Address) -> Iterator[list[Request]]:
         if clients.returncode != 0:
             raise RuntimeError(f"the clients exited with {clients.returncode}")
     requests.extend(Request(**json.loads(line)) for line in lines.splitlines())
+
+
+def failures(requests: list[Request], kinds: Sequence[str], old: Sequence[Life]) -> list[Request]:
+    """The requests that failed. Each kind of client must have been asking while `old` stopped."""
+    first = min(life.deleted_at or 0 for life in old)
+    last = max(life.gone_at or 0 for life in old)
+    assert {each.kind for each in requests if each.end > first and each.start < last} == set(kinds)
+    return [request for request in requests if request.error]
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import shlex
 
 import yaml
 
-from cluster.manifests import EXAMPLES, WITH_PODS, example, pod_specs
+from cluster.manifests import EXAMPLES, WITH_PODS, example, pod_specs, tidb_pod
 from support.binary import KUBERNETES, binary
 from support.process import Process
 
@@ -24,11 +24,9 @@ def drains_of(container):
 
 def test_each_grace_period_fits_its_drain():
     pods = [spec for name in WITH_PODS for spec in pod_specs(example(name))]
+    pods += [tidb_pod(path.stem) for path in EXAMPLES.glob("tidb/*.yaml")]
     drains = [(c, pod) for pod in pods for each in pod["containers"] for c in drains_of(each)]
-    for name in ("cluster", "cluster-tls"):
-        tidb = example(f"tidb/{name}.yaml")[0]["spec"]["tidb"]
-        drains += [(command, tidb) for command in drains_of(tidb)]
-    assert len(drains) == 7
+    assert len(drains) == 11
     for command, pod in drains:
         assert least_grace_period(command) <= pod["terminationGracePeriodSeconds"], shlex.join(
             command

@@ -1,4 +1,4 @@
-"""HTTP clients that never retry: `http_clients.py HOST PORT`.
+"""HTTP clients that never retry: `http_clients.py HOST PORT KIND...`.
 
 Prints "started" once each kind of client has had an answer, and goes on until standard input
 ends. Then it lets the running requests finish and prints one JSON object for each request.
@@ -21,11 +21,12 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class Clients:
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, kinds: list[str]) -> None:
         self.address = (host, port)
         self.requests: list[dict[str, object]] = []
         self.stopping = False
-        self._unanswered = set(PATHS)
+        self._kinds = kinds
+        self._unanswered = set(kinds)
 
     async def request(self, kind: str, connection: Connection | None = None) -> Connection | None:
         """Make one request and record it. Returns the connection if it may be used again."""
@@ -65,9 +66,10 @@ class Clients:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as clients:
-            clients.create_task(self.arrive("fast", FAST_PER_SECOND))
-            clients.create_task(self.arrive("slow", SLOW_PER_SECOND))
-            for _ in range(KEEP_ALIVE_CLIENTS):
+            for kind, per_second in (("fast", FAST_PER_SECOND), ("slow", SLOW_PER_SECOND)):
+                if kind in self._kinds:
+                    clients.create_task(self.arrive(kind, per_second))
+            for _ in range(KEEP_ALIVE_CLIENTS if "keep-alive" in self._kinds else 0):
                 clients.create_task(self.keep_alive())
             await asyncio.to_thread(sys.stdin.read)
             self.stopping = True
@@ -87,7 +89,7 @@ async def _exchange(connection: Connection, path: str, keep: bool) -> bool:
 
 
 if __name__ == "__main__":
-    load = Clients(sys.argv[1], int(sys.argv[2]))
+    load = Clients(sys.argv[1], int(sys.argv[2]), sys.argv[3:])
     asyncio.run(load.run())
     for request in load.requests:
         print(json.dumps(request))
