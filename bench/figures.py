@@ -1,17 +1,10 @@
-"""What the benchmarks share: statistics, and tables in Markdown."""
+"""What the benchmarks share: units, the machine, and tables in Markdown."""
 
-import math
 import os
 import platform
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-
-
-def percentile(samples: Iterable[float], percent: float) -> float:
-    """The smallest sample that at least `percent` per cent of the samples do not exceed."""
-    ordered = sorted(samples)
-    return ordered[max(math.ceil(len(ordered) * percent / 100), 1) - 1]
 
 
 def milliseconds(seconds: float) -> str:

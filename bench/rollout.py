@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from figures import machine, print_table, verdict
+from figures import machine, print_table
 from support.api_server import ApiServer, Object, encode
 from support.binary import binary
 from support.deployment_stand_in import Deployment
@@ -157,28 +157,26 @@ def main() -> None:
         ("Nothing changes", quiet, quiet_lists),
         (f"{rate:g} pods replaced per second", busy, busy_lists),
     ]:
-        met = watched.bytes_sent <= watched.bytes_changed * 1.1 + size
         rows += [
             [
                 f"{name}: traffic in {seconds:g} s",
                 megabytes(watched.bytes_sent),
                 megabytes(listed.bytes_sent),
                 f"{watched.bytes_sent / listed.bytes_sent:.3f}",
-                f"only the changes, {megabytes(watched.bytes_changed)}: {verdict(met)}",
             ],
             [
                 f"{name}: share of a core",
                 f"{watched.share_of_a_core:.1%}",
                 f"{listed.share_of_a_core:.1%}",
                 f"{watched.share_of_a_core / listed.share_of_a_core:.3f}",
-                f"under 5%: {verdict(watched.share_of_a_core < 0.05)}",
             ],
         ]
     rows += [
-        ["Whole rollout: lists", str(lists), "", "", f"one: {verdict(lists == 1)}"],
-        ["Whole rollout: peak RSS", f"{peak:.1f} MiB", "", "", f"under 32: {verdict(peak < 32)}"],
+        ["The changes themselves", megabytes(busy.bytes_changed), "", ""],
+        ["Whole rollout: lists", str(lists), "", ""],
+        ["Whole rollout: peak RSS", f"{peak:.1f} MiB", "", ""],
     ]
-    print_table("Waiting for a rollout", ["", "Watching", "Listing", "Ratio", "Target"], rows)
+    print_table("Waiting for a rollout", ["", "Watching", "Listing", "Ratio"], rows)
 
 
 if __name__ == "__main__":

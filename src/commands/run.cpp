@@ -49,7 +49,7 @@ class Wrapper {
       ready_port_.reset();
       ready_listener_ = {};
       auto& log = context_.log;
-      log.last_resort(error.what(), "; supervising on, but a drain is now only its --delay");
+      log.last_resort(error.what(), "; supervising on, but a drain is now only a fixed wait");
       if (!supervisor_.finished()) {
         supervisor_.supervise_without_loop([&log](auto line) { log.last_resort(line, ""); });
       }

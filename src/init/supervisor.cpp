@@ -241,7 +241,7 @@ void Supervisor::supervise_without_loop(
       wake = give_up_at = give_up_at.value_or(end_of_leftovers(timing_, requested_at_, now));
       if (pid < 0 || options_.leftovers != LeftoverPolicy::stop || now >= *wake) return;
     } else if (requested_at_ && !final_signal_sent_) {
-      wake = *requested_at_ + (signalled ? timing_.end() : timing_.delay);
+      wake = *requested_at_ + (signalled ? timing_.end() : timing_.unproven_settle_end());
       if (now >= *wake) {
         final_signal_sent_ = std::exchange(signalled, true);
         send(options_.group, final_signal_sent_ ? options_.final_signal : method_.signal);

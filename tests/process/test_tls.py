@@ -4,8 +4,10 @@ import shutil
 import ssl
 
 import pytest
+from cryptography import x509
 
 from support.certificates import Authority
+from support.native import is_static_build
 from support.page import connections
 
 TLS_1_2, TLS_1_3 = ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3
@@ -123,3 +125,12 @@ def test_tls_options_switch_a_preset_to_https(ca, network, serve, count):
     serve(connections(3), network.listen(10080), context)
     options = ["--cacert", ca.cert, *credentials(ca.issue("client")), "--probe-timeout", "20s"]
     assert count("--preset", "tidb", *options, inside=network)["count"] == 3
+
+
+@pytest.mark.skipif(not is_static_build(), reason="a limit of Mbed TLS")
+@pytest.mark.parametrize(("critical", "expected"), [(True, None), (False, 3)])
+def test_name_constraints_are_as_the_manual_says(critical, expected, folder, secure, ask):
+    elsewhere = x509.NameConstraints([x509.DNSName("example.org")], None)
+    ca = Authority(folder, also=x509.Extension(elsewhere.oid, critical, elsewhere))
+    page = secure(ca.issue("localhost"))
+    assert ask(page.url.replace("127.0.0.1", "localhost"), "--cacert", ca.cert)["count"] == expected

@@ -34,12 +34,14 @@ class Identity:
 class Authority:
     """Writes its own certificate, `cert`, and those it issues into `folder`."""
 
-    def __init__(self, folder: Path, name: str = "ca"):
+    def __init__(self, folder: Path, name: str = "ca", also: x509.Extension | None = None):
         self._folder = folder
         self._name = name
         self._key = ec.generate_private_key(ec.SECP256R1())
         self.cert = folder / f"{name}.crt"
-        self._sign(self.cert, name, self._key, x509.BasicConstraints(ca=True, path_length=None))
+        self._sign(
+            self.cert, name, self._key, x509.BasicConstraints(ca=True, path_length=None), also=also
+        )
 
     def issue(self, *names: str, use_rsa: bool = False, expired: bool = False) -> Identity:
         """A certificate for these host names and addresses, good for a server or a client."""
@@ -68,9 +70,10 @@ class Authority:
         key: rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey,
         extension: x509.ExtensionType,
         days: int = 1,
+        also: x509.Extension | None = None,
     ) -> None:
         now = datetime.datetime.now(datetime.UTC)
-        certificate = (
+        builder = (
             x509.CertificateBuilder()
             .subject_name(x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, subject)]))
             .issuer_name(x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, self._name)]))
@@ -79,8 +82,10 @@ class Authority:
             .not_valid_before(now - datetime.timedelta(days=2))
             .not_valid_after(now + datetime.timedelta(days=days))
             .add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
-            .sign(self._key, hashes.SHA256())
         )
+        if also:
+            builder = builder.add_extension(also.value, also.critical)
+        certificate = builder.sign(self._key, hashes.SHA256())
         path.write_bytes(certificate.public_bytes(serialization.Encoding.PEM))
 
 

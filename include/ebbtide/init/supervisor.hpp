@@ -56,8 +56,8 @@ class Supervisor {
   bool finished() const { return finished_; }
   int exit_status() const;
 
-  /// Supervises to the end without the event loop and without allocating. A stop request is held
-  /// for --delay, and nothing is counted. `report` gets a line about each stop signal.
+  /// Supervises to the end without the event loop and without allocating. Nothing is observed, so
+  /// a stop request is held as long as in any doubt. `report` gets a line about each stop signal.
   void supervise_without_loop(const std::function<void(std::string_view)>& report) noexcept;
 
  private:

@@ -106,6 +106,16 @@ def test_the_ready_port_answers_again_once_there_is_memory(container, network, k
     assert_stops_cleanly(run)
 
 
+@pytest.mark.skipif(not is_musl_build(), reason="glibc keeps memory in reserve")
+def test_with_no_memory_to_watch_traffic_the_server_serves_until_the_doubt_limit(container):
+    run = container(ebbtide("run", "--settle", "0.1s", "--max-delay", "2s", "--", *STOPPABLE))
+    wait_ready(run)
+    psutil.Process(run.pid).rlimit(resource.RLIMIT_AS, (0, 0))
+    run.signal(signal.SIGTERM)
+    assert stays(lambda: not received(run), 1)
+    assert run.wait() == 7
+
+
 def test_a_fork_that_fails(container, call, installed):
     options = ["--notify-exec", "true", "--count-exec", "echo 0", "--deadline", "0.3s"]
     child = ["sh", "-c", "echo up; exec sleep 600"]

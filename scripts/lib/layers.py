@@ -1,4 +1,4 @@
-"""Checks that each C++ folder includes only from itself and from lower floors."""
+"""Checks that each C++ folder includes only from itself and from lower layers."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-FLOORS = {
+LAYERS = {
     "core": 1,
     "sys": 2,
     "http": 3,
@@ -31,12 +31,12 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:ebbtide/|\.\./)(\w+)/')
 
 def faults(path: Path) -> Iterator[str]:
     name, folder = path.relative_to(ROOT), path.parent.name
-    if folder not in FLOORS:
-        yield f"{name}: {folder} has no floor in scripts/lib/floors.py"
+    if folder not in LAYERS:
+        yield f"{name}: {folder} has no layer in scripts/lib/layers.py"
         return
     for number, line in enumerate(path.read_text().splitlines(), 1):
         match = INCLUDE.match(line)
-        if match and match[1] != folder and FLOORS.get(match[1], sys.maxsize) >= FLOORS[folder]:
+        if match and match[1] != folder and LAYERS.get(match[1], sys.maxsize) >= LAYERS[folder]:
             yield f"{name}:{number}: {folder} includes from {match[1]}, which is not below it"
 
 
