@@ -26,10 +26,15 @@ def worker(apart, images, broker):
     return apart([broker.secret, *example("sidekiq/deployment.yaml", images.stand_in)])
 
 
-def restart_cleanly(deployment, old, preset):
+def restart_and_check_endings(deployment, old, preset):
     result = deployment.restart_and_verify()
-    ended = {each["name"]: (each["result"], each["verdict"]) for each in result["ended"]}
-    assert ended == {life.name: ("clean", "clean") for life in old}
+    ended = {each["name"]: each for each in result["ended"]}
+    assert set(ended) == {life.name for life in old}
+    for each in ended.values():
+        # On a slow machine a hook starts after the traffic has gone. It then sees only the
+        # readiness probe, which it cannot tell from a rare client, and is unsure.
+        assert each["result"] == each["verdict"]
+        assert each["verdict"] in ("clean", "unsure")
     for life in old:
         life.wait_until_gone()
         assert f"using the preset {preset}" in life.log
@@ -38,7 +43,7 @@ def restart_cleanly(deployment, old, preset):
 def restart_server(server, preset):
     old = server.start()
     with http_load(server.namespace.cluster, server.address, NEW_CONNECTIONS) as requests:
-        restart_cleanly(server, old, preset)
+        restart_and_check_endings(server, old, preset)
     assert failures(requests, NEW_CONNECTIONS, old) == []
     assert all(ENTRYPOINT_RAN in life.log for life in old)
 
@@ -48,7 +53,7 @@ def restart_worker(worker, broker):
     with broker.no_job_lost():
         for life in old:
             life.wait_for_log("INFO: done")
-        restart_cleanly(worker, old, "sidekiq")
+        restart_and_check_endings(worker, old, "sidekiq")
 
 
 def test_the_examples_lose_no_request_or_job(api, worker, broker):

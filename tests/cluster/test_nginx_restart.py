@@ -39,17 +39,23 @@ def assert_drained(web, old, failed):
     assert web.namespace.events("FailedPreStopHook") == []
 
 
-def test_a_restart_loses_nothing_with_any_example_and_requests_without_ebbtide(apart, images):
+def test_the_wrapper_and_the_hook_save_the_requests_that_a_bare_restart_loses(apart, images):
     """The pods are non-root, read-only and without capabilities."""
-    names = ("wrapper", "wrapper", "hook", "inject", "sidecar")
-    control, *webs = (apart(nginx_example(name, images.stand_in)) for name in names)
+    names = ("wrapper", "hook", "wrapper")
+    wrapper, hook, control = (apart(nginx_example(name, images.stand_in)) for name in names)
     remove_ebbtide(control.pod)
 
-    (_, lost), *results = side_by_side(restart_under_load, [control, *webs])
+    wrapped, hooked, (_, lost) = side_by_side(restart_under_load, [wrapper, hook, control])
 
-    for web, result in zip(webs, results, strict=True):
-        assert_drained(web, *result)
+    assert_drained(wrapper, *wrapped)
+    assert_drained(hook, *hooked)
     assert {"slow", "keep-alive"} & {request.kind for request in lost}
+
+
+def test_an_unchanged_image_and_a_pod_with_a_sidecar_lose_nothing(apart, images):
+    webs = [apart(nginx_example(name, images.stand_in)) for name in ("inject", "sidecar")]
+
+    side_by_side(lambda web: assert_drained(web, *restart_under_load(web)), webs)
 
 
 def test_a_late_pooling_balancer_loses_nothing_with_no_mark_file(apart, images):
