@@ -87,7 +87,7 @@ def print_reactions(rounds: int) -> None:
         rows = []
         for name, trial in trials.items():
             samples = [trial() for _ in range(rounds)]
-            rows.append([name, *(milliseconds(pick(samples)) for pick in (min, median, max))])
+            rows.append([name, *map(milliseconds, (min(samples), median(samples), max(samples)))])
     print_table("Reaction", ["", "Minimum", "Median", "Maximum"], rows)
 
 

@@ -138,8 +138,9 @@ bool ArrivalLog::agrees_with(const AverageRate& average, Duration watched_since)
   }
   const double expected = average.per_second * Seconds{last - first->when}.count();
   const bool is_burst = seen > 2 * expected + 4;
-  const bool average_is_recent = average.over <= 5min;
-  return first->when <= watched_since + longest_gap && !is_burst && (seen > 1 || average_is_recent);
+  // One client's connection and its request may have been noted apart.
+  const bool are_several = last - first->when >= 3 * resolution;
+  return first->when <= watched_since + longest_gap && are_several && !is_burst;
 }
 
 std::optional<Address> ArrivalLog::regular_peer() const {

@@ -14,8 +14,8 @@ using Kind = Action::Kind;
 constexpr Duration longest_delivery = 250ms;
 /// How long before the deadline the last listing begins, so that the signal never waits for one.
 constexpr Duration last_look = 100ms;
-/// A backend that exits this soon after its signal has not waited for anyone.
-constexpr Duration sudden_exit = 500ms;
+/// A connection that ends this shortly before the backend exits may have ended because of that.
+constexpr Duration with_the_exit = 500ms;
 
 }  // namespace
 
@@ -84,9 +84,9 @@ Outcome Engine::outcome() const {
 Verdict Engine::verdict() const {
   Verdict verdict = verdict_;
   if (exited_at_) {
-    const bool was_sudden = !signalled_at_ || *exited_at_ - *signalled_at_ < sudden_exit;
+    const bool took_clients = traffic_.last_doubtful_end > *exited_at_ - with_the_exit;
     const bool left_data = counts_in_kernel() && traffic_.count && traffic_.count->awaited > 0;
-    if ((was_sudden && traffic_.maybe_cut > 0) || left_data) verdict.add(Doubt::connections_left);
+    if (took_clients || left_data) verdict.add(Doubt::connections_left);
   }
   verdict.requests_cut = traffic_.requests_cut;
   if (verdict.is_lost()) verdict.add(Doubt::requests_cut);
@@ -131,7 +131,7 @@ void Engine::take_kernel_count() {
     return end_waiting(Outcome::drained);
   }
   // A server that has its signal already finishes its requests by itself.
-  if (rules_.wait_for == WaitFor::connections || !doubt_is_over || signalled_at_) return;
+  if (rules_.wait_for == WaitFor::connections || !doubt_is_over || has_signalled_) return;
   if (!lull_) lull_.emplace(std::max(rules_.timing.doubt_limit, counting_since_));
   if (!lull_->settles_for(now_, seen)) return;
   report(Doubt::no_lull);
@@ -244,7 +244,7 @@ void Engine::end_waiting(Outcome outcome) {
 
 void Engine::send_stop_signal() {
   if (unsent_stop_signal_ == no_signal) return;
-  signalled_at_ = now_;
+  has_signalled_ = true;
   enter(Phase::signal);
   ask(Kind::send_stop_signal, std::exchange(unsent_stop_signal_, no_signal));
 }

@@ -23,7 +23,7 @@ void list_until_sure(traffic::Sampler& sampler, traffic::Tracker& tracker) {
   for (int listings = 0; listings < most_listings; ++listings) {
     while (!tracker.take(sampler.list(sys::Budget{traffic::work_per_turn}))) {
     }
-    const bool is_sure = !sampler.discovery().is_searching() && !sampler.found_new_port();
+    const bool is_sure = !sampler.discovery().is_searching() && !sampler.is_outdated();
     while (sampler.discovery().is_searching()) {
       sys::Budget budget{traffic::work_per_turn};
       sampler.discovery().search(budget);

@@ -36,8 +36,8 @@ void sort_names(std::vector<std::string>& names) {
 
 }  // namespace
 
-BackendSockets::BackendSockets(const KernelOptions& options, std::optional<Endpoint> ready_port)
-    : options_(options), ready_port_(ready_port) {
+BackendSockets::BackendSockets(const Plan& plan)
+    : options_(plan.kernel), ready_port_(plan.ready_port), in_pod_(plan.in_kubernetes) {
   update();
 }
 
@@ -90,6 +90,7 @@ BackendSockets::Inodes BackendSockets::take_questions() {
 void BackendSockets::answer(std::span<const std::uint64_t> held, const Inodes& not_found,
                             bool denied) {
   for (const auto inode : held) entries_.at(inode).owner = Owner::backend;
+  held_ += held.size();
   // A service mesh keeps unix connections open for good. Guessing that they are the backend's would
   // hold every drain to its deadline, so that is left to backends with no TCP port of their own.
   const bool holds_tcp = std::ranges::any_of(entries_, [](const auto& pair) {
@@ -149,7 +150,7 @@ std::optional<Role> BackendSockets::role_of(const sys::Socket& connection) const
     return std::nullopt;
   }
   const bool is_client = covers(tcp_, connection.local);
-  if (!is_client && !(is_unix_only() && covers(other_tcp_, connection.local))) return std::nullopt;
+  if (!is_client && !(has_proxy() && covers(other_tcp_, connection.local))) return std::nullopt;
   const auto ignores = [&](const Cidr& range) { return range.contains(peer); };
   if (std::ranges::any_of(options_.ignore_peers, ignores)) return std::nullopt;
   return is_client ? Role::client : Role::proxy;

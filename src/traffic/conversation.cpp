@@ -10,7 +10,7 @@ constexpr Duration longest_ack_delay = 250ms;
 /// An answer that is written in pieces for less than this long is not a stream.
 constexpr Duration shortest_stream = 250ms;
 /// A few of HTTP/2's control frames in a TLS record, sent as soon as the client has read.
-constexpr std::uint32_t longest_reply = 72;
+constexpr std::uint32_t longest_reply = 64;
 constexpr Duration slowest_reply = 25ms;
 
 }  // namespace
@@ -20,8 +20,15 @@ bool Conversation::update(Duration now, const sys::TcpCounters& counters, sys::S
   const auto answers = counters.data_out - data_out_;
   const bool acked_apart = counters.bare_out > bare_out_;
   const auto received_at = now - counters.since_received;
+  const auto bytes = counters.bytes_in - bytes_in_;
+  // A FIN counts as a byte. If the server had closed first, it would have sent its own FIN and then
+  // an ACK. If it closes promptly after the client, one segment carries both.
+  const bool closed_second = state == sys::SocketState::closed && requests == 0 && bytes == 1 &&
+                             counters.bare_out == bare_out_ + 1;
+  client_closed_first_ |=
+      closed_second || state == sys::SocketState::close_wait || state == sys::SocketState::last_ack;
   if (requests > 0) {
-    const bool may_be_short = requests > 1 || counters.bytes_in - bytes_in_ <= longest_reply;
+    const bool may_be_short = bytes / requests <= longest_reply;
     may_be_reply_ = may_be_short && counters.data_out > 0 &&
                     counters.since_sent - counters.since_received <= slowest_reply;
   }
@@ -65,8 +72,7 @@ void Conversation::hear_tie(Duration when, std::uint32_t requests, std::uint32_t
                             bool acked_apart) {
   since_ = when;
   acked_apart_ = acked_apart;
-  const bool owed_nothing = state_ == FlowState::silent || state_ == FlowState::answered;
-  if (requests == 1 && owed_nothing) {
+  if (requests == 1 && state_ == FlowState::silent) {
     state_ = FlowState::answered;  // The server had nothing else to reply to.
   } else if (requests == 1 && answers == 1 && state_ == FlowState::waiting && acked_apart) {
     // The one answer was for the earlier request, and the new one was acknowledged without any.

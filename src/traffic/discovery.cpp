@@ -10,7 +10,7 @@ using sys::Protocol;
 Discovery::Discovery(const Plan& plan, Scope scope)
     : scope_(scope),
       network_(scope.kind == Scope::Kind::tree ? sys::Network{scope.root} : sys::Network{}),
-      sockets_(plan.kernel, plan.ready_port) {}
+      sockets_(plan) {}
 
 Result<Progress> Discovery::refresh(sys::Budget& budget, Protocols protocols) {
   for (;;) {

@@ -7,7 +7,9 @@ namespace ebbtide::traffic {
 void Losses::note(Duration when, Ending ending) {
   if (ending == Ending::finished) return;
   if (from_) {
-    if (when >= *from_) ++(ending == Ending::cut ? cut_ : maybe_cut_);
+    if (when < *from_ || (ending == Ending::after_a_write && when > *from_ + 500ms)) return;
+    if (ending == Ending::cut) ++cut_;
+    if (ending != Ending::cut) last_doubtful_ = when;
     return;
   }
   if (!recent_.empty() && when - recent_.front().when > 2s) {

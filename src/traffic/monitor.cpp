@@ -59,8 +59,7 @@ void Monitor::conclude() {
 /// Does one slice of a listing, and returns whether that completed it.
 bool Monitor::list(sys::Budget budget) {
   const auto cpu_before = cpu_time();
-  // A listing that came upon a new port has not counted its clients, so it is made again.
-  const bool completed = tracker_.take(sampler_.list(budget)) && !sampler_.found_new_port();
+  const bool completed = tracker_.take(sampler_.list(budget)) && !sampler_.is_outdated();
   cost_so_far_ += cpu_time() - cpu_before;
   if (sampler_.discovery().is_searching()) search_on();
   if (sampler_.close_events() >= 0 && !std::exchange(listens_, true)) listen();
@@ -89,7 +88,7 @@ void Monitor::search_on() {
 }
 
 void Monitor::plan_next_listing() {
-  if (sampler_.is_listing() || sampler_.found_new_port() || !schedule_) return;
+  if (sampler_.is_listing() || sampler_.is_outdated() || !schedule_) return;
   const Count closes =
       closes_lost_ ? schedule_->after_closes : tracker_.closes() - closes_at_report_;
   const auto due = next_listing(*schedule_, tracker_.report(), cost_, closes);

@@ -73,7 +73,8 @@ Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
     }
     case Stage::tcp: {
       if (listed_ports_.empty() && !sockets().has_proxy() && !seeks_strays) break;
-      const Port port = listed_ports_.size() == 1 && !seeks_strays ? listed_ports_[0] : Port{0};
+      const bool wants_one = listed_ports_.size() == 1 && !seeks_strays && !sockets().has_proxy();
+      const Port port = wants_one ? listed_ports_[0] : Port{0};
       return resume_listing({Protocol::tcp, Kind::connections, port}, budget,
                             [&](const auto& socket) { take_connection(socket, sample); });
     }
@@ -123,6 +124,7 @@ void Sampler::begin_connections() {
   if (is_first_ && discovery_.has_netlink()) subscription_ = sys::subscribe_to_closes();
   listed_ports_ = sockets().ports();
   listed_paths_ = sockets().unix_paths().size();
+  known_held_ = sockets().held();
   end_.totals_before = read_totals();
 }
 
@@ -131,8 +133,9 @@ void Sampler::end_listing(sys::Budget& budget, Sample& sample) {
   if (is_first_ && !discovery_.is_searching()) discovery_.search(budget);
   discovery_.sockets().update();
   end_.hears_closes = static_cast<bool>(subscription_);
-  end_.found_new_port = sockets().ports().size() > listed_ports_.size() ||
-                        sockets().unix_paths().size() > listed_paths_;
+  end_.is_outdated = sockets().held() > known_held_ ||
+                     sockets().ports().size() > listed_ports_.size() ||
+                     sockets().unix_paths().size() > listed_paths_;
   end_.has_no_socket = sockets().has_none() && end_.error.empty();
   end_.serves_udp = sockets().serves_udp();
   end_.serves_unix = !sockets().unix_paths().empty();

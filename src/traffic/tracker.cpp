@@ -46,19 +46,18 @@ bool Tracker::take(const Sample& sample) {
     ++recent_closes_;
   }
   if (sample.end) finish_listing(*sample.end, now);
-  report_.requests_cut = losses_.cut();
-  report_.maybe_cut = losses_.maybe_cut();
+  publish_losses();
   return sample.end.has_value();
 }
 
 void Tracker::count_losses_from(Duration when) {
   losses_.count_from(when);
-  report_.requests_cut = losses_.cut();
-  report_.maybe_cut = losses_.maybe_cut();
+  publish_losses();
 }
 
-bool Tracker::has_flows() const {
-  return std::ranges::any_of(records_, [](const auto& entry) { return !entry.second.ended; });
+void Tracker::publish_losses() {
+  report_.requests_cut = losses_.cut();
+  report_.last_doubtful_end = losses_.last_doubtful();
 }
 
 bool Tracker::expects_closes() const {
@@ -75,7 +74,6 @@ void Tracker::take_flow(const Flow& flow, Duration now) {
   Record& record = follow(flow, now, true);
   // A listing that is resumed after a change may show a socket twice.
   if (std::exchange(record.last_listing, listing_) == listing_) return;
-  if (socket.state == SocketState::close_wait) record.half_closed = true;
   if (!is_in_use(socket)) return end(record, &socket, now);
 
   const bool waits = record.conversation.state() == FlowState::waiting || socket.unread > 0;
@@ -116,7 +114,10 @@ Tracker::Record& Tracker::follow(const Flow& flow, Duration now, bool is_listed)
   const auto when = counters ? now - counters->since_received : now;
   if (is_new && baseline_is_open_ && (is_listed || when < 0s)) {
     if (has_asked) note_arrival(when, socket.remote.address, false);
-    if (has_asked) earlier_requests_ += counters->data_in;
+    if (has_asked) earlier_requests_ += std::min(counters->data_in, counters->data_out + 1);
+  } else if (has_asked && before.state() == FlowState::waiting &&
+             before.since() == record.conversation.since()) {
+    last_upload_ = std::max<std::optional<Duration>>(last_upload_, when);
   } else if (is_new || has_asked) {
     note_arrival(when, socket.remote.address, is_new);
   }
@@ -129,10 +130,14 @@ void Tracker::end(Record& record, const sys::Socket* socket, Duration now) {
   const auto state = record.conversation.state();
   const bool has_counters = socket != nullptr && socket->counters;
   auto ending = state == FlowState::answered && has_counters ? Ending::finished : Ending::maybe_cut;
-  if (state == FlowState::waiting && has_counters && !record.half_closed) {
+  if (state == FlowState::waiting && has_counters && !record.conversation.client_closed_first()) {
     const bool is_request = record.was_waiting || !record.conversation.server_has_spoken() ||
                             socket->counters->since_received > longest_goodbye;
     if (is_request) ending = Ending::cut;
+  }
+  if (state == FlowState::streaming && has_counters &&
+      socket->counters->since_sent < longest_goodbye) {
+    ending = Ending::after_a_write;
   }
   losses_.note(now, ending);
 }
@@ -151,7 +156,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   if (baseline_is_open_ && estimates_rate_) average_ = average_rate(end);
   follow_totals(end, now);
 
-  const auto last_arrival = arrivals_.last();
+  const auto last_arrival = std::max(arrivals_.last(), last_upload_);
   if (estimates_rate_ && (last_arrival != report_.last_arrival || has_changed_)) {
     report_.quiet_window = arrivals_.quiet_window(*watched_since_, average_);
   }
@@ -169,7 +174,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   ++listing_;
   tally_.reset();
   has_changed_ = proxy_is_unseen_ = false;
-  baseline_is_open_ &= failed || end.found_new_port;
+  baseline_is_open_ &= failed || end.is_outdated;
   earlier_closes_ = std::exchange(recent_closes_, 0);
 }
 
@@ -208,7 +213,7 @@ void Tracker::follow_totals(const ListingEnd& end, Duration now) {
 /// A listing can pass a new connection's place before that exists, and reach the old one's after it
 /// is closed. It then misses a client that was connected throughout.
 Count Tracker::margin(const ListingEnd& end, Count missing) const {
-  if (end.longest_step > longest_step || end.found_new_port) return missing + 1;
+  if (end.longest_step > longest_step || end.is_outdated) return missing + 1;
   if (end.serves_unix && tally_->count().awaited == 0 && steady_listings_ < steady_unix_listings) {
     return missing + 1;
   }
@@ -240,7 +245,7 @@ AverageRate Tracker::average_rate(const ListingEnd& end) const {
   const auto arrivals = earlier_requests_ + end.totals_before->datagrams +
                         (has_remnants_ ? 0 : end.totals_before->accepted);
   const std::chrono::duration<double> age = end.backend_age;
-  return {static_cast<double>(arrivals) / age.count(), end.backend_age};
+  return {static_cast<double>(arrivals) / age.count()};
 }
 
 }  // namespace ebbtide::traffic

@@ -72,12 +72,13 @@ def test_php_fpm_on_a_unix_socket_behind_a_sidecar(guard, folder, keep, start):
     pod = keep(Pod(site.php.command, guard, ["--preset", "php-fpm"], signal.SIGQUIT))
     start(site.nginx.command)
     site.wait_ready()
-    slow = keep(Load(site.client, 60, seconds=6))
+    slow = keep(site.begin())
     load = keep(Load(site.client, 0.05))
-    stop_under(load, pod, lag=4)
-    slow.stop()
+    wait_until(lambda: len(load.results) >= 3, "the first requests")
+    load.stop(at=pod.stop() + 6)
+    assert slow.finish() == (guard != CONTROL)
+    pod.wait()
     assert_only_the_control_loses(load, guard)
-    assert slow.results == [guard != CONTROL]
 
 
 @with_a_control

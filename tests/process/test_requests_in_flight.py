@@ -143,6 +143,14 @@ def test_count_tells_a_peers_waiting_connections_from_its_idle_ones(run, ask, ne
 
 
 def test_a_backend_that_is_overdue_gets_a_summary_before_it_is_killed(wrapped):
-    drain = wrapped("--deadline", "0", "--exit-timeout", "0.1s", child=[]).stop()
+    drain = wrapped("--deadline", "2s", "--exit-timeout", "0.1s", child=[]).stop()
     assert drain.summary["doubts"] == ["backend_overdue"]
     assert drain.running
+
+
+def test_a_slow_request_straight_after_an_answer_in_two_pieces_finishes(run, ask):
+    server = run(*HTTP)
+    holder = ask("1")
+    stop(server)
+    clients = [ask("2.5", 0, ask("0 0.1", 2)) for _ in range(4)]
+    assert all(receives(client, 1) for client in [holder, *clients])

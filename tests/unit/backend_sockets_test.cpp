@@ -17,7 +17,7 @@ Socket client_of(const Endpoint& local) {
   return {.local = local, .remote = at("10.0.0.7", 50000), .inode = 99};
 }
 
-const KernelOptions no_options;
+const Plan in_a_pod{.in_kubernetes = true};
 
 /// Lists `listeners`, searches for their owners, and lists them again, as Discovery does.
 void discover(BackendSockets& sockets, const std::vector<Socket>& listeners,
@@ -31,7 +31,7 @@ void discover(BackendSockets& sockets, const std::vector<Socket>& listeners,
 }
 
 TEST_CASE("a listener is the backend's until it is known to be another's") {
-  BackendSockets sockets{no_options, {}};
+  BackendSockets sockets{in_a_pod};
   sockets.note_listener(listener(1, at("::", 80)));
   sockets.note_listener(listener(2, at("::", 15000)));
   sockets.update();
@@ -44,14 +44,15 @@ TEST_CASE("a listener is the backend's until it is known to be another's") {
 }
 
 TEST_CASE("the ready port hides only its own address") {
-  BackendSockets sockets{no_options, at("127.0.0.2", 80)};
+  const Plan plan{.ready_port = at("127.0.0.2", 80)};
+  BackendSockets sockets{plan};
   discover(sockets, {listener(1, at("127.0.0.1", 80)), listener(2, at("127.0.0.2", 80))}, {1});
   CHECK(sockets.role_of(client_of(at("127.0.0.1", 80))) == Role::client);
   CHECK_FALSE(sockets.role_of(client_of(at("127.0.0.2", 80))));
 }
 
 TEST_CASE("a reset connection is a client's, and a listener's own close is not") {
-  BackendSockets sockets{no_options, {}};
+  BackendSockets sockets{in_a_pod};
   discover(sockets, {listener(1, at("10.0.0.1", 80))}, {1});
   CHECK(sockets.role_of({.local = at("0.0.0.0", 80), .remote = at("10.0.0.7", 0)}));
   CHECK_FALSE(sockets.role_of({.local = at("10.0.0.1", 80), .remote = at("0.0.0.0", 0)}));
@@ -61,7 +62,7 @@ TEST_CASE("an accepted connection with no listener shows the port that the backe
   const auto accepted = GENERATE(true, false);
   auto stray = client_of(at("10.0.0.1", 40000));
   stray.counters = sys::TcpCounters{.accepted = accepted};
-  BackendSockets sockets{no_options, {}};
+  BackendSockets sockets{in_a_pod};
   sockets.note_stray(stray);
   discover(sockets, {}, accepted ? std::vector<std::uint64_t>{99} : std::vector<std::uint64_t>{});
   CHECK(sockets.role_of(stray).has_value() == accepted);
@@ -71,10 +72,14 @@ TEST_CASE("an accepted connection with no listener shows the port that the backe
 TEST_CASE("behind a unix socket, the pod's TCP ports show the arrivals") {
   const Socket pool{.protocol = Protocol::unix_domain, .inode = 1, .path = "/run/fpm"};
   const std::vector listeners{pool, listener(2, at("::", 80))};
-  BackendSockets sockets{no_options, {}};
+  BackendSockets sockets{in_a_pod};
   SECTION("the backend has only the unix socket") {
     discover(sockets, listeners, {1});
     CHECK(sockets.role_of(pool) == Role::client);
+    CHECK(sockets.role_of(client_of(at("::1", 80))) == Role::proxy);
+  }
+  SECTION("the backend has a port for its metrics too") {
+    discover(sockets, {pool, listeners[1], listener(3, at("::", 9090))}, {1, 3});
     CHECK(sockets.role_of(client_of(at("::1", 80))) == Role::proxy);
   }
   SECTION("a sidecar's unix socket is not guessed to be a TCP server's") {

@@ -94,12 +94,13 @@ TEST_CASE("a stop that cut requests is never drained") {
   CHECK(drain.engine().verdict().name() == "lost");
 }
 
-TEST_CASE("a stream that ends with a sudden exit is in doubt, and one that was waited for is not") {
+TEST_CASE(
+    "a connection that ends with the exit is in doubt, and one that the server dismissed is not") {
   const auto [exit, verdict] =
       GENERATE(table<Duration, std::string>({{10ms, "unsure"}, {4s, "clean"}}));
   auto drain = stopped(WaitFor::connections, Order::signal_first);
   drain.at(exit, BackendExited{});
-  drain.observe(exit, {.maybe_cut = 1});
+  drain.observe(exit, {.last_doubtful_end = 5ms});
   CHECK(drain.engine().verdict().name() == verdict);
 }
 

@@ -92,12 +92,12 @@ TEST_CASE("the quiet window follows the rate") {
   CHECK(arrivals(0s, 2s, 20ms).quiet_window(0s, {}).value() < 1s);
   CHECK(arrivals(0s, 4s, 400ms).quiet_window(0s, {}).value() > 2s);
   CHECK(arrivals(0s, 6s, 1500ms).quiet_window(0s, {}).value() > 10s);
-  CHECK_FALSE(ArrivalLog{}.quiet_window(0s, {100, 1min}));
+  CHECK_FALSE(ArrivalLog{}.quiet_window(0s, {100}));
 }
 
 TEST_CASE("a burst counts as one arrival") {
   CHECK(arrivals(1s, 1200ms, 10ms).quiet_window(0s, {}).value() > 10s);
-  CHECK_FALSE(arrivals(0s, 200ms, 10ms).quiet_window(0s, {20, 1min}));
+  CHECK_FALSE(arrivals(0s, 200ms, 10ms).quiet_window(0s, {20}));
 }
 
 TEST_CASE("a hook that starts after the last arrival goes by the recent past") {
@@ -106,10 +106,10 @@ TEST_CASE("a hook that starts after the last arrival goes by the recent past") {
 }
 
 TEST_CASE("an average counts only where the latest arrivals bear it out") {
-  CHECK(arrivals(20ms, 100ms, 40ms).quiet_window(0s, {25, 24h}) == 0s);
-  CHECK_FALSE(arrivals(20ms, 100ms, 40ms).quiet_window(0s, {2, 24h}));
-  CHECK_FALSE(arrivals(100ms, 100ms, 1s).quiet_window(0s, {25, 24h}));
-  CHECK(arrivals(1s, 2s, 1s).quiet_window(0s, {500, 24h}).value() > 10s);
+  CHECK(arrivals(20ms, 100ms, 40ms).quiet_window(0s, {25}) == 0s);
+  CHECK_FALSE(arrivals(20ms, 100ms, 40ms).quiet_window(0s, {2}));
+  CHECK_FALSE(arrivals(100ms, 100ms, 1s).quiet_window(0s, {25}));
+  CHECK(arrivals(1s, 2s, 1s).quiet_window(0s, {500}).value() > 10s);
 }
 
 TEST_CASE("a peer is regular only if it comes alone, and at even intervals") {

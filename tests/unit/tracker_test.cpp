@@ -27,6 +27,10 @@ class Wire {
     ++counters_.bare_out;
     return *this;
   }
+  Wire& client_closes() {
+    ++counters_.bytes_in;
+    return *this;
+  }
   Wire& client_acks(Duration when) {
     acked_ = when;
     return *this;
@@ -186,6 +190,46 @@ TEST_CASE("a slow request straight after an answer is told from a quick answer b
     CHECK(watch.report().count->oldest_request == 10ms);
   }
   SECTION("no such ACK comes") { CHECK(watch.awaited(2s, wire) == 0); }
+}
+
+TEST_CASE("the rest of one answer is not taken for the answer to the next request") {
+  Watch watch{http};
+  auto wire = Wire{}.ask(0s).answer(0s);
+  watch.awaited(25ms, wire);
+  watch.awaited(125ms, wire.answer(100ms).ask(100ms));
+  watch.awaited(150ms, wire.server_acks());
+  CHECK(watch.awaited(3s, wire) == 1);
+}
+
+TEST_CASE("one upload is traffic, but no sign that traffic is dense") {
+  Watch watch;
+  Wire wire;
+  for (Duration now = 0s; now <= 2s; now += 25ms) watch.awaited(now, wire.ask(now));
+  CHECK(watch.report().last_arrival == 2s);
+  CHECK_FALSE(watch.report().quiet_window);
+}
+
+TEST_CASE("a client that gives up was not cut, and one that closes after the server was") {
+  const Count cut = GENERATE(0U, 1U);
+  Watch watch;
+  auto wire = Wire{}.ask(-1s);
+  watch.awaited(0s, wire);
+  watch.tracker.count_losses_from(0s);
+  wire.client_closes().server_acks();
+  if (cut > 0) wire.server_acks();
+  watch.close(1s, wire);
+  CHECK(watch.report().requests_cut == cut);
+}
+
+TEST_CASE("a stream that ends in one of its pauses may have been cut") {
+  const auto [end, is_doubtful] =
+      GENERATE(table<Duration, bool>({{2010ms, false}, {2400ms, true}}));
+  Watch watch;
+  auto wire = Wire{}.ask(0s).answer(0s);
+  watch.awaited(0s, wire);
+  watch.tracker.count_losses_from(0s);
+  watch.close(end, wire.answer(2s));
+  CHECK(watch.report().last_doubtful_end.has_value() == is_doubtful);
 }
 
 TEST_CASE("a tie from before the first sample stays unsure, unless the client acknowledged later") {

@@ -8,10 +8,9 @@
 
 namespace ebbtide {
 
-/// The traffic that the kernel counted before the drain began, with no times.
+/// The traffic that the kernel counted before the drain began, over the backend's whole life.
 struct AverageRate {
   double per_second = 0;
-  Duration over{};
 };
 
 /// When clients arrived lately, and what follows from that about a silence.

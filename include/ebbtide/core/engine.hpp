@@ -111,7 +111,7 @@ class Engine {
   std::optional<LullSearch> lull_;
 
   Signal unsent_stop_signal_ = no_signal;
-  std::optional<Duration> signalled_at_;
+  bool has_signalled_ = false;
   std::optional<Duration> exited_at_;
   bool final_signal_sent_ = false;
   bool overdue_ = false;

@@ -48,8 +48,8 @@ struct TrafficReport {
 
   /// The connections that ended after the signal while their client provably waited.
   Count requests_cut = 0;
-  /// Those that ended after the signal and may have had a request running.
-  Count maybe_cut = 0;
+  /// When, after the signal, the latest connection ended that may have had a request running.
+  std::optional<Duration> last_doubtful_end;
 };
 
 }  // namespace ebbtide

@@ -16,7 +16,7 @@ namespace ebbtide::traffic {
 /// What a connection is to the drain.
 enum class Role : std::uint8_t {
   client,  ///< A connection to the backend.
-  /// A connection to another TCP port of the pod, where the backend has only unix sockets. It shows
+  /// A connection to another TCP port of the pod, where the backend has a unix socket. It shows
   /// traffic arriving at the backend's proxy, but is not counted.
   proxy,
 };
@@ -30,7 +30,8 @@ class BackendSockets {
  public:
   using Inodes = std::unordered_set<std::uint64_t>;
 
-  BackendSockets(const KernelOptions& options, std::optional<Endpoint> ready_port);
+  /// `plan` must outlive this.
+  explicit BackendSockets(const Plan& plan);
 
   /// Begins a listing of the TCP listeners.
   void begin_listing() { listens_now_ = false; }
@@ -56,10 +57,16 @@ class BackendSockets {
   bool serves_udp() const { return serves_udp_; }
   /// Whether the backend is reached through unix sockets, and has no TCP port.
   bool is_unix_only() const { return tcp_.empty() && !paths_.empty(); }
-  bool has_proxy() const { return is_unix_only() && !other_tcp_.empty(); }
+  /// Whether other TCP ports may be those of a proxy for its unix sockets. Outside a pod they may
+  /// be anything, so there that is presumed only if the backend has no TCP port of its own.
+  bool has_proxy() const {
+    return !paths_.empty() && !other_tcp_.empty() && (in_pod_ || tcp_.empty());
+  }
   /// Whether it has no socket to serve on, ignored ones included.
   bool has_none() const { return has_none_; }
 
+  /// How many sockets have been found in its processes so far.
+  std::size_t held() const { return held_; }
   bool listens_now() const { return listens_now_; }
   bool ever_listened() const { return ever_listened_; }
   /// Whether /proc hid a process, so that every listener had to be taken for the backend's.
@@ -90,6 +97,7 @@ class BackendSockets {
 
   const KernelOptions& options_;
   std::optional<Endpoint> ready_port_;
+  bool in_pod_;
   std::unordered_map<std::uint64_t, Entry> entries_;  ///< By inode.
   std::unordered_map<std::uint64_t, int> strays_per_port_;
   bool changed_ = true;
@@ -103,6 +111,7 @@ class BackendSockets {
   bool serves_udp_ = false;
   bool has_none_ = true;
 
+  std::size_t held_ = 0;
   bool listens_now_ = false;
   bool ever_listened_ = false;
   bool guessed_ = false;

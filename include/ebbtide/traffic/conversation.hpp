@@ -32,6 +32,7 @@ class Conversation {
   /// Whether the client's last words came straight after the server's, and may have been short. An
   /// idle HTTP/2 client ends so, with its reply to a PING or with a WINDOW_UPDATE.
   bool may_be_reply() const { return may_be_reply_; }
+  bool client_closed_first() const { return client_closed_first_; }
   bool server_has_spoken() const { return data_out_ > 0; }
 
  private:
@@ -46,6 +47,7 @@ class Conversation {
   /// Linux acknowledges a connection's first request at once, whether or not an answer follows.
   std::uint32_t bare_out_ = 1;
   FlowState state_ = FlowState::silent;
+  bool client_closed_first_ = false;
   bool may_be_reply_ = false;
   bool ack_is_due_ = false;   ///< The tie is so young that a delayed ACK may yet be sent.
   bool acked_apart_ = false;  ///< A bare ACK has gone out, which may have been for the tie.

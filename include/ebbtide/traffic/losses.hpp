@@ -9,7 +9,13 @@
 namespace ebbtide::traffic {
 
 /// What became of a client when its connection ended.
-enum class Ending { finished, maybe_cut, cut };
+enum class Ending {
+  finished,
+  /// A stream ended just after a write. That is how one finishes, unless the signal killed it.
+  after_a_write,
+  maybe_cut,
+  cut,
+};
 
 /// Counts the connections that the stop has cut.
 ///
@@ -23,7 +29,8 @@ class Losses {
   void count_from(Duration when);
 
   Count cut() const { return cut_; }
-  Count maybe_cut() const { return maybe_cut_; }
+  /// When the latest connection ended that may have had a request running.
+  std::optional<Duration> last_doubtful() const { return last_doubtful_; }
 
  private:
   struct Entry {
@@ -34,7 +41,7 @@ class Losses {
   std::optional<Duration> from_;
   std::vector<Entry> recent_;
   Count cut_ = 0;
-  Count maybe_cut_ = 0;
+  std::optional<Duration> last_doubtful_;
 };
 
 }  // namespace ebbtide::traffic

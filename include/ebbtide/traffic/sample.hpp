@@ -30,8 +30,8 @@ struct ListingEnd {
 
   bool hears_closes = false;  ///< Whether every TCP connection that ends gives a close event.
   bool kernel_hides_connections = false;
-  /// Whether the listing has shown a port that may be the backend's, too late to count on it.
-  bool found_new_port = false;
+  /// Whether more was learnt about the backend's sockets, too late for this listing to use it.
+  bool is_outdated = false;
 
   bool has_no_socket = false;
   bool serves_udp = false;

@@ -19,8 +19,8 @@ class Sampler {
   /// Takes only the waiting closes.
   Sample take_closes();
   bool is_listing() const { return stage_ != Stage::begin; }
-  /// Whether the last listing came upon a port too late to count on it.
-  bool found_new_port() const { return end_.found_new_port; }
+  /// Whether the last listing must be made again, because it has shown which sockets matter.
+  bool is_outdated() const { return end_.is_outdated; }
 
   /// A descriptor that is readable while closes are waiting; negative where there are no events.
   int close_events() const { return subscription_.get(); }
@@ -62,6 +62,7 @@ class Sampler {
   std::optional<sys::SocketListing> listing_;
   std::vector<Port> listed_ports_;
   std::size_t listed_paths_ = 0;
+  std::size_t known_held_ = 0;
   std::uint64_t queued_unix_clients_ = 0;
   ListingEnd end_;
 };

@@ -35,8 +35,6 @@ class Tracker {
   bool lacked_counters() const { return lacked_counters_; }
   /// How many of the backend's connections have given a close event.
   Count closes() const { return closes_; }
-  /// Whether any connection is known that has not ended.
-  bool has_flows() const;
   /// Whether a connection has left the listings, and its close event has not come yet.
   bool expects_closes() const;
 
@@ -47,7 +45,6 @@ class Tracker {
     std::uint32_t last_listing = 0;
     Role role = Role::client;
     bool was_waiting = false;  ///< At the last sight of it open, its client waited for an answer.
-    bool half_closed = false;  ///< The client closed its end first.
     bool ended = false;        ///< Its Ending has been noted.
     bool gives_event = false;
   };
@@ -55,6 +52,7 @@ class Tracker {
   void take_flow(const Flow& flow, Duration now);
   void take_close(const Flow& flow, Duration now);
   Record& follow(const Flow& flow, Duration now, bool is_listed);
+  void publish_losses();
   void end(Record& record, const sys::Socket* socket, Duration now);
   void note_arrival(Duration when, const Address& peer, bool is_connection);
   void finish_listing(const ListingEnd& end, Duration now);
@@ -68,6 +66,8 @@ class Tracker {
   bool estimates_rate_;
   std::unordered_map<std::uint64_t, Record> records_;
   ArrivalLog arrivals_;
+  /// The latest piece of a request that had begun earlier. It is traffic, but no sign of a rate.
+  std::optional<Duration> last_upload_;
   Losses losses_;
   TrafficReport report_;
   std::vector<Peer> peers_;
