@@ -1,10 +1,6 @@
 #include "ebbtide/rehearse/addresses.hpp"
 
-#include <ifaddrs.h>
-#include <netinet/in.h>
-
 #include <limits>
-#include <memory>
 
 #include <fmt/format.h>
 
@@ -12,29 +8,6 @@
 #include "ebbtide/sys/socket_listing.hpp"
 
 namespace ebbtide::rehearse {
-
-std::optional<Address> address_of(const sockaddr* name) {
-  if (name != nullptr && name->sa_family == AF_INET) {
-    return Address::from_bytes(&reinterpret_cast<const sockaddr_in*>(name)->sin_addr, 4);
-  }
-  if (name != nullptr && name->sa_family == AF_INET6) {
-    return Address::from_bytes(&reinterpret_cast<const sockaddr_in6*>(name)->sin6_addr, 16);
-  }
-  return std::nullopt;
-}
-
-bool is_this_machine(const Address& address) {
-  // Linux connects the wildcard address to loopback.
-  if (address.is_loopback() || address.is_any()) return true;
-  // Trying to bind the address would not do: with ip_nonlocal_bind, any address can be bound.
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) return false;
-  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner{first, ::freeifaddrs};
-  for (const ifaddrs* interface = first; interface != nullptr; interface = interface->ifa_next) {
-    if (address_of(interface->ifa_addr) == address) return true;
-  }
-  return false;
-}
 
 Result<Endpoint> local_endpoint_of(const std::string& url, const HttpOptions& http) {
   const auto parsed = http::parse_url(url);
@@ -46,7 +19,7 @@ Result<Endpoint> local_endpoint_of(const std::string& url, const HttpOptions& ht
         "--resolve {}:{}:127.0.0.1",
         parsed->host, parsed->port)};
   }
-  if (!is_this_machine(*address)) {
+  if (!sys::is_local(*address)) {
     return Error{to_string(*address) +
                  " is not an address of this machine; load the port that COMMAND opens here"};
   }

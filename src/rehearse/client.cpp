@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 
 #include "ebbtide/core/exit.hpp"
-#include "ebbtide/rehearse/addresses.hpp"
+#include "ebbtide/sys/network.hpp"
 
 namespace ebbtide::rehearse {
 namespace {
@@ -45,8 +45,8 @@ curl_socket_t Client::on_open(void* self, curlsocktype /*purpose*/,
   // With a kept connection, libcurl opens another only to replace it or to repeat the request.
   if (static_cast<Client*>(self)->reused_socket_ >= 0) return CURL_SOCKET_BAD;
   // --resolve may list more addresses than the one that was checked at the start.
-  const auto peer = address_of(&address->addr);
-  if (!peer || !is_this_machine(*peer)) return CURL_SOCKET_BAD;
+  const auto peer = sys::to_endpoint(&address->addr);
+  if (!peer || !sys::is_local(peer->address)) return CURL_SOCKET_BAD;
   return ::socket(address->family, address->socktype | SOCK_CLOEXEC | SOCK_NONBLOCK,
                   address->protocol);
 }

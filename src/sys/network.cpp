@@ -21,17 +21,6 @@ union SocketAddress {
   sockaddr any;
 };
 
-std::optional<Endpoint> to_endpoint(const sockaddr* name) {
-  if (name == nullptr) return std::nullopt;
-  if (name->sa_family == AF_INET) {
-    const auto* const v4 = reinterpret_cast<const sockaddr_in*>(name);
-    return Endpoint{Address::from_bytes(&v4->sin_addr, 4), ntohs(v4->sin_port)};
-  }
-  if (name->sa_family != AF_INET6) return std::nullopt;
-  const auto* const v6 = reinterpret_cast<const sockaddr_in6*>(name);
-  return Endpoint{Address::from_bytes(&v6->sin6_addr, 16), ntohs(v6->sin6_port)};
-}
-
 std::optional<Endpoint> endpoint_by(int (*ask)(int, sockaddr*, socklen_t*), int socket) {
   SocketAddress name{};
   socklen_t size = sizeof name;
@@ -92,6 +81,17 @@ bool kernel_hides_connections() {
   // Linux always prints this field, and gVisor never does.
   const auto status = read_file("/proc/self/status");
   return status && !contains(*status, "\nSigCgt:");
+}
+
+std::optional<Endpoint> to_endpoint(const sockaddr* name) {
+  if (name == nullptr) return std::nullopt;
+  if (name->sa_family == AF_INET) {
+    const auto* const v4 = reinterpret_cast<const sockaddr_in*>(name);
+    return Endpoint{Address::from_bytes(&v4->sin_addr, 4), ntohs(v4->sin_port)};
+  }
+  if (name->sa_family != AF_INET6) return std::nullopt;
+  const auto* const v6 = reinterpret_cast<const sockaddr_in6*>(name);
+  return Endpoint{Address::from_bytes(&v6->sin6_addr, 16), ntohs(v6->sin6_port)};
 }
 
 std::optional<Endpoint> local_endpoint(int socket) { return endpoint_by(::getsockname, socket); }

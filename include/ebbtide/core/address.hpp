@@ -19,7 +19,7 @@ using Port = std::uint16_t;
 struct Address {
   std::array<std::uint8_t, 16> bytes{};
 
-  /// From 4 or 16 bytes in network order.
+  /// Makes one from 4 or 16 bytes in network order.
   static Address from_bytes(const void* data, std::size_t size);
 
   bool is_v4() const;
@@ -53,7 +53,7 @@ Result<Cidr> parse_cidr(std::string_view text);
 
 std::string to_string(const Address& address);
 
-/// `port 80` or `ports 80, 443`.
+/// Returns `port 80` or `ports 80, 443`.
 std::string describe_ports(std::span<const Port> ports);
 
 }  // namespace ebbtide

@@ -9,7 +9,7 @@
 
 namespace ebbtide::drain {
 
-/// What every part of a drain works with. It outlives them all.
+/// The plan, the log and the loop, which all parts of a drain share. It must outlive them.
 struct Context {
   const Plan& plan;
   report::Log& log;

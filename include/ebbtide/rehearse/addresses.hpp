@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/socket.h>
-
-#include <optional>
 #include <string>
 
 #include "ebbtide/core/address.hpp"
@@ -10,12 +7,6 @@
 
 /// Checks that keep the load away from every server but the one that the rehearsal starts.
 namespace ebbtide::rehearse {
-
-/// The IP address in `name`; nothing if that is null or of another family.
-std::optional<Address> address_of(const sockaddr* name);
-
-/// Whether `address` is a loopback address, or that of one of this machine's interfaces.
-bool is_this_machine(const Address& address);
 
 /// Where requests for `url` go. It is an error if that is another machine, or takes a name lookup.
 Result<Endpoint> local_endpoint_of(const std::string& url, const HttpOptions& http);

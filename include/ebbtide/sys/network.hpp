@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -41,12 +42,14 @@ class Network {
 /// nor a closed socket that still has data to send.
 bool kernel_hides_connections();
 
+/// Returns nothing if `name` is null, or is neither IPv4 nor IPv6.
+std::optional<Endpoint> to_endpoint(const sockaddr* name);
 std::optional<Endpoint> local_endpoint(int socket);
 std::optional<Endpoint> remote_endpoint(int socket);
 /// The inode by which listings know a descriptor's socket; 0 if the descriptor is closed.
 std::uint64_t inode_of(int socket);
 
-/// Whether `address` is loopback, or is on an interface of our network namespace.
+/// Whether `address` is loopback or the wildcard, or is on an interface of our network namespace.
 bool is_local(const Address& address);
 
 /// A listener that never blocks. The wildcard address means both IPv4 and IPv6.
