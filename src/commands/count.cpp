@@ -37,7 +37,7 @@ int count(const Plan& given, report::Log& log) {
   drain::Context context{plan, log};
   const auto& target = subject.target;
   auto scope = drain::scope_of(plan, target ? &*target : nullptr);
-  // Unlike a drain, a look at the whole host does no harm.
+  // A drain refuses to wait for a whole host, but counting its connections does no harm.
   if (!target && plan.source == SourceKind::kernel) scope.kind = sys::Scope::Kind::visible;
 
   const auto seen = drain::take_snapshot(context, scope);

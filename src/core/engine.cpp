@@ -26,7 +26,7 @@ std::vector<Action> Engine::handle(Duration now, const Event& event) {
     if (const auto* const observed = std::get_if<Observed>(&event)) on(*observed);
     return {};
   }
-  // The first event is time 0, however long it took to get here.
+  // The stop request counts as time 0, so that the drain's start-up belongs to its first phase.
   if (phase_ != Phase::idle)
     spent_.at(static_cast<std::size_t>(phase_)) += now - std::exchange(now_, now);
   std::visit([this](const auto& happened) { on(happened); }, event);
@@ -230,7 +230,7 @@ void Engine::begin_settling() {
 void Engine::begin_counting() {
   if (rules_.wait_for == WaitFor::nothing) return end_waiting(Outcome::drained);
   if (rules_.order == Order::signal_first) send_stop_signal();
-  // Clients may have come since the last reading. It stands only if there is no time for another.
+  // Clients may have come since the last reading, so it is kept only if the deadline has come.
   if (now_ < rules_.timing.deadline) count_.reset();
   counting_since_ = now_;
   enter(Phase::count);

@@ -103,7 +103,7 @@ void ReadyPort::read(Place client) {
 }
 
 void ReadyPort::answer(Place client) {
-  // The cause stays in the log: anyone may ask here.
+  // Anyone on the network may ask, so the reason for not being ready goes only to the log.
   const auto reply = http::answer_probe(client->probe, ready_,
                                         draining_ ? "draining"
                                         : ready_  ? "ready"
