@@ -64,6 +64,8 @@ def load_image(cluster: Cluster) -> None:
 
 
 def adapt(web: Deployment, way: str, grace_period: int) -> None:
+    # Kubernetes' default. A probe looks like a client, so a frequent one prolongs settling.
+    web.container["readinessProbe"]["periodSeconds"] = 10
     web.pod["terminationGracePeriodSeconds"] = grace_period
     if way == SLEEP:
         remove_ebbtide(web.pod)
@@ -103,7 +105,7 @@ def measure(cluster: Cluster, traffic: Traffic, restarts: int) -> list[Cell]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--restarts", type=int, default=4, help="for each cell (%(default)s)")
+    parser.add_argument("--restarts", type=int, default=3, help="for each cell (%(default)s)")
     parser.add_argument("--rows", nargs="+", choices=list(ROWS), default=list(ROWS))
     arguments = parser.parse_args()
     subprocess.run([KUBE_LAB, "install"], check=True)
@@ -116,7 +118,7 @@ def main() -> None:
         ]
     print_table("Rolling restart", ["Traffic", SLEEP, WRAPPER, HOOK], rows)
     print(f"\nRestarts of two replicas in each cell: {arguments.restarts}.")
-    print("ebbtide has `--preset auto`, and nginx has no mark-file rule.")
+    print("ebbtide has `--preset auto`, and nginx has no mark-file rule. A probe comes every 10 s.")
     print("A time is the median from a pod's deletion until the API server says that it is gone.")
 
 
