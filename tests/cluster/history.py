@@ -36,6 +36,17 @@ class Life:
         ended: Object = self.pod["status"]["containerStatuses"][0]["state"]["terminated"]
         return ended
 
+    @property
+    def ended_empty(self) -> bool:
+        """Whether ebbtide's summary says that no client was left.
+
+        After an early signal the server may exit before ebbtide has counted again, and the outcome
+        is then "backend gone".
+        """
+        summary: str = self.ending["message"]
+        in_time = summary.startswith(("drained after", "backend gone after"))
+        return in_time and "; 0 connections left" in summary
+
     def wait_for_log(self, text: str) -> None:
         wait_for(f"{text!r} in the log of {self.name}", lambda: text in self.log)
 

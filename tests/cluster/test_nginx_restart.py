@@ -33,8 +33,8 @@ def assert_drained(web, old, failed):
     assert failed == []
     for life in old:
         assert life.ending["exitCode"] == 0
-        assert life.ending["message"].startswith("drained after")
-        assert "ebbtide: drained after" in life.log
+        assert life.ended_empty, life.ending
+        assert f"ebbtide: {life.ending['message']}" in life.log
         assert ENTRYPOINT_RAN in life.log
     assert web.namespace.events("FailedPreStopHook") == []
 

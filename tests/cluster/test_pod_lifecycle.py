@@ -71,7 +71,7 @@ def test_a_pod_that_shares_its_process_namespace_drains(apart, images, cluster):
             pod.wait_until_gone()
         assert [request for request in requests if request.error] == []
         assert pod.ending["exitCode"] == 0
-        assert pod.ending["message"].startswith("drained after")
+        assert pod.ended_empty, pod.ending
 
     side_by_side(check, [apart(nginx_example(n, images.stand_in)) for n in ("wrapper", "hook")])
 
