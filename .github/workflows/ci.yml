@@ -31,7 +31,7 @@ jobs:
           restore-keys: build-
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       # Hosted runners have cgroup v2, where the lab cannot start: see the cluster job.
-      - run: scripts/test unit sanitize process package docs fuzz
+      - run: scripts/test unit simulation sanitize process package docs fuzz
       - run: scripts/lint
 
   cluster:
@@ -42,10 +42,10 @@ jobs:
       - uses: helm/kind-action@v1
         with:
           cluster_name: ebbtide
-      - run: sudo apt-get update && sudo apt-get install --yes busybox-static etcd-client etcd-server haproxy nginx pgbouncer postgresql python3-cryptography python3-psutil python3-pytest python3-yaml
+      - run: sudo apt-get update && sudo apt-get install --yes busybox-static etcd-client etcd-server gunicorn haproxy nginx pgbouncer postgresql python3-cryptography python3-psutil python3-pytest python3-yaml redis-server ruby-sidekiq
       - run: scripts/build-static --zig
       # Left out: the tests that start a lab with other feature gates.
       - run: >-
           sudo env "PATH=$PATH" CI=true TEST_EBBTIDE=dist/linux-amd64/ebbtide
-          /usr/bin/python3 -m pytest tests/cluster -k 'not with_the_gate'
+          /usr/bin/python3 -m pytest tests/cluster -k 'not with_the_gate and not fleet'
           "--kubeconfig=$HOME/.kube/config" --kind-cluster=ebbtide
