@@ -20,17 +20,6 @@ with_a_control = pytest.mark.parametrize("guard", ["wrapper", "hook", CONTROL])
 both_ways = pytest.mark.parametrize("guard", ["wrapper", "hook"])
 
 
-@pytest.fixture
-def balancer(folder, start):
-    def start_balancer(upstream, **options):
-        config = Balancer(folder, upstream, **options)
-        start(config.command)
-        LOOPBACK.wait_for_port(config.port)
-        return lambda: HttpClient(config.port)
-
-    return start_balancer
-
-
 def stop_under(load, pod, lag, warm_up=3):
     wait_until(lambda: len(load.results) >= warm_up, "the first requests")
     load.stop(at=pod.stop() + lag)
@@ -42,11 +31,14 @@ def assert_only_the_control_loses(load, guard):
 
 
 @with_a_control
-def test_a_pooling_balancer_that_lets_go_late(guard, folder, keep, balancer):
+def test_a_pooling_balancer_that_lets_go_late(guard, folder, keep, start):
     nginx = Nginx(folder)
     pod = keep(Pod(nginx.command, guard, ["--preset", "nginx"], signal.SIGQUIT))
     nginx.wait_ready()
-    load = keep(Load(balancer(nginx.port), 0.05, clients=2, pooled=True))
+    balancer = Balancer(folder, nginx.port)
+    start(balancer.command)
+    LOOPBACK.wait_for_port(balancer.port)
+    load = keep(Load(lambda: HttpClient(balancer.port), 0.05, clients=2, pooled=True))
     if guard == "hook":  # With no target, a hook counts first, and would wait for the idle pool.
         pod.options = ["--preset", "nginx", "--process", "nginx"]
     stop_under(load, pod, lag=7)
@@ -82,11 +74,14 @@ def test_php_fpm_on_a_unix_socket_behind_a_sidecar(guard, folder, keep, start):
 
 
 @with_a_control
-def test_a_balancer_that_resets_its_connections(guard, folder, keep, balancer):
-    node = Node(folder)
-    pod = keep(Pod(node.command, guard))
-    node.wait_ready()
-    load = keep(Load(balancer(node.port, resets=True), 0.1))
+def test_a_server_that_resets_its_connections(guard, folder, keep, start):
+    upstream = Nginx(folder)
+    start(upstream.command)
+    upstream.wait_ready()
+    haproxy = Balancer(folder, upstream.port, resets=True)
+    pod = keep(Pod(haproxy.command, guard, ["--preset", "haproxy"], signal.SIGUSR1))
+    LOOPBACK.wait_for_port(haproxy.port)
+    load = keep(Load(lambda: HttpClient(haproxy.port), 0.1))
     stop_under(load, pod, lag=6)
     assert_only_the_control_loses(load, guard)
 

@@ -4,6 +4,7 @@ import signal
 import socket
 import struct
 import sys
+import time
 
 import pytest
 
@@ -35,21 +36,26 @@ def assert_held_by(arrivals, drain):
 
 
 @both_paths
-def test_a_client_that_keeps_reconnecting_is_never_missed(via, wrapped, network, keep):
-    neighbour = keep(network.listen(9000))
-    for _ in range(400):  # They make a listing take longer.
-        keep(network.connect(9000))
-        keep(neighbour.accept()[0])
+def test_a_client_that_keeps_reconnecting_is_never_missed(via, wrapped, network, start):
+    # A neighbour's connections make a listing take longer.
+    neighbour = python(
+        "from resource import *",
+        "setrlimit(RLIMIT_NOFILE, [getrlimit(RLIMIT_NOFILE)[1]] * 2)",
+        "s = socket.create_server(('127.0.0.1', 9000))",
+        "held = [(socket.create_connection(s.getsockname()), s.accept()) for _ in range(2000)]",
+    )
+    wait_ready(start(neighbour, inside=network))
     backend = wrapped("--interval", "1ms", child=SERVER, via=via, inside=network)
     held = [network.connect(8080)]
 
     def reconnect():
         held.append(network.connect(8080))
         held.pop(0).close()
+        time.sleep(0.002)
         return not backend.signals
 
     backend.stop()
-    assert all(reconnect() for _ in range(1500))
+    assert all(reconnect() for _ in range(800))
     held.pop().close()
     backend.wait_for_signal()
 

@@ -73,13 +73,12 @@ class Load:
 class Balancer:
     """A real HAProxy in front of the port `upstream`. It never retries.
 
-    By default it keeps its connections to the server in a pool. With `resets`, it makes one for
-    each request, and closes it with SO_LINGER 0.
+    It keeps its connections to the server in a pool. With `resets`, it closes each client's
+    connection with SO_LINGER 0.
     """
 
     def __init__(self, folder: Path, upstream: int, resets: bool = False):
         self.port = free_port()
-        reuse = ["option http-server-close", "option nolinger"] if resets else ["http-reuse always"]
         config = folder / "balancer.cfg"
         lines = [
             "global",
@@ -91,9 +90,10 @@ class Balancer:
             *(f"timeout {what} 1m" for what in ("connect", "client", "server")),
             "frontend clients",
             f"bind 127.0.0.1:{self.port}",
+            *(["option nolinger"] if resets else []),
             "default_backend pod",
             "backend pod",
-            *reuse,
+            "http-reuse always",
             f"server pod 127.0.0.1:{upstream}",
         ]
         config.write_text("\n".join(lines) + "\n")
