@@ -91,7 +91,10 @@ void Monitor::plan_next_listing() {
   if (sampler_.is_listing() || sampler_.is_outdated() || !schedule_) return;
   const Count closes =
       closes_lost_ ? schedule_->after_closes : tracker_.closes() - closes_at_report_;
-  const auto due = next_listing(*schedule_, tracker_.report(), cost_, closes);
+  auto schedule = *schedule_;
+  // Without close events, only listings show what happens, so they may take a quarter of a core.
+  if (sampler_.close_events() < 0) schedule.thrift = std::min(schedule.thrift, 4);
+  const auto due = next_listing(schedule, tracker_.report(), cost_, closes);
   lister_ = loop_.at(origin_ + due, [this] { list_and_report(); });
 }
 

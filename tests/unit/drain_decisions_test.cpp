@@ -34,7 +34,7 @@ TEST_CASE("the next count comes as soon as enough connections have closed") {
 TEST_CASE("expensive listings are made less often") {
   const auto period = [](Duration cost) { return traffic::next_listing({25ms}, {}, cost, 0); };
   CHECK(period(100us) == 25ms);
-  CHECK(period(2ms) == 60ms);
+  CHECK(period(2ms) == 80ms);
   CHECK(period(50ms) == 1s);
   CHECK(period(200ms) == 3s);
 }

@@ -10,8 +10,8 @@ namespace ebbtide::traffic {
 struct Schedule {
   /// The time between listings. Where they are expensive, they are made less often.
   Duration period = 100ms;
-  /// The share of a core that regular listings may take, as its inverse: 30 is about 3%.
-  int thrift = 30;
+  /// The share of a core that regular listings may take, as its inverse: 40 is 2.5%.
+  int thrift = 40;
   /// A time from which a decision waits for a listing.
   std::optional<Duration> needed_at;
   /// A listing is also made as soon as this many more connections have closed. 0 turns that off.
