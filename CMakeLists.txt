@@ -8,6 +8,7 @@ option(EBBTIDE_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(EBBTIDE_WERROR "Treat compiler warnings as errors" OFF)
 option(EBBTIDE_CCACHE "Compile through ccache, if it is installed" OFF)
 option(EBBTIDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(EBBTIDE_ORDER_SYMBOLS "Link the start-up code together (needs the zig toolchain)" OFF)
 option(EBBTIDE_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -37,6 +38,11 @@ set_property(SOURCE ${cli_sources} APPEND
 
 add_executable(ebbtide src/main.cpp)
 target_link_libraries(ebbtide PRIVATE ebbtide_lib)
+if(EBBTIDE_ORDER_SYMBOLS)
+  set(order ${PROJECT_SOURCE_DIR}/cmake/static/start-up-symbols.txt)
+  target_link_libraries(ebbtide PRIVATE --symbol-ordering-file=${order} --no-warn-symbol-ordering)
+  set_property(TARGET ebbtide PROPERTY LINK_DEPENDS ${order})
+endif()
 include(cmake/Install.cmake)
 
 enable_testing()

@@ -84,11 +84,11 @@ void OwnerSearch::open_next_process() {
 
 void OwnerSearch::read_next_descriptor() {
   const dirent* const entry = ::readdir(descriptors_.get());
-  if (entry == nullptr) return descriptors_.reset();
+  const int folder = ::dirfd(descriptors_.get());
+  if (entry == nullptr || folder < 0) return descriptors_.reset();
   if (entry->d_name[0] == '.') return;
   std::array<char, 32> buffer;
-  const auto size =
-      ::readlinkat(::dirfd(descriptors_.get()), entry->d_name, buffer.data(), buffer.size());
+  const auto size = ::readlinkat(folder, entry->d_name, buffer.data(), buffer.size());
   if (size < 0) return note_failure();
   const auto [kind, rest] = cut({buffer.data(), static_cast<std::size_t>(size)}, '[');
   const auto inode = parse_integer<std::uint64_t>(cut(rest, ']').first);

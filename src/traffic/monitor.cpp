@@ -7,7 +7,7 @@ namespace ebbtide::traffic {
 namespace {
 
 /// The first turn may do more, so that the backend's ports are known before the plan is logged.
-constexpr int work_in_first_turn = 2 * work_per_turn;
+constexpr int work_in_first_turn = 4 * work_per_turn;
 
 /// A connection that ends this shortly before we hear of the backend's exit has ended with it.
 constexpr Duration exit_notice = 250ms;

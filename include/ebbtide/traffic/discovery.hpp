@@ -10,8 +10,8 @@ namespace ebbtide::traffic {
 
 using sys::Scope;
 
-/// The budget for one turn of the loop, which is about 8 ms.
-inline constexpr int work_per_turn = 8'000;
+/// The budget for one turn of the loop, which is about 4 ms.
+inline constexpr int work_per_turn = 4'000;
 
 /// Makes the system calls that keep a BackendSockets up to date. All of its work is done in slices.
 class Discovery {
