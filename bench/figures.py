@@ -13,10 +13,6 @@ def milliseconds(seconds: float) -> str:
     return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f} ms"
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
 def machine() -> str:
     """The hardware and the load, to stand beside the figures."""
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
