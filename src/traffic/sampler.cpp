@@ -114,7 +114,7 @@ void Sampler::begin_listing() {
   end_.begun = now_ - origin_;
   end_.error.clear();
   queued_unix_clients_ = 0;
-  const bool is_full = now_ >= next_full_refresh_;
+  const bool is_full = now_ >= next_full_refresh_ || discovery_.has_new_answer();
   if (is_full) next_full_refresh_ = now_ + full_refresh_period;
   protocols_ = is_full ? Discovery::Protocols::all : Discovery::Protocols::tcp;
 }

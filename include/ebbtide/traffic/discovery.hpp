@@ -32,6 +32,8 @@ class Discovery {
 
   /// Goes on with the search for owners, or begins one if there are new sockets.
   sys::Progress search(sys::Budget& budget);
+  /// Whether a search has ended whose result the next listing of listeners must confirm.
+  bool has_new_answer() const { return answered_; }
   bool is_searching() const { return search_.has_value(); }
 
  private:

@@ -136,6 +136,8 @@ def busy(backend, keep):
 
 def test_the_live_view_shows_the_drain_and_ctrl_c_abandons_it(busy, terminal, start):
     drain = live_drain(terminal, start, busy)
+    terminal.expect("2 connections")  # Among many processes, finding the server's ports takes time.
+    terminal.expect("\x1b[?7h")
     frame = terminal.expect("\x1b[?7h")
     for part in ["\x1b[1mcount", "█", "2 connections", "━━━", "s left", "127.0.0.1"]:
         assert part in frame
@@ -149,6 +151,7 @@ def test_the_live_view_shows_the_drain_and_ctrl_c_abandons_it(busy, terminal, st
 def test_the_live_view_respects_no_color_a_narrow_terminal_and_ascii(busy, terminal, start):
     terminal.resize(24, 30)
     live_drain(terminal, start, busy, NO_COLOR="1", LC_ALL="C")
+    terminal.expect("2 connections")
     terminal.expect("\x1b[?7l")
     frame = terminal.expect("\x1b[?7h").removesuffix("\x1b[?7h")
     assert "2 connections" in frame
