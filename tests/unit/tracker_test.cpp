@@ -61,8 +61,9 @@ struct Watch {
     end.totals_before = totals;
     totals.accepted += accepted_meanwhile;
     end.totals_after = totals;
-    REQUIRE(tracker.take(
-        {.time = now, .flows = std::move(flows), .closes = std::move(closes), .end = end}));
+    const Sample sample{
+        .time = now, .flows = std::move(flows), .closes = std::move(closes), .end = end};
+    REQUIRE(tracker.take(sample));
     return *report().count;
   }
   Count awaited(Duration now, const Wire& wire) { return list(now, {wire.at(now)}).awaited; }
