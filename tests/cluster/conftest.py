@@ -111,7 +111,10 @@ def printed_history(namespace: Namespace) -> Iterator[History]:
     with record(namespace) as recorded:
         yield recorded
     for life in recorded.lives.values():  # pytest shows this only for a failed test
-        print(f"--- {life.name} {life.pod['status'].get('containerStatuses')}\n{life.log}")
+        states = [each["state"] for each in life.pod["status"].get("containerStatuses", [])]
+        print(f"--- {life.name}: {life.times}; {states}\n{life.log}")
+    for event in namespace.events("Unhealthy"):
+        print(f"--- {event['involvedObject']['name']}: {event['count']} x {event['message']}")
 
 
 @pytest.fixture

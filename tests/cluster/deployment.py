@@ -40,6 +40,10 @@ class Deployment:
 
     def start(self) -> list[Life]:
         """Apply it, under the restricted Pod Security level, and wait until the Service works."""
+        # On a crowded machine, probes would miss their default of one second. The Service would
+        # then have no pod, and refuse requests that no stop has anything to do with.
+        for container in self.pod["containers"]:
+            container.get("readinessProbe", {}).setdefault("timeoutSeconds", 10)
         self.namespace.enforce_restricted()
         self.namespace.apply(self.objects)
         pods = self.history.follow(self._ready_pods())

@@ -17,6 +17,7 @@ class Life:
 
     pod: Object
     ready_at: float | None = None
+    unready_at: float | None = None  # when it failed its probes, though it was not being stopped
     deleted_at: float | None = None
     gone_at: float | None = None
     lines: list[str] = field(default_factory=list)
@@ -24,6 +25,11 @@ class Life:
     @property
     def name(self) -> str:
         return str(self.pod["metadata"]["name"])
+
+    @property
+    def times(self) -> str:
+        names = ("ready_at", "unready_at", "deleted_at", "gone_at")
+        return ", ".join(f"{name} {at:.1f}" for name in names if (at := getattr(self, name)))
 
     @property
     def log(self) -> str:
@@ -83,8 +89,10 @@ class History:
             life.pod = pod
             if is_ready(pod):
                 life.ready_at = life.ready_at or now
-            if "deletionTimestamp" in pod["metadata"]:
+            elif "deletionTimestamp" in pod["metadata"]:
                 life.deleted_at = life.deleted_at or now
+            elif life.ready_at:
+                life.unready_at = life.unready_at or now
             if event["type"] == "DELETED":
                 life.gone_at = now
 
