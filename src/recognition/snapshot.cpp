@@ -1,9 +1,6 @@
 #include "ebbtide/recognition/snapshot.hpp"
 
-#include <sys/xattr.h>
-
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "ebbtide/core/text.hpp"
@@ -39,10 +36,7 @@ bool has_tcp_socket(pid_t pid) {
   const auto folder = sys::proc_path(pid, "fd/");
   bool found = false;
   (void)sys::for_each_name(folder, [&](std::string_view name) {
-    std::array<char, 32> protocol{};
-    ::getxattr((folder + std::string{name}).c_str(), "system.sockprotoname", protocol.data(),
-               protocol.size() - 1);
-    found = contains(protocol.data(), "TCP");
+    found = contains(sys::socket_protocol(folder + std::string{name}), "TCP");
     return !found;
   });
   return found;

@@ -1,38 +1,13 @@
 #include "ebbtide/sys/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 
 #include <array>
 #include <climits>
 #include <cstdlib>
-#include <memory>
-
-#include "ebbtide/core/text.hpp"
 
 namespace ebbtide::sys {
-namespace {
-
-/// Calls `take` with each piece of the file until its end, or until `take` returns false.
-Status read_pieces(const Fd& fd, const std::function<bool(std::string_view)>& take) {
-  if (!fd) return system_error("");
-  std::array<char, 4096> buffer;
-  for (;;) {
-    const auto size = ::read(fd.get(), buffer.data(), buffer.size());
-    if (size == 0) return Done{};
-    if (size < 0 && errno == EINTR) continue;
-    if (size < 0) return system_error("");
-    if (!take({buffer.data(), static_cast<std::size_t>(size)}))
-      return system_error("", errno = EFBIG);
-  }
-}
-
-struct CloseDirectory {
-  void operator()(DIR* directory) const { ::closedir(directory); }
-};
-
-}  // namespace
 
 Fd open_file(const std::string& path, int flags, mode_t mode) {
   return Fd{::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)};
@@ -43,27 +18,17 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
 }
 
 Result<std::string> read_all(const Fd& fd, std::size_t limit) {
+  if (!fd) return system_error("");
   std::string content;
-  const auto status = read_pieces(
-      fd, [&](std::string_view piece) { return content.append(piece).size() <= limit; });
-  if (!status) return Error{status.error()};
-  return content;
-}
-
-Status for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
-  std::string pending;
-  auto status = read_pieces(open_file(path, O_RDONLY), [&](std::string_view piece) {
-    std::string_view rest = pending.append(piece);
-    while (contains(rest, "\n")) {
-      const auto [line, after] = cut(rest, '\n');
-      visit(line);
-      rest = after;
-    }
-    pending.erase(0, pending.size() - rest.size());
-    return true;
-  });
-  if (status && !pending.empty()) visit(pending);
-  return status;
+  std::array<char, 4096> buffer;
+  for (;;) {
+    const auto size = ::read(fd.get(), buffer.data(), buffer.size());
+    if (size == 0) return content;
+    if (size < 0 && errno == EINTR) continue;
+    if (size < 0) return system_error("");
+    content.append(buffer.data(), static_cast<std::size_t>(size));
+    if (content.size() > limit) return system_error("", errno = EFBIG);
+  }
 }
 
 Status write_all(int fd, std::string_view data) {
@@ -88,13 +53,19 @@ std::optional<std::string> read_link(const std::string& path) {
   return std::string{target.data(), static_cast<std::size_t>(size)};
 }
 
-Status for_each_name(const std::string& directory,
-                     const std::function<bool(std::string_view)>& visit) {
-  const std::unique_ptr<DIR, CloseDirectory> stream{::opendir(directory.c_str())};
-  if (!stream) return system_error("");
-  while (const dirent* entry = ::readdir(stream.get())) {
+std::optional<std::string_view> Directory::next() {
+  while (const dirent* entry = stream_ ? ::readdir(stream_.get()) : nullptr) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != ".." && !visit(name)) break;
+    if (name != "." && name != "..") return name;
+  }
+  return std::nullopt;
+}
+
+Status for_each_name(const std::string& path, const std::function<bool(std::string_view)>& visit) {
+  Directory directory{path};
+  if (!directory) return system_error("");
+  while (const auto name = directory.next()) {
+    if (!visit(*name)) break;
   }
   return Done{};
 }

@@ -1,5 +1,10 @@
 #include "ebbtide/sys/proc.hpp"
 
+#include <fcntl.h>
+#include <sys/xattr.h>
+
+#include <array>
+
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
@@ -9,7 +14,14 @@
 namespace ebbtide::sys {
 namespace {
 
-std::optional<ProcessInfo> read_stat(pid_t pid) { return parse_stat(read_proc(pid, "stat")); }
+/// `path` is that of a process's stat file, from `folder`. Nothing here allocates, since a signal
+/// may be waiting for thousands of these.
+std::optional<ProcessInfo> read_stat(int folder, const char* path) {
+  const Fd file{::openat(folder, path, O_RDONLY | O_CLOEXEC)};
+  std::array<char, 1024> line;  // The fields that are used come well before its end.
+  const auto size = file ? ::read(file.get(), line.data(), line.size()) : -1;
+  return size > 0 ? parse_stat({line.data(), static_cast<std::size_t>(size)}) : std::nullopt;
+}
 
 }  // namespace
 
@@ -18,10 +30,11 @@ std::optional<ProcessInfo> parse_stat(std::string_view text) {
   const auto open = text.find('(');
   const auto close = text.rfind(')');
   if (close == std::string_view::npos || open > close) return std::nullopt;
-  const auto fields = split(text.substr(close + 1), blanks);
   constexpr std::size_t threads_field = 17;
   constexpr std::size_t start_field = 19;
-  if (fields.size() <= start_field) return std::nullopt;
+  std::array<std::string_view, start_field + 1> fields;
+  auto rest = text.substr(close + 1);
+  for (auto& field : fields) field = take_word(rest);
   const auto pid = parse_integer<pid_t>(trim(text.substr(0, open)));
   const auto parent = parse_integer<pid_t>(fields[1]);
   const auto group = parse_integer<pid_t>(fields[2]);
@@ -51,17 +64,24 @@ std::string read_proc(pid_t pid, std::string_view file) {
 }
 
 std::optional<ProcessInfo> read_process(pid_t pid) {
-  return proc_is_usable() ? read_stat(pid) : std::nullopt;
+  return proc_is_usable() ? read_stat(AT_FDCWD, proc_path(pid, "stat").c_str()) : std::nullopt;
+}
+
+ProcessListing::ProcessListing() : proc_(proc_is_usable() ? Directory{"/proc"} : Directory{}) {}
+
+std::optional<ProcessInfo> ProcessListing::next() {
+  while (const auto name = proc_.next()) {
+    if (!parse_integer<pid_t>(*name)) continue;
+    if (auto process = read_stat(proc_.fd(), (std::string{*name} + "/stat").c_str()))
+      return process;
+  }
+  return std::nullopt;
 }
 
 ProcessTable list_processes() {
   ProcessTable table;
-  if (!proc_is_usable()) return table;
-  (void)for_each_name("/proc", [&](std::string_view name) {
-    const auto pid = parse_integer<pid_t>(name);
-    if (auto process = pid ? read_stat(*pid) : std::nullopt) table.push_back(std::move(*process));
-    return true;
-  });
+  ProcessListing listing;
+  while (auto process = listing.next()) table.push_back(std::move(*process));
   return table;
 }
 
@@ -105,6 +125,12 @@ std::vector<std::string> command_line(pid_t pid) {
 
 std::string program_name(pid_t pid) {
   return std::string{base_name(cut(read_proc(pid, "cmdline"), '\0').first)};
+}
+
+std::string socket_protocol(const std::string& descriptor) {
+  std::array<char, 32> name{};
+  ::getxattr(descriptor.c_str(), "system.sockprotoname", name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::optional<ProcessInfo> container_main_process() {

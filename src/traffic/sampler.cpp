@@ -78,10 +78,16 @@ Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
       return resume_listing({Protocol::tcp, Kind::connections, port}, budget,
                             [&](const auto& socket) { take_connection(socket, sample); });
     }
+    case Stage::descriptors:
+      // A server with a TCP port may have too many descriptors to read for every listing.
+      if (!foreign_ && sockets().is_unix_only()) foreign_.emplace(scope_);
+      if (foreign_) return foreign_->find_held(budget);
+      break;
     case Stage::unix_domain: {
       if (listed_paths_ == 0 && !seeks_strays) break;
       auto progress = resume_listing({Protocol::unix_domain, Kind::connections}, budget,
                                      [&](const auto& socket) { take_unix_socket(socket, sample); });
+      if (progress && *progress == Progress::done) take_foreign_sockets(sample);
       if (progress || listed_paths_ > 0) return progress;
       break;
     }
@@ -129,6 +135,7 @@ void Sampler::begin_connections() {
 }
 
 void Sampler::end_listing(sys::Budget& budget, Sample& sample) {
+  foreign_.reset();
   end_.totals_after = read_totals();
   if (is_first_ && !discovery_.is_searching()) discovery_.search(budget);
   discovery_.sockets().update();
@@ -150,6 +157,7 @@ void Sampler::take_connection(const sys::Socket& socket, Sample& sample) {
 }
 
 void Sampler::take_unix_socket(const sys::Socket& socket, Sample& sample) {
+  if (foreign_) foreign_->note_listed(socket.inode);
   const bool listens = socket.state == sys::SocketState::listening;
   if (listens || socket.inode == 0) {
     // Netlink gives only the length of an accept queue, and /proc lists its members with no inode.
@@ -165,6 +173,18 @@ void Sampler::take_unix_socket(const sys::Socket& socket, Sample& sample) {
     // Among all visible processes, a client cannot be told from a part of the backend.
     const bool may_be_internal = is_first_ && scope_.kind != Scope::Kind::visible;
     if (may_be_internal && sockets().role_of(socket)) discovery_.sockets().note_unix_peer(socket);
+  }
+}
+
+void Sampler::take_foreign_sockets(Sample& sample) const {
+  if (!foreign_ || sockets().unix_paths().empty()) return;
+  for (const auto inode : foreign_->inodes()) {
+    // Nothing tells which of the backend's listeners accepted it.
+    sample.flows.push_back({{.protocol = Protocol::unix_domain,
+                             .state = sys::SocketState::established,
+                             .id = inode,
+                             .inode = inode,
+                             .path = sockets().unix_paths().front()}});
   }
 }
 

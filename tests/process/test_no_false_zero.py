@@ -220,6 +220,33 @@ def test_clients_of_a_unix_socket_are_counted(via, folder, start, network, keep,
     assert stays(lambda: run.running)
 
 
+@both_paths
+def test_a_unix_client_from_another_network_namespace_is_counted(
+    via, folder, start, network, keep, count
+):
+    """Two containers share a volume. The server's log is a socket from outside too."""
+    path = str(folder / "shared")
+    server = python(
+        f"s = socket.socket(socket.AF_UNIX); s.bind({path!r}); s.listen()",
+        "log, outbound = os.dup(0), socket.socketpair()",
+        "def serve(): c = s.accept()[0]; c.send(b'!'); c.recv(1); c.close()",
+        "threading.Thread(target=serve).start()",
+    )
+    stream, _ = map(keep, socket.socketpair())
+    run = start([*via, *ebbtide("run", "--", *server)], PATIENT, inside=network, stdin=stream)
+    wait_ready(run)
+    client = keep(socket.socket(socket.AF_UNIX))
+    client.connect(path)
+    assert client.recv(1) == b"!"
+    (peer,) = count("--pid", run.pid, via=via, inside=network)["peers"]
+    assert (peer["peer"], peer["connections"]) == (f"unix:{path}", 1)
+    run.signal(signal.SIGTERM)
+    run.wait_for_event("count", count=1)
+    assert stays(lambda: run.running)
+    client.close()
+    assert run.wait() == 128 + signal.SIGTERM
+
+
 def test_a_unix_connection_within_the_backend_is_not_a_client(start, network, count):
     server = start(
         python(

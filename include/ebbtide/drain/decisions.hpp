@@ -2,7 +2,7 @@
 
 #include "ebbtide/core/engine.hpp"
 #include "ebbtide/core/exit.hpp"
-#include "ebbtide/sys/socket_owners.hpp"
+#include "ebbtide/sys/socket_walk.hpp"
 #include "ebbtide/traffic/schedule.hpp"
 
 /// The choices that a drain makes around its engine. All are pure.

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <dirent.h>
 #include <sys/types.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "ebbtide/core/result.hpp"
 #include "ebbtide/sys/fd.hpp"
@@ -22,17 +23,32 @@ Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
 Result<std::string> read_file(const std::string& path, std::size_t limit = 1 << 20);
 Result<std::string> read_all(const Fd& fd, std::size_t limit);
 
-/// Calls `visit` for each line, without its line feed, holding only a few in memory.
-Status for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
-
 /// Writes all of `data`, blocking if necessary. Use it for files and results, but not for logs.
 Status write_all(int fd, std::string_view data);
 
 std::optional<std::string> read_link(const std::string& path);
 
+/// An open directory, whose names are read one at a time.
+class Directory {
+ public:
+  Directory() = default;
+  explicit Directory(const std::string& path) : stream_(::opendir(path.c_str())) {}
+
+  explicit operator bool() const { return stream_ != nullptr; }
+  /// For the system calls that take a directory and a name in it.
+  int fd() const { return stream_ ? ::dirfd(stream_.get()) : -1; }
+  /// The next name, which ends in a NUL and lasts until the next call. It skips `.` and `..`.
+  std::optional<std::string_view> next();
+
+ private:
+  struct Close {
+    void operator()(DIR* stream) const { ::closedir(stream); }
+  };
+  std::unique_ptr<DIR, Close> stream_;
+};
+
 /// Calls `visit` with each name in a directory until it returns false.
-Status for_each_name(const std::string& directory,
-                     const std::function<bool(std::string_view)>& visit);
+Status for_each_name(const std::string& path, const std::function<bool(std::string_view)>& visit);
 
 /// The value of an environment variable; empty when it is unset.
 std::string_view variable(const char* name);

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/signals.hpp"
 
 /// Reading about processes in /proc. A process may exit at any moment, and that is not an error.
@@ -47,7 +48,18 @@ std::string proc_path(pid_t pid, std::string_view file);
 std::string read_proc(pid_t pid, std::string_view file);
 
 std::optional<ProcessInfo> read_process(pid_t pid);
-/// Every process, in the order of their PIDs.
+
+/// Reads every process, one at a time and in the order of their PIDs.
+class ProcessListing {
+ public:
+  ProcessListing();
+  std::optional<ProcessInfo> next();
+
+ private:
+  Directory proc_;
+};
+
+/// A whole ProcessListing at once.
 ProcessTable list_processes();
 
 /// An index of a table by parent. Building it, and each query, take linear time at most. The table
@@ -74,6 +86,10 @@ ProcessTable descendants_of(const ProcessTable& table, pid_t root);
 std::vector<std::string> command_line(pid_t pid);
 /// The base name of the process's argv[0].
 std::string program_name(pid_t pid);
+
+/// What the kernel calls the socket at a path such as /proc/1/fd/3: `TCP`, `TCPv6`, `UNIX-STREAM`
+/// and so on. It is empty for any other descriptor.
+std::string socket_protocol(const std::string& descriptor);
 
 /// The container's own first process. That is PID 1, unless the pod shares its PID namespace.
 std::optional<ProcessInfo> container_main_process();

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ebbtide/sys/foreign_sockets.hpp"
 #include "ebbtide/traffic/discovery.hpp"
 #include "ebbtide/traffic/own_connections.hpp"
 #include "ebbtide/traffic/sample.hpp"
@@ -29,7 +30,7 @@ class Sampler {
   const BackendSockets& sockets() const { return discovery_.sockets(); }
 
  private:
-  enum class Stage { begin, listeners, tcp, unix_domain, time_waits, end };
+  enum class Stage { begin, listeners, tcp, descriptors, unix_domain, time_waits, end };
 
   Result<sys::Progress> work(sys::Budget& budget, Sample& sample);
   Result<sys::Progress> resume_listing(const sys::SocketQuery& query, sys::Budget& budget,
@@ -40,6 +41,7 @@ class Sampler {
   void end_listing(sys::Budget& budget, Sample& sample);
   void take_connection(const sys::Socket& socket, Sample& sample);
   void take_unix_socket(const sys::Socket& socket, Sample& sample);
+  void take_foreign_sockets(Sample& sample) const;
   void take_remnant(sys::Socket socket, Sample& sample) const;
   bool add_if_concerned(const sys::Socket& socket, std::vector<Flow>& flows) const;
   void add_closes(Sample& sample) const;
@@ -60,6 +62,7 @@ class Sampler {
   Instant next_full_refresh_;
   Discovery::Protocols protocols_ = Discovery::Protocols::all;
   std::optional<sys::SocketListing> listing_;
+  std::optional<sys::ForeignSockets> foreign_;
   std::vector<Port> listed_ports_;
   std::size_t listed_paths_ = 0;
   std::size_t known_held_ = 0;
