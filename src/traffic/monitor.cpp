@@ -1,6 +1,5 @@
 #include "ebbtide/traffic/monitor.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace ebbtide::traffic {
@@ -91,10 +90,8 @@ void Monitor::plan_next_listing() {
   if (sampler_.is_listing() || sampler_.is_outdated() || !schedule_) return;
   const Count closes =
       closes_lost_ ? schedule_->after_closes : tracker_.closes() - closes_at_report_;
-  auto schedule = *schedule_;
-  // Without close events, only listings show what happens, so they may take a quarter of a core.
-  if (sampler_.close_events() < 0) schedule.thrift = std::min(schedule.thrift, 4);
-  const auto due = next_listing(schedule, tracker_.report(), cost_, closes);
+  const auto heard = sampler_.close_events() >= 0 ? std::optional{closes} : std::nullopt;
+  const auto due = next_listing(*schedule_, tracker_.report(), cost_, heard);
   lister_ = loop_.at(origin_ + due, [this] { list_and_report(); });
 }
 

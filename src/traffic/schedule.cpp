@@ -5,10 +5,12 @@
 namespace ebbtide::traffic {
 
 Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
-                      Count closes) {
+                      std::optional<Count> closes) {
+  // Without close events, only listings show what happens, so they may take a quarter of a core.
+  const int thrift = closes ? schedule.thrift : std::min(schedule.thrift, 4);
   // Once listings are a second apart, they may take more of a core, up to a fifteenth.
-  auto due = last.as_of + std::max({schedule.period, std::min<Duration>(cost * schedule.thrift, 1s),
-                                    cost * std::min(schedule.thrift, 15)});
+  auto due = last.as_of + std::max({schedule.period, std::min<Duration>(cost * thrift, 1s),
+                                    cost * std::min(thrift, 15)});
   // However urgent a listing is, the backend keeps most of the core.
   if (schedule.needed_at) {
     const auto rested = last.completed + std::max<Duration>(cost * 3, 500us);

@@ -9,19 +9,8 @@ namespace {
 using sys::Protocol;
 using sys::SocketState;
 
-/// A listing that stood still for longer than this shows that ebbtide was paused.
-constexpr Duration longest_step = 250ms;
-
 /// How many listings a connection that has gone is remembered, for its close event to be known.
 constexpr std::uint32_t listings_remembered = 8;
-
-/// Where neither close events nor totals can vouch for a listing, it takes this many in a row with
-/// no change. Reading /proc is slow, and so misses more than a listing of unix sockets does.
-constexpr int steady_proc_listings = 10;
-constexpr int steady_unix_listings = 2;
-
-/// A client that says goodbye, as in TLS or SQL, also speaks last, but the close follows at once.
-constexpr Duration longest_goodbye = 100ms;
 
 std::uint64_t key_of(const sys::Socket& socket) {
   return socket.id << 1 | (socket.protocol == Protocol::unix_domain ? 1 : 0);
@@ -43,7 +32,7 @@ bool Tracker::take(const Sample& sample) {
   }
   if (sample.closes_lost) {
     note_arrival(now, {}, true);
-    ++recent_closes_;
+    margin_.note_close();
   }
   if (sample.end) finish_listing(*sample.end, now);
   publish_losses();
@@ -93,7 +82,7 @@ void Tracker::take_close(const Flow& flow, Duration now) {
   records_.erase(key_of(socket));
   if (flow.role != Role::client) return;
   ++closes_;
-  ++recent_closes_;
+  margin_.note_close();
 }
 
 Tracker::Record& Tracker::follow(const Flow& flow, Duration now, bool is_listed) {
@@ -127,19 +116,8 @@ Tracker::Record& Tracker::follow(const Flow& flow, Duration now, bool is_listed)
 /// `socket` is null if the connection has simply gone from the listings.
 void Tracker::end(Record& record, const sys::Socket* socket, Duration now) {
   if (std::exchange(record.ended, true) || record.role != Role::client) return;
-  const auto state = record.conversation.state();
-  const bool has_counters = socket != nullptr && socket->counters;
-  auto ending = state == FlowState::answered && has_counters ? Ending::finished : Ending::maybe_cut;
-  if (state == FlowState::waiting && has_counters && !record.conversation.client_closed_first()) {
-    const bool is_request = record.was_waiting || !record.conversation.server_has_spoken() ||
-                            socket->counters->since_received > longest_goodbye;
-    if (is_request) ending = Ending::cut;
-  }
-  if (state == FlowState::streaming && has_counters &&
-      socket->counters->since_sent < longest_goodbye) {
-    ending = Ending::after_a_write;
-  }
-  losses_.note(now, ending);
+  losses_.note(now, ending_of(record.conversation, socket ? socket->counters : std::nullopt,
+                              record.was_waiting, policy_.wait_for));
 }
 
 void Tracker::note_arrival(Duration when, const Address& peer, bool is_connection) {
@@ -152,7 +130,6 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   const bool failed = !end.error.empty();
   const Count missing = failed ? 0 : forget_missing(end, now);
   lacked_counters_ = tally_->lacked_counters();
-  steady_listings_ = has_changed_ || missing > 0 || failed ? 0 : steady_listings_ + 1;
   if (baseline_is_open_ && estimates_rate_) average_ = average_rate(end);
   follow_totals(end, now);
 
@@ -165,7 +142,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   report_.last_arrival = last_arrival;
   report_.visibility = visibility(end);
   auto count = tally_->count();
-  count.margin = margin(end, missing);
+  count.margin = margin_.take(end, {has_changed_, missing, count.awaited});
   count.hides_some = end.kernel_hides_connections && report_.visibility != Visibility::never_used &&
                      report_.visibility != Visibility::no_socket;
   report_.count = failed ? Result<ConnectionCount>{Error{end.error}} : count;
@@ -175,7 +152,6 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   tally_.reset();
   has_changed_ = proxy_is_unseen_ = false;
   baseline_is_open_ &= failed || end.is_outdated;
-  earlier_closes_ = std::exchange(recent_closes_, 0);
 }
 
 /// Returns how many clients the previous listing had that this one lacks, with no close event.
@@ -208,22 +184,6 @@ void Tracker::follow_totals(const ListingEnd& end, Duration now) {
   const bool may_have_requests =
       (lacked_counters_ || proxy_is_unseen_) && totals_->segments > before.segments;
   if (has_datagrams || may_have_requests) note_arrival(now, {}, false);
-}
-
-/// A listing can pass a new connection's place before that exists, and reach the old one's after it
-/// is closed. It then misses a client that was connected throughout.
-Count Tracker::margin(const ListingEnd& end, Count missing) const {
-  if (end.longest_step > longest_step || end.is_outdated) return missing + 1;
-  if (end.serves_unix && tally_->count().awaited == 0 && steady_listings_ < steady_unix_listings) {
-    return missing + 1;
-  }
-  const bool none_accepted = end.totals_before && end.totals_after &&
-                             end.totals_before->accepted == end.totals_after->accepted;
-  if (none_accepted || end.has_no_socket) return missing;
-  // A client that was missed has closed a connection. Its event may be late, so the previous
-  // listing must have been free of closes too.
-  if (end.hears_closes) return missing + recent_closes_ + earlier_closes_ + (listing_ == 1 ? 1 : 0);
-  return missing + (steady_listings_ < steady_proc_listings ? 1 : 0);
 }
 
 Visibility Tracker::visibility(const ListingEnd& end) const {

@@ -39,6 +39,11 @@ TEST_CASE("expensive listings are made less often") {
   CHECK(period(200ms) == 3s);
 }
 
+TEST_CASE("without close events, listings may take a quarter of a core") {
+  CHECK(traffic::next_listing({25ms}, {}, 2ms, std::nullopt) == 25ms);
+  CHECK(traffic::next_listing({25ms}, {}, 50ms, std::nullopt) == 200ms);
+}
+
 TEST_CASE(
     "a hook waits for the exit of a target that it has told to stop, in a pod without limit") {
   CHECK(exit_wait_of_hook({.in_kubernetes = true, .target = {.pid = 1}}) == ExitWait::none);

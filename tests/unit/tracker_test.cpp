@@ -289,6 +289,18 @@ TEST_CASE("a request is cut if its connection ends unanswered after the signal")
   CHECK(watch.report().requests_cut == cut);
 }
 
+TEST_CASE("what was let go as an idle channel's reply is not reported as a cut request") {
+  const auto bytes = GENERATE(17U, 100U);
+  Watch watch{{.wait_for = WaitFor::requests}};
+  const auto wire = Wire{}.ask(-3s, bytes).answer(-2s).ask(-1990ms, bytes);
+  const auto awaited = watch.awaited(10s, wire);
+  watch.tracker.count_losses_from(10s);
+  watch.close(11s, wire);
+  CHECK(awaited == (bytes == 17 ? 0 : 1));
+  CHECK(watch.report().requests_cut == awaited);
+  CHECK(watch.report().last_doubtful_end.has_value() == (awaited == 0));
+}
+
 TEST_CASE("neither an answer nor a goodbye is a cut request") {
   Watch watch;
   auto wire = Wire{}.ask(-1s);

@@ -3,8 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "ebbtide/core/plan.hpp"
 #include "ebbtide/core/reading.hpp"
-#include "ebbtide/core/time.hpp"
+#include "ebbtide/traffic/conversation.hpp"
 
 namespace ebbtide::traffic {
 
@@ -16,6 +17,11 @@ enum class Ending {
   maybe_cut,
   cut,
 };
+
+/// How a connection ended, from its final `counters`, if it had any. `was_waiting` says whether its
+/// client was already waiting when the connection was last seen open.
+Ending ending_of(const Conversation& conversation, const std::optional<sys::TcpCounters>& counters,
+                 bool was_waiting, WaitFor wait_for);
 
 /// Counts the connections that the stop has cut.
 ///

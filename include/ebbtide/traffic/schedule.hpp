@@ -19,8 +19,8 @@ struct Schedule {
 };
 
 /// When the next listing begins. The last one gave `last` and took `cost` of CPU, and `closes`
-/// connections have closed since.
+/// connections have closed since. `closes` is absent where there are no close events.
 Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
-                      Count closes);
+                      std::optional<Count> closes);
 
 }  // namespace ebbtide::traffic

@@ -8,13 +8,15 @@
 #include "ebbtide/core/arrival_log.hpp"
 #include "ebbtide/core/traffic_report.hpp"
 #include "ebbtide/traffic/losses.hpp"
+#include "ebbtide/traffic/margin.hpp"
 #include "ebbtide/traffic/sample.hpp"
 #include "ebbtide/traffic/tally.hpp"
 
 namespace ebbtide::traffic {
 
-/// Makes every judgement about the backend's traffic: who has arrived, who is waiting, whether a
-/// listing can be trusted, and who was cut off. It is a pure function of the samples.
+/// Follows the backend's connections from sample to sample, and notes who arrives. Its report also
+/// has the count from a Tally, the Margin of that count, and the Losses. It is a pure function of
+/// the samples.
 class Tracker {
  public:
   /// With `estimates_rate` false, as when --settle is given, reports have no quiet window.
@@ -58,7 +60,6 @@ class Tracker {
   void finish_listing(const ListingEnd& end, Duration now);
   Count forget_missing(const ListingEnd& end, Duration now);
   void follow_totals(const ListingEnd& end, Duration now);
-  Count margin(const ListingEnd& end, Count missing) const;
   Visibility visibility(const ListingEnd& end) const;
   AverageRate average_rate(const ListingEnd& end) const;
 
@@ -69,6 +70,7 @@ class Tracker {
   /// The latest piece of a request that had begun earlier. It is traffic, but no sign of a rate.
   std::optional<Duration> last_upload_;
   Losses losses_;
+  Margin margin_;
   TrafficReport report_;
   std::vector<Peer> peers_;
   bool lacked_counters_ = false;
@@ -87,9 +89,6 @@ class Tracker {
   bool has_remnants_ = false;
   AverageRate average_;
   Count closes_ = 0;
-  Count recent_closes_ = 0;  ///< In this listing and since the one before began.
-  Count earlier_closes_ = 0;
-  int steady_listings_ = 0;
 };
 
 }  // namespace ebbtide::traffic
