@@ -77,8 +77,9 @@ int run_as_ebbtide(Words words, report::Log& log) {
     return print(fmt::format("ebbtide {}", version()));
   }
   if (first == "--help" || first == "-h") return print(overview());
-  const auto call = parse_command_line(words);
-  return call ? execute(*call, log) : print(overview(first));
+  // It is never freed: giving its pages back one by one would only delay a wrapper's exit.
+  static Invocation* const call = parse_command_line(words).release();
+  return call != nullptr ? execute(*call, log) : print(overview(first));
 }
 
 bool has_our_variables() {
