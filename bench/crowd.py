@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 import signal
 import socket
@@ -43,17 +44,18 @@ def probe(network: Network) -> float:
         return time.monotonic() - begun
 
 
-def measure(crowd: dict[str, int]) -> list[str]:
+def measure(crowd: dict[str, int], options: list[str]) -> list[str]:
     """Two stops: one is left alone to measure its CPU, and the other is probed without a pause."""
-    with crowded(crowd) as (run, _):
+    with crowded(crowd, *options) as (run, _):
         before = cpu_so_far(run.pid)
         run.signal(signal.SIGTERM)
         time.sleep(9)
         share = (cpu_so_far(run.pid) - before) / 9
         peak = proc_numbers(run.pid, "status", "VmHWM") / 1024
-    with crowded(crowd, "--deadline", "4s") as (run, network):
+    with crowded(crowd, "--deadline", "4s", *options) as (run, network):
+        pid = run.pid  # Among many processes, finding it takes a while.
         asked = time.monotonic()
-        run.signal(signal.SIGTERM)
+        os.kill(pid, signal.SIGTERM)
         waits = []
         while time.monotonic() < asked + 3.8:
             waits.append(probe(network))
@@ -64,7 +66,10 @@ def measure(crowd: dict[str, int]) -> list[str]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--preset", default="auto")
+    # Otherwise a preset would not hold the idle connections to the deadline.
+    options = ["--preset", parser.parse_args().preset, "--wait-for", "connections"]
     print(machine())
     crowds = [
         *({"connections": number} for number in (1000, 20_000, 50_000, 100_000)),
@@ -75,7 +80,7 @@ def main() -> None:
     rows = [
         [
             ", ".join(f"{number:,} {name}" for name, number in crowd.items()),
-            *measure(crowd),
+            *measure(crowd, options),
         ]
         for crowd in crowds
     ]

@@ -54,7 +54,7 @@ int drain(const Plan& given, report::Log& log) {
     interrupt = delivery.signal;
     session->feed(Interrupted{});
   });
-  session.emplace(context, backend_of(plan, target));
+  session.emplace(context, backend_of(plan, target), sys::now());
   std::optional<sys::ExitWatch> exit_watch;
   if (target) {
     exit_watch.emplace(context.loop, target->process(), [&] {

@@ -60,6 +60,8 @@ class Wrapper {
  private:
   init::Supervisor::Callbacks callbacks() {
     return {.is_stop_request = [this](Signal signal) { return stops_server(signal); },
+            .stop_requested = [this] { fail_probes(); },
+            .method_needs_snapshot = given_.recognises,
             .choose_method = [this](Signal request, Signal stop) { return choose(request, stop); },
             .begin_drain = [this] { begin_drain(); },
             .hurry = [this] { session_->feed(Hurried{}); },
@@ -76,7 +78,8 @@ class Wrapper {
         context_.loop.run_until([this] { return supervisor_.finished(); });
       } catch (const std::exception& error) {
         // A probe that fails for lack of memory must not leave the pod unready for good.
-        if (!ready_listener_ || draining_ || ::kill(supervisor_.child(), 0) != 0) throw;
+        if (!ready_listener_ || supervisor_.requested_at() || ::kill(supervisor_.child(), 0) != 0)
+          throw;
         context_.log.last_resort(error.what(), "; --ready-port starts anew");
         ready_port_.reset();
         retry_ = context_.loop.after(1s, [this] { answer_probes(); });
@@ -89,7 +92,11 @@ class Wrapper {
     // It keeps to the given plan, because `plan_` may be replaced while it is in use.
     ready_port_ = std::make_unique<ready::ReadyPort>(context_.loop, context_.log, ready_listener_,
                                                      given_, scope(), context_.own_sockets());
-    if (draining_) ready_port_->begin_draining();
+    if (supervisor_.requested_at()) fail_probes();
+  }
+
+  void fail_probes() {
+    if (ready_port_) ready_port_->begin_draining();
   }
 
   /// Whether `signal` would be a stop request under the preset of a server that is running now.
@@ -105,7 +112,6 @@ class Wrapper {
   }
 
   init::StopMethod choose(Signal request, Signal stop_signal) {
-    draining_ = true;
     stop_signal_ = stop_signal;
     init::StopMethod method{.signal = stop_signal};
     if (given_.recognises) recognise(request, method);
@@ -133,7 +139,6 @@ class Wrapper {
   }
 
   void begin_drain() {
-    if (ready_port_) ready_port_->begin_draining();
     const auto notify = [this] {
       return hand_over(supervisor_.send_notify_signal(plan_.notify_signal), plan_.notify_signal);
     };
@@ -141,13 +146,14 @@ class Wrapper {
     const auto finish = [this] {
       return hand_over(supervisor_.send_final_signal(), options_.final_signal);
     };
-    session_ =
-        std::make_unique<drain::Session>(context_, drain::Backend{.scope = scope(),
-                                                                  .stop_signal = stop_signal_,
-                                                                  .exit_wait = ExitWait::endless,
-                                                                  .send_notify_signal = notify,
-                                                                  .send_stop_signal = stop,
-                                                                  .send_final_signal = finish});
+    drain::Backend backend{.scope = scope(),
+                           .stop_signal = stop_signal_,
+                           .exit_wait = ExitWait::endless,
+                           .send_notify_signal = notify,
+                           .send_stop_signal = stop,
+                           .send_final_signal = finish};
+    session_ = std::make_unique<drain::Session>(context_, std::move(backend),
+                                                supervisor_.requested_at().value());
   }
 
   /// Returns the processes that got the signal which the session asked for, so that it logs them.
@@ -185,7 +191,6 @@ class Wrapper {
   init::Supervisor supervisor_;
   sys::Fd ready_listener_;
   sys::Ticket retry_;
-  bool draining_ = false;
   /// The signal that the drain speaks of. A wrapper or a second server may get another.
   Signal stop_signal_ = no_signal;
   // These are on the heap, so that an init which is never asked to stop touches none of their

@@ -21,8 +21,9 @@ Duration quiet_at(const Timing& timing, const TrafficReport& traffic) {
     return timing.settle_adapts ? 0s : timing.settle;
   }
   const auto window = quiet_window(timing, traffic);
-  // Only the silence after the stop request is certain.
-  return window ? std::max<Duration>(traffic.last_arrival.value_or(0s), 0s) + *window : never;
+  // Only the silence that was watched is certain.
+  return window ? std::max(traffic.last_arrival.value_or(0s), traffic.watched_since) + *window
+                : never;
 }
 
 /// New connections hold the phase beyond the doubt limit, but only while they are frequent. So a

@@ -10,9 +10,13 @@ constexpr Duration close_watch = 25ms;
 
 }  // namespace
 
-bool watches_kernel(const Plan& plan, sys::Scope scope) {
-  if (plan.wait_for == WaitFor::nothing && plan.timing.settle == 0s) return false;
+bool names_sockets(const Plan& plan, sys::Scope scope) {
   return !plan.kernel.ports.empty() || scope.kind != sys::Scope::Kind::none;
+}
+
+bool watches_kernel(const Plan& plan, sys::Scope scope) {
+  const bool waits = plan.wait_for != WaitFor::nothing || plan.timing.settle > 0s;
+  return waits && names_sockets(plan, scope);
 }
 
 Rules make_rules(const Plan& plan, sys::Scope scope, ExitWait exit_wait) {

@@ -8,9 +8,10 @@ namespace ebbtide::drain {
 
 using Kind = Action::Kind;
 
-Session::Session(Context& context, Backend backend)
+Session::Session(Context& context, Backend backend, Instant requested_at)
     : context_(context),
       backend_(std::move(backend)),
+      start_(requested_at),
       engine_(make_rules(context.plan, backend_.scope, backend_.exit_wait)),
       monitor_(make_monitor()),
       kernel_may_stand_in_(kernel_may_stand_in(context.plan)),

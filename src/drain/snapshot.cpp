@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ebbtide/drain/decisions.hpp"
 #include "ebbtide/drain/source_poller.hpp"
 #include "ebbtide/traffic/sampler.hpp"
 #include "ebbtide/traffic/tracker.hpp"
@@ -39,7 +40,7 @@ Snapshot take_snapshot(Context& context, sys::Scope scope) {
   const Plan& plan = context.plan;
   Snapshot snapshot{.source = plan.source};
   if (plan.source != SourceKind::kernel) snapshot.reading = ask_source(context);
-  if (plan.kernel.ports.empty() && scope.kind == sys::Scope::Kind::none) return snapshot;
+  if (!names_sockets(plan, scope)) return snapshot;
 
   traffic::Sampler sampler{plan, scope, context.own, sys::now(), false};
   traffic::Tracker tracker{{plan.wait_for, plan.kernel.ignore_idle, Duration::max()}, false};

@@ -11,18 +11,22 @@
 
 namespace ebbtide::init {
 
-Descendants::Descendants(sys::Loop& loop, const sys::Reaper& reaper, const Options& options,
-                         std::function<void()> proxies_exited)
-    : loop_(loop), reaper_(reaper), options_(options), proxies_exited_(std::move(proxies_exited)) {}
+Descendants::Descendants(sys::Loop& loop, const sys::Reaper& reaper, const ProcessReader& processes,
+                         const Options& options, std::function<void()> proxies_exited)
+    : loop_(loop),
+      reaper_(reaper),
+      processes_(processes),
+      options_(options),
+      proxies_exited_(std::move(proxies_exited)) {}
 
 std::vector<recognition::Program> Descendants::snapshot() const {
-  const auto table = sys::list_processes();
+  const auto table = processes_.list();
   return recognition::take_snapshot(table, children_in(table));
 }
 
 Descendants::Sent Descendants::stop_child(pid_t child, const StopMethod& method, Attempt attempt) {
   // Look before signalling, because a shell that dies no longer shows what it was running.
-  const auto table = sys::list_processes();
+  const auto table = processes_.list();
   const auto roots = recognition::take_snapshot(table, children_in(table));
   if (!std::exchange(began_, true) && !options_.group) {
     auto sent = stop_proxies(find_leading_proxies(roots, method), child);
@@ -49,7 +53,7 @@ Descendants::Sent Descendants::stop_child(pid_t child, const StopMethod& method,
 Descendants::Sent Descendants::stop_leftovers(pid_t child_group, const StopMethod& method) {
   Sent sent;
   if (method.signal == no_signal || awaits_proxies()) return sent;
-  const auto table = sys::list_processes();
+  const auto table = processes_.list();
   if (table.empty() && !std::exchange(group_signalled_, true) &&
       ::kill(-child_group, method.signal) == 0) {
     sent.push_back({{.pid = -child_group}, method.signal});
@@ -78,7 +82,7 @@ Descendants::Sent Descendants::notify(pid_t child, Signal signal) const {
 }
 
 Descendants::Sent Descendants::signal_again(pid_t child, Signal signal) {
-  const auto family = sys::descendants_of(sys::list_processes(), ::getpid());
+  const auto family = sys::descendants_of(processes_.list(), ::getpid());
   Sent sent;
   if (child > 0) send({{.pid = child}, signal}, true, options_.group, sent);
   for (const auto& process : family) {
@@ -101,7 +105,7 @@ void Descendants::end_deferral() {
 }
 
 sys::ProcessTable Descendants::deferred_leftovers() const {
-  auto children = children_in(sys::list_processes());
+  auto children = children_in(processes_.list());
   std::erase_if(children, [&](const auto& child) {
     return is_signalled(child) || std::ranges::none_of(deferred_, [&](const Deferred& entry) {
              return entry.process.is(child) && !entry.reads_pipeline;
@@ -111,7 +115,7 @@ sys::ProcessTable Descendants::deferred_leftovers() const {
 }
 
 bool Descendants::any_left() const {
-  const auto table = sys::list_processes();
+  const auto table = processes_.list();
   // A zombie counts: it is about to be reaped, and its own children are then examined.
   return table.empty() || std::ranges::any_of(table, [&](const auto& process) {
            return process.parent == ::getpid() && !reaper_.expects(process.pid);

@@ -27,7 +27,8 @@ Supervisor::Supervisor(sys::Loop& loop, sys::Reaper& reaper, const Options& opti
       callbacks_(std::move(callbacks)),
       terminal_(options.terminal),
       router_(options.signals),
-      descendants_(loop, reaper, options, [this] { signal_remaining(Attempt::first); }),
+      processes_(loop),
+      descendants_(loop, reaper, processes_, options, [this] { signal_remaining(Attempt::first); }),
       subscription_(
           reaper, [this](pid_t pid, sys::WaitStatus status) { on_child(pid, status); },
           [this](bool children_left) { on_reaped(children_left); }),
@@ -81,13 +82,24 @@ void Supervisor::on_signal(const sys::Delivery& delivery) {
     case Route::forward:
       return forward(signal);
     case Route::begin_stop:
-      method_ = callbacks_.choose_method(signal, method_.signal);
-      return callbacks_.begin_drain();
+      return begin_stop(signal);
     case Route::hurry:
+      processes_.finish_reading_ahead();  // The drain may be waiting for that.
       return callbacks_.hurry();
     case Route::drop:
       return;
   }
+}
+
+void Supervisor::begin_stop(Signal request) {
+  callbacks_.stop_requested();
+  const auto begin_drain = [this, request] {
+    method_ = callbacks_.choose_method(request, method_.signal);
+    callbacks_.begin_drain();
+  };
+  if (callbacks_.method_needs_snapshot) return processes_.read_ahead(begin_drain);
+  begin_drain();
+  if (!descendants_.child_is_signalled()) processes_.read_ahead([] {});
 }
 
 Route Supervisor::route(const sys::Delivery& delivery) {
@@ -145,6 +157,7 @@ void Supervisor::on_child(pid_t pid, sys::WaitStatus status) {
 
 void Supervisor::on_reaped(bool children_left) {
   if (!status_ || finished_) return;
+  processes_.finish_reading_ahead();  // The drain may be waiting for that, to choose the method.
   if (options_.leftovers == LeftoverPolicy::signal_group) {
     const Signal signal = options_.signals.rewritten(SIGTERM);
     if (signal != no_signal && ::kill(-child_, signal) == 0) report({{{.pid = -child_}, signal}});

@@ -56,6 +56,7 @@ std::optional<std::string> read_link(const std::string& path) {
 std::optional<std::string_view> Directory::next() {
   while (const dirent* entry = stream_ ? ::readdir(stream_.get()) : nullptr) {
     const std::string_view name = entry->d_name;
+    inode_ = entry->d_ino;
     if (name != "." && name != "..") return name;
   }
   return std::nullopt;

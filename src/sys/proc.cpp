@@ -69,11 +69,15 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
 
 ProcessListing::ProcessListing() : proc_(proc_is_usable() ? Directory{"/proc"} : Directory{}) {}
 
-std::optional<ProcessInfo> ProcessListing::next() {
+std::optional<ProcessInfo> ProcessListing::next(const Memory& recall) {
   while (const auto name = proc_.next()) {
-    if (!parse_integer<pid_t>(*name)) continue;
-    if (auto process = read_stat(proc_.fd(), (std::string{*name} + "/stat").c_str()))
+    const auto pid = parse_integer<pid_t>(*name);
+    if (!pid) continue;
+    if (const auto* const known = recall ? recall(*pid, proc_.inode()) : nullptr) return *known;
+    if (auto process = read_stat(proc_.fd(), (std::string{*name} + "/stat").c_str())) {
+      process->folder = proc_.inode();
       return process;
+    }
   }
   return std::nullopt;
 }

@@ -131,9 +131,8 @@ Fd request_dump(std::uint16_t type, const Body& body) {
 
 std::uint32_t tcp_states(SocketQuery::Kind kind) {
   if (kind == SocketQuery::Kind::listeners) return bit(SocketState::listening);
-  if (kind == SocketQuery::Kind::time_waits) return bit(SocketState::time_wait);
-  constexpr std::uint32_t all = bit(SocketState::closing) * 2 - 1;
-  return all & ~(bit(SocketState::listening) | bit(SocketState::time_wait));
+  constexpr std::uint32_t all = (bit(SocketState::closing) * 2 - 1) & ~bit(SocketState::listening);
+  return kind == SocketQuery::Kind::connections ? all & ~bit(SocketState::time_wait) : all;
 }
 
 }  // namespace
@@ -166,7 +165,7 @@ Fd request_listing(const SocketQuery& query) {
   // This older request lists IPv4 and IPv6 in one walk of the kernel's table; the newer takes two.
   inet_diag_req request{.idiag_states = tcp_states(query.kind)};
   request.id.idiag_sport = swapped(query.port);
-  if (query.kind == SocketQuery::Kind::connections) request.idiag_ext = 1U << (INET_DIAG_INFO - 1);
+  if (query.kind != SocketQuery::Kind::listeners) request.idiag_ext = 1U << (INET_DIAG_INFO - 1);
   return request_dump(TCPDIAG_GETSOCK, request);
 }
 

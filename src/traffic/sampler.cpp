@@ -73,9 +73,11 @@ Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
     }
     case Stage::tcp: {
       if (listed_ports_.empty() && !sockets().has_proxy() && !seeks_strays) break;
-      const bool wants_one = listed_ports_.size() == 1 && !seeks_strays && !sockets().has_proxy();
-      const Port port = wants_one ? listed_ports_[0] : Port{0};
-      return resume_listing({Protocol::tcp, Kind::connections, port}, budget,
+      const bool recalls = is_first_ && recalls_;
+      const bool wants_one =
+          listed_ports_.size() == 1 && !seeks_strays && !recalls && !sockets().has_proxy();
+      const auto kind = recalls ? Kind::connections_and_time_waits : Kind::connections;
+      return resume_listing({Protocol::tcp, kind, wants_one ? listed_ports_[0] : Port{0}}, budget,
                             [&](const auto& socket) { take_connection(socket, sample); });
     }
     case Stage::descriptors:
@@ -91,10 +93,6 @@ Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
       if (progress || listed_paths_ > 0) return progress;
       break;
     }
-    case Stage::time_waits:
-      if (!is_first_ || !recalls_ || sockets().has_none()) break;
-      return resume_listing({Protocol::tcp, Kind::time_waits}, budget,
-                            [&](const auto& socket) { take_remnant(socket, sample); });
     case Stage::end:
       end_listing(budget, sample);
       break;
@@ -153,6 +151,7 @@ void Sampler::end_listing(sys::Budget& budget, Sample& sample) {
 }
 
 void Sampler::take_connection(const sys::Socket& socket, Sample& sample) {
+  if (socket.state == sys::SocketState::time_wait) return take_remnant(socket, sample);
   if (!add_if_concerned(socket, sample.flows) && is_first_) discovery_.sockets().note_stray(socket);
 }
 

@@ -139,6 +139,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   }
   report_.as_of = end.begun;
   report_.completed = now;
+  report_.watched_since = *watched_since_;
   report_.last_arrival = last_arrival;
   report_.visibility = visibility(end);
   auto count = tally_->count();

@@ -25,6 +25,12 @@ TEST_CASE("settling ends one quiet window after the last request, and not before
   CHECK(drain.doubts().empty());
 }
 
+TEST_CASE("the time before the first listing is not silence") {
+  auto drain = stopped(in_a_pod);
+  drain.watch_until(15s, {.watched_since = 2500ms, .last_arrival = -1s, .quiet_window = 100ms});
+  CHECK(drain.entered(Phase::count) == 3500ms);
+}
+
 TEST_CASE("without evidence, settling ends at the doubt limit, however far the deadline is") {
   auto drain = stopped(GENERATE(in_a_pod, for_an_hour));
   SECTION("sparse traffic") {

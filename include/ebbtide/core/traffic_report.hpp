@@ -35,6 +35,8 @@ struct TrafficReport {
   /// When the listing began. Nothing before this time has been missed.
   Duration as_of{};
   Duration completed{};
+  /// When the first listing began. A short connection before that may have left no trace.
+  Duration watched_since{};
 
   Visibility visibility = Visibility::full;
   /// The latest new connection, request or datagram. It may be from before the stop request.

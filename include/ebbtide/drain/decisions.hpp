@@ -8,8 +8,10 @@
 /// The choices that a drain makes around its engine. All are pure.
 namespace ebbtide::drain {
 
-/// Whether the kernel's sockets are to be watched. That takes ports or processes which say what is
-/// the backend's, and something to wait for.
+/// Whether there are ports or processes that say which sockets are the backend's.
+bool names_sockets(const Plan& plan, sys::Scope scope);
+
+/// Whether those sockets are to be watched, which also takes something to wait for.
 bool watches_kernel(const Plan& plan, sys::Scope scope);
 
 Rules make_rules(const Plan& plan, sys::Scope scope, ExitWait exit_wait);

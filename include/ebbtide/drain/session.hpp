@@ -37,8 +37,8 @@ struct Backend {
 /// One drain. It feeds the engine with events, and carries out the engine's actions.
 class Session {
  public:
-  /// The time of this call is that of the stop request. The drain goes on in the loop.
-  Session(Context& context, Backend backend);
+  /// Its times count from `requested_at`. The drain goes on in the loop.
+  Session(Context& context, Backend backend, Instant requested_at);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -62,7 +62,7 @@ class Session {
 
   Context& context_;
   Backend backend_;
-  Instant start_ = sys::now();
+  Instant start_;
   Engine engine_;
   std::unique_ptr<traffic::Monitor> monitor_;  ///< Null where the kernel is not watched.
   std::optional<SourcePoller> poller_;         ///< Absent where the kernel gives the count.

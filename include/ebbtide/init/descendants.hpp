@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ebbtide/init/options.hpp"
+#include "ebbtide/init/process_reader.hpp"
 #include "ebbtide/init/recipients.hpp"
 #include "ebbtide/sys/process.hpp"
 #include "ebbtide/sys/reaper.hpp"
@@ -18,8 +19,8 @@ class Descendants {
   using Sent = std::vector<Recipient>;
 
   /// `proxies_exited` is called when the processes that were held back can be signalled.
-  Descendants(sys::Loop& loop, const sys::Reaper& reaper, const Options& options,
-              std::function<void()> proxies_exited);
+  Descendants(sys::Loop& loop, const sys::Reaper& reaper, const ProcessReader& processes,
+              const Options& options, std::function<void()> proxies_exited);
 
   /// The trees of our children, which are the command and the orphans that we have adopted. The
   /// programs that ebbtide runs for itself, such as --count-exec, are left out.
@@ -72,6 +73,7 @@ class Descendants {
 
   sys::Loop& loop_;
   const sys::Reaper& reaper_;
+  const ProcessReader& processes_;
   const Options& options_;
   std::function<void()> proxies_exited_;
   sys::ProcessTable signalled_;

@@ -23,10 +23,14 @@ class Supervisor {
   struct Callbacks {
     /// Asked about a signal that the options do not make a stop request. It may look at `snapshot`.
     std::function<bool(Signal)> is_stop_request;
-    /// Called at the first stop request, with that request and the stop signal that follows from
-    /// it.
+    /// Called at the first stop request.
+    std::function<void()> stop_requested;
+    /// Whether `choose_method` looks at `snapshot`. It is then called in a later turn of the loop,
+    /// once the processes have been read.
+    bool method_needs_snapshot = false;
+    /// Called next, with that request and the stop signal that follows from it.
     std::function<StopMethod(Signal request, Signal stop_signal)> choose_method;
-    /// Called next. The owner drains, and then calls `send_stop_signal`.
+    /// Called last. The owner drains, and then calls `send_stop_signal`.
     std::function<void()> begin_drain;
     /// Called for each INT after the first.
     std::function<void()> hurry;
@@ -52,6 +56,8 @@ class Supervisor {
   Descendants::Sent send_stop_signal();
   Descendants::Sent send_final_signal();
 
+  /// When the first stop request came.
+  std::optional<Instant> requested_at() const { return requested_at_; }
   /// Whether the child has exited, and its leftovers have exited too or are out of time.
   bool finished() const { return finished_; }
   int exit_status() const;
@@ -63,6 +69,7 @@ class Supervisor {
  private:
   void on_signal(const sys::Delivery& delivery);
   SignalRouter::Route route(const sys::Delivery& delivery);
+  void begin_stop(Signal request);
   void forward(Signal signal);
   void on_child(pid_t pid, sys::WaitStatus status);
   void on_reaped(bool children_left);
@@ -79,6 +86,7 @@ class Supervisor {
   Callbacks callbacks_;
   Terminal terminal_;
   SignalRouter router_;
+  ProcessReader processes_;
   Descendants descendants_;
   sys::Reaper::Subscription subscription_;
   sys::Ticket handler_;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -39,12 +40,15 @@ class Directory {
   int fd() const { return stream_ ? ::dirfd(stream_.get()) : -1; }
   /// The next name, which ends in a NUL and lasts until the next call. It skips `.` and `..`.
   std::optional<std::string_view> next();
+  /// The inode of the name that `next` has just returned.
+  std::uint64_t inode() const { return inode_; }
 
  private:
   struct Close {
     void operator()(DIR* stream) const { ::closedir(stream); }
   };
   std::unique_ptr<DIR, Close> stream_;
+  std::uint64_t inode_ = 0;
 };
 
 /// Calls `visit` with each name in a directory until it returns false.

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ struct ProcessInfo {
   char state = '?';  ///< The state of its main thread.
   std::string name;  ///< The kernel keeps only the first 15 bytes.
   int threads = 1;
+  /// The inode of its folder in /proc, if it comes from a listing. A reused PID gets another.
+  std::uint64_t folder = 0;
 
   /// A process whose main thread has exited shows as a zombie while its other threads still run.
   bool has_exited() const { return (state == 'Z' || state == 'X') && threads <= 1; }
@@ -52,8 +55,11 @@ std::optional<ProcessInfo> read_process(pid_t pid);
 /// Reads every process, one at a time and in the order of their PIDs.
 class ProcessListing {
  public:
+  /// Given a PID and the inode of its folder, returns the process if it need not be read.
+  using Memory = std::function<const ProcessInfo*(pid_t, std::uint64_t)>;
+
   ProcessListing();
-  std::optional<ProcessInfo> next();
+  std::optional<ProcessInfo> next(const Memory& recall = {});
 
  private:
   Directory proc_;

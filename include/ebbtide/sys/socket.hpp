@@ -71,7 +71,9 @@ struct SocketQuery {
   enum class Kind {
     listeners,
     connections,  ///< In any state but TIME_WAIT. For unix sockets, the listeners come too.
-    time_waits,
+    /// Those in TIME_WAIT too. A query for them alone could take the kernel through its whole table
+    /// in one system call, with no row to pause at.
+    connections_and_time_waits,
   };
 
   Protocol protocol = Protocol::tcp;
@@ -80,8 +82,8 @@ struct SocketQuery {
   Port port = 0;
 
   bool matches(const Socket& socket) const {
-    if (socket.state == SocketState::time_wait) return kind == Kind::time_waits;
-    if (socket.state != SocketState::listening) return kind == Kind::connections;
+    if (socket.state == SocketState::time_wait) return kind == Kind::connections_and_time_waits;
+    if (socket.state != SocketState::listening) return kind != Kind::listeners;
     return kind == Kind::listeners || protocol == Protocol::unix_domain;
   }
 };

@@ -30,7 +30,7 @@ class Sampler {
   const BackendSockets& sockets() const { return discovery_.sockets(); }
 
  private:
-  enum class Stage { begin, listeners, tcp, descriptors, unix_domain, time_waits, end };
+  enum class Stage { begin, listeners, tcp, descriptors, unix_domain, end };
 
   Result<sys::Progress> work(sys::Budget& budget, Sample& sample);
   Result<sys::Progress> resume_listing(const sys::SocketQuery& query, sys::Budget& budget,

@@ -1,6 +1,7 @@
 """A server behind a shell, or left behind, gets one signal and its time."""
 
 import signal
+import sys
 import time
 
 import pytest
@@ -135,6 +136,24 @@ def test_group_does_not_signal_a_leftover_again(text, script):
     run, server = script("dash", text, "--group")
     run.signal(signal.SIGTERM)
     assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+@pytest.mark.parametrize("preset", ["auto", "http"])
+def test_each_of_a_crowd_of_orphaned_workers_gets_one_signal(preset, container):
+    """ebbtide has read them ahead, while they still had their parent."""
+    server = """if True:
+        import os, signal
+        if all(os.fork() for _ in range(300)):
+            print("child ready 0", flush=True)
+        signal.pause()
+    """
+    options = ["--preset", preset, "--delay", "1s"]
+    run = container(ebbtide("run", *options, "--", sys.executable, "-Sc", server), PATIENT)
+    wait_ready(run)
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 128 + signal.SIGTERM
+    signalled = [event["pid"] for event in run.events("signal")]
+    assert len(signalled) == len(set(signalled)) == 301
 
 
 def test_a_leftovers_own_children_are_not_signalled(container):

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "ebbtide/sys/loop.hpp"
+#include "ebbtide/sys/proc.hpp"
+
+namespace ebbtide::init {
+
+/// The processes of an earlier listing that need not be read again. It is pure.
+///
+/// Strangers are not our descendants, and can never become so. Workers have their parent's name,
+/// and only those of a parent with very many are remembered.
+class ProcessMemory {
+ public:
+  ProcessMemory() = default;
+  /// `self` is our own PID.
+  ProcessMemory(const sys::ProcessTable& table, pid_t self);
+
+  /// The process with this PID and this folder in /proc, or null if it must be read. `listed` is
+  /// the new listing so far. A worker's parent must be running in it, since an orphan has another
+  /// now.
+  const sys::ProcessInfo* recall(pid_t pid, std::uint64_t folder,
+                                 const sys::ProcessTable& listed) const;
+
+ private:
+  struct Entry {
+    sys::ProcessInfo process;
+    std::optional<std::uint64_t> parent_start;  ///< Absent for a stranger.
+  };
+
+  std::unordered_map<pid_t, Entry> entries_;
+};
+
+/// Lists the processes for decisions about signals.
+///
+/// Reading a thousand takes the kernel tens of milliseconds, by which a signal would be late. So
+/// they are read ahead in slices, and a later listing skips what a ProcessMemory knows.
+class ProcessReader {
+ public:
+  explicit ProcessReader(sys::Loop& loop) : loop_(loop) {}
+
+  /// Begins in the next turn of the loop, and calls `done` after the last slice.
+  void read_ahead(sys::Loop::Callback done);
+  /// Reads what `read_ahead` has left, if anything, and calls its `done`.
+  void finish_reading_ahead();
+
+  sys::ProcessTable list() const;
+
+ private:
+  void read_slice();
+
+  sys::Loop& loop_;
+  sys::Ticket next_slice_;
+  sys::Loop::Callback done_;
+  std::optional<sys::ProcessListing> listing_;
+  sys::ProcessTable table_;
+  ProcessMemory memory_;
+};
+
+}  // namespace ebbtide::init
