@@ -11,8 +11,8 @@ set(EBBTIDE_FUZZ_CORPUS ${PROJECT_BINARY_DIR}/corpus CACHE PATH "Where the fuzze
 # Only the parsers and what they call, as instrumented code is slow to compile.
 file(GLOB parser_sources CONFIGURE_DEPENDS
   src/core/*.cpp src/sources/*_page.cpp src/sources/*_parser.cpp src/sources/json_buffer.cpp
-  src/http/probe.cpp src/kube/encoding.cpp src/sys/f*.cpp src/sys/proc.cpp
-  src/sys/proc_net.cpp src/sys/sock_diag.cpp)
+  src/http/probe.cpp src/kube/encoding.cpp src/kube/json_splitter.cpp src/kube/value.cpp
+  src/sys/fd.cpp src/sys/files.cpp src/sys/proc.cpp src/sys/proc_net.cpp src/sys/sock_diag.cpp)
 add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources})
 target_include_directories(parsers PUBLIC include)
 target_link_libraries(parsers PUBLIC fmt::fmt nlohmann_json::nlohmann_json)

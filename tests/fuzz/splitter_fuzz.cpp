@@ -1,0 +1,59 @@
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/json_splitter.hpp"
+#include "fuzz.hpp"
+
+namespace {
+
+using ebbtide::kube::JsonSplitter;
+using ebbtide::kube::Value;
+
+struct Split {
+  bool succeeded = true;
+  std::vector<Value::Tree> objects;
+  std::string envelope;
+
+  bool operator==(const Split&) const = default;
+};
+
+Split split_in_pieces(std::string_view text, JsonSplitter::Format format, std::size_t piece) {
+  Split split;
+  JsonSplitter splitter{format, [&](const Value& object) {
+                          split.objects.push_back(*object.tree());
+                          return ebbtide::Done{};
+                        }};
+  while (!text.empty() && split.succeeded) {
+    split.succeeded = static_cast<bool>(splitter.feed(ebbtide::take_prefix(text, piece)));
+  }
+  split.envelope = splitter.envelope();
+  return split;
+}
+
+}  // namespace
+
+// Where the network cuts a reply must not matter, and the library's own reading is the referee.
+void ebbtide::fuzz(std::string_view input) {
+  using enum JsonSplitter::Format;
+  for (const auto format : {list, stream}) {
+    require(split_in_pieces(input, format, input.size()) == split_in_pieces(input, format, 1));
+  }
+  const auto object = Value::parse(input);
+  if (!object) return;
+  const auto item = object->tree()->dump();
+  const auto items = R"({"items":[)" + item + "," + item + "]}";
+  for (const auto& split :
+       {split_in_pieces(items, list, 7), split_in_pieces(item + item, stream, 7)}) {
+    require(split.succeeded && split.objects.size() == 2);
+    require(split.objects[0] == split.objects[1] &&
+            split.objects[0].size() == object->tree()->size());
+    // A member that is not an object or an array is never dropped.
+    for (const auto& member : object->tree()->items()) {
+      require(member.value().is_structured() ||
+              split.objects[0].at(member.key()) == member.value());
+    }
+  }
+}
