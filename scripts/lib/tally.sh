@@ -5,6 +5,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/script.sh"
 
 declare -A total=([passed]=0 [failed]=0 [skipped]=0)
 table=()
+logs=$root/build/logs
 
 # bounded COMMAND...: runs a test runner with default signal handling, which a background job does
 # not inherit, and interrupts it if it hangs.
@@ -23,8 +24,7 @@ number_of() { { grep -oE "[0-9]+ ($1)\b" <<<"$2" || true; } | awk '{ n += $1 } E
 # run_suite NAME COMMAND...: a suite that fails without counting a failure, as when it does not
 # build, or that counts nothing at all, is one failure.
 run_suite() {
-  local name=$1 log=$root/build/logs/$1.log start=$SECONDS status line passed failed skipped
-  mkdir -p "${log%/*}"
+  local name=$1 log=$logs/$1.log start=$SECONDS status line passed failed skipped
   printf '\n==== %s ====\n' "$name"
   set +e
   (

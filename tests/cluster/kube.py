@@ -137,9 +137,12 @@ class Cluster:
             wait_for("the service account", lambda: namespace.list("serviceaccounts"))
             yield namespace
         finally:
-            kinds = "deployments,replicasets,statefulsets,daemonsets,replicationcontrollers,pods"
-            namespace.kubectl("delete", kinds, "--all", "--grace-period=1", "--wait=false")
-            self.kubectl("delete", "namespace", name, "--wait=false")
+            # From here on, no controller can replace a pod.
+            self.send("DELETE", namespace.path, {})
+            for kind in ("deployments", "replicasets", "statefulsets", "daemonsets"):
+                self.send("DELETE", f"/apis/apps/v1/namespaces/{name}/{kind}", {})
+            for kind in ("replicationcontrollers", "services", "pods"):
+                self.send("DELETE", f"{namespace.path}/{kind}", {"gracePeriodSeconds": 1})
 
 
 class Namespace:
