@@ -16,7 +16,7 @@ else()
 endif()
 add_test(NAME unit_tests COMMAND unit_tests)
 
-# The simulation makes some 100,000 stops, so it has an optimised copy of the code that it runs most.
+# The simulation makes some 90,000 stops, so it has an optimised copy of the code that it runs most.
 file(GLOB simulation_sources CONFIGURE_DEPENDS tests/simulation/*.cpp)
 add_library(simulated OBJECT
   src/core/arrival_log.cpp src/core/engine.cpp src/core/settling.cpp src/drain/decisions.cpp

@@ -105,9 +105,11 @@ std::optional<Duration> ArrivalLog::quiet_window(Duration watched_since,
     Gaps watched = run;
     watched.add(arrival->when - std::max(watched_since, arrivals_.back().when - memory));
     // An average from the kernel's counters, where it agrees, removes the doubt about the estimate.
+    // The longer the run, the more closely it must agree.
+    const double tolerance = 1.3 + 1 / std::sqrt(watched.span().count());
     const bool is_confirmed = average.per_second >= dense &&
                               watched.span() >= shortest_confirmed_run &&
-                              watched.mean_gap() * average.per_second < 2.4;
+                              watched.mean_gap() * average.per_second < tolerance;
     if (is_confirmed) return 0s;
     if (watched.span() >= shortest_watched_run) consider(watched.quiet_window(trust_in_watched));
   }
@@ -140,7 +142,9 @@ bool ArrivalLog::agrees_with(const AverageRate& average, Duration watched_since)
   const bool is_burst = seen > 2 * expected + 4;
   // One client's connection and its request may have been noted apart.
   const bool are_several = last - first->when >= 3 * resolution;
-  return first->when <= watched_since + longest_gap && are_several && !is_burst;
+  // Two after a long gap are as likely to be chance.
+  const bool is_chance = seen == 2 && first + 1 != arrivals_.rend();
+  return first->when <= watched_since + longest_gap && are_several && !is_burst && !is_chance;
 }
 
 std::optional<Address> ArrivalLog::regular_peer() const {

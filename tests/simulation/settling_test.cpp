@@ -83,5 +83,25 @@ TEST_CASE("the same holds for page loads of twenty requests at a time") {
             [](double, Clients, const Row& row) { CHECK(row.most_lost <= 0.01); });
 }
 
+// Such an average is the most misleading, being just dense enough to be believed. The latest
+// balancer is the worst, and TIME_WAIT would tell the truth. It takes many stops to measure this.
+TEST_CASE("the same holds at night, in a pod that has averaged twenty requests a second") {
+  constexpr int stops = 3000;
+  double most_lost = 0;
+  for (const double rate : {0.7, 2.0, 5.0}) {
+    for (const auto clients : {Clients::closed_by_client, Clients::pool}) {
+      std::mt19937_64 random{2026};
+      const Traffic traffic{clients, rate, 1, lags.back(), 20};
+      int lost = 0;
+      for (int i = 0; i < stops; ++i) lost += simulate(traffic, random).lost_a_request ? 1 : 0;
+      CAPTURE(rate, clients);
+      CHECK(lost <= stops / 100);
+      most_lost = std::max(most_lost, 1.0 * lost / stops);
+    }
+  }
+  fmt::print("\nAt night after a busy day, {:.1f}% of stops lose in the worst cell.\n",
+             100 * most_lost);
+}
+
 }  // namespace
 }  // namespace ebbtide::simulation

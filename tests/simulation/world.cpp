@@ -49,8 +49,9 @@ class Kernel {
   Kernel(const Traffic& traffic, const std::vector<Duration>& requests)
       : clients_(traffic.clients),
         requests_(requests),
-        earlier_(static_cast<std::uint32_t>(traffic.per_second * traffic.requests_per_visit *
-                                            Seconds{pod_age}.count())) {}
+        earlier_(
+            static_cast<std::uint32_t>(std::max(traffic.per_second, traffic.lifetime_per_second) *
+                                       traffic.requests_per_visit * Seconds{pod_age}.count())) {}
 
   traffic::Sample list(Duration now) {
     traffic::Sample sample{.time = now + listing_cost};

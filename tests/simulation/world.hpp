@@ -20,6 +20,8 @@ struct Traffic {
   double per_second = 1;  ///< Visits, at random and independent times.
   int requests_per_visit = 1;
   Duration lag{};  ///< From the stop request until the balancer sends no more visits.
+  /// The visits a second over the pod's whole life, if they were more than they are now.
+  double lifetime_per_second = 0;
 };
 
 struct Stop {

@@ -118,6 +118,18 @@ TEST_CASE("an average counts only where the latest arrivals bear it out") {
   CHECK(arrivals(1s, 2s, 1s).quiet_window(0s, {500}).value() > 10s);
 }
 
+TEST_CASE("the average of a busy day does not vouch for the traffic of a quiet night") {
+  SECTION("fewer arrivals, for a long time") {
+    CHECK(arrivals(0s, 6s, 300ms).quiet_window(0s, {20}).value() > 0s);
+    CHECK(arrivals(0s, 900ms, 300ms).quiet_window(0s, {20}) == 0s);
+  }
+  SECTION("two arrivals that happen to be close") {
+    const auto earlier = arrivals(-9s, -3s, 3s);
+    CHECK(arrivals(0s, 100ms, 100ms, earlier).quiet_window(0s, {20}).value() > 10s);
+    CHECK(arrivals(0s, 200ms, 100ms, earlier).quiet_window(0s, {20}) == 0s);
+  }
+}
+
 TEST_CASE("a peer is regular only if it comes alone, and at even intervals") {
   CHECK(arrivals(0s, 5s, 1s).regular_peer() == parse_address("::1"));
   CHECK_FALSE(arrivals(7s, 7s, 1s, arrivals(0s, 5s, 1s)).regular_peer());
