@@ -14,8 +14,10 @@ Ending ending_of(const Conversation& conversation, const std::optional<sys::TcpC
   if (state == FlowState::streaming && counters->since_sent < longest_goodbye) {
     return Ending::after_a_write;
   }
-  // Where the protocol is unknown, this may be an idle gRPC channel, which the count let go.
-  const bool may_be_idle = wait_for == WaitFor::requests && conversation.may_be_reply();
+  // Where the protocol is unknown, this may be an idle gRPC channel, which the count let go once it
+  // had been quiet for this long.
+  const bool may_be_idle = wait_for == WaitFor::requests && conversation.may_be_reply() &&
+                           counters->since_received >= lull_search;
   if (state != FlowState::waiting || may_be_idle || conversation.client_closed_first()) {
     return Ending::maybe_cut;
   }

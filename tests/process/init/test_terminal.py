@@ -52,8 +52,10 @@ def test_run_is_a_job_that_can_be_suspended_and_resumed(shell, terminal):
     terminal.wait_for_foreground("sed")
     terminal.type(CTRL_Z)
     terminal.expect("Stopped")
-    terminal.type("bg\n")
+    # In the background, sed's read stops the job again. An `fg` before that would race with it.
+    terminal.type("set -o notify; bg\n")
     terminal.expect("&")
+    terminal.expect("Stopped")
     terminal.type("fg\n")
     terminal.wait_for_foreground("sed")
     terminal.type("ping\n")
