@@ -150,9 +150,10 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (stops) options.add("--notify-signal SIGNAL", plan.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Settle");
-  if (stops) options.add("--delay TIME", timing.delay, as_time, "Keep serving at least this long").default_is("pod 3s, else 0");
+  if (stops) options.add("--sleep TIME", timing.sleep, as_time, "The sleep that this replaces").default_is("pod 10s, else 0");
+  if (stops) options.add("--delay TIME", timing.delay, as_time, "Keep serving at least this long").default_is("the sleep");
   if (stops) options.add("--settle TIME", timing.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
-  if (stops) options.add("--max-delay TIME", timing.max_delay, as_time, "Stop settling after this long").default_is("half the deadline");
+  if (stops) options.add("--max-delay TIME", timing.max_delay, as_time, "Stop settling by then").default_is("halfway to the deadline");
 
   options.group("Count");
   if (stops) options.add("--deadline TIME", timing.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");

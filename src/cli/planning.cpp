@@ -88,6 +88,9 @@ std::vector<const Option*> PlanOptions::apply_preset(const Preset& preset) {
     return std::string{url}.insert(std::string_view{"http"}.size(), tls ? "s" : "");
   };
   plan_.recognises = preset.recognises;
+  plan_.stops_with_pod = preset.recognises && plan_.in_kubernetes;
+  plan_.may_speak_http2 = preset.may_speak_http2;
+  plan_.deadline_signal = preset.deadline_signal;
   offer(plan_.order, preset.order);
   if (auto& rules = plan_.signals; preset.signal != no_signal && options_.find(rules.signal)) {
     // This is kept apart from --signal, because --map overrides it, and because it stays a stop
@@ -138,7 +141,9 @@ GivenTiming PlanOptions::given_times() const {
           .max_delay = options_.given(timing.max_delay),
           .deadline = options_.given(timing.deadline),
           .exit_timeout = options_.given(timing.exit_timeout),
-          .grace_period = plan_.grace_period};
+          .grace_period = plan_.grace_period,
+          .sleep = options_.given(timing.sleep),
+          .is_auto = preset_ != nullptr && preset_->recognises};
 }
 
 void PlanOptions::set_times(const Timing& timing, const GivenTiming& given) {

@@ -62,6 +62,7 @@ class RehearseCommand final : public Command {
     rehearsal_.command = operands.command;
     rehearsal_.run_options = plan_options_.as_words();
     rehearsal_.plan = plan_options_.make_plan(/*in_kubernetes=*/true);
+    rehearsal_.sleep = rehearsal_.plan.timing.sleep;
     rehearsal_.grace_period = rehearsal_.plan.grace_period.value_or(rehearsal_.grace_period);
     if (rehearsal_.grace_period > rehearse::longest_time) {
       usage_error("--grace-period is too long for a rehearsal; give at most " +
@@ -83,7 +84,6 @@ class RehearseCommand final : public Command {
     options.add("--lag TIME", rehearsal_.lag, as_bounded_time, "The balancer lets go this late");
     options.add("--stop-signal SIGNAL", rehearsal_.stop_signal, as_stop_signal, "The image's STOPSIGNAL");
     options.add("--start-timeout TIME", rehearsal_.start_timeout, as_bounded_time, "Wait this long for the URLs to answer");
-    options.add("--sleep TIME", rehearsal_.sleep, as_bounded_time, "The length of the sleep to compare with");
     options.add("--no-compare", no_compare_, as_flag, "Skip the bare run and the sleep run");
     // clang-format on
     return options;

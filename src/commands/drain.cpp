@@ -11,20 +11,28 @@
 namespace ebbtide::commands {
 namespace {
 
-drain::Backend backend_of(const Plan& plan, std::optional<drain::Target>& target) {
-  drain::Backend backend{.scope = drain::scope_of(plan, target ? &target->process() : nullptr),
-                         .stop_signal = plan.drain_signal(),
-                         .exit_wait = drain::exit_wait_of_hook(plan),
-                         .standalone = true};
-  if (!target) return backend;
-  backend.send_notify_signal = [&] { return target->send_notify_signal(); };
-  backend.send_stop_signal = [&] { return target->send_stop_signal(); };
-  backend.send_final_signal = [&] { return target->send_final_signal(); };
-  if (backend.stop_signal != no_signal) {
-    backend.is_signalled = [&] { return target->is_signalled(); };
+/// The backend of `drain`. Without a target it is only watched, and there is no signal to send.
+class HookBackend final : public drain::Backend {
+ public:
+  HookBackend(const Plan& plan, drain::Target* target) : plan_(plan), target_(target) {}
+
+  Traits traits() const override {
+    return {.scope = drain::scope_of(plan_, target_ != nullptr ? &target_->process() : nullptr),
+            .stop_signal = plan_.drain_signal(),
+            .exit_wait = drain::exit_wait_of_hook(plan_),
+            .standalone = true};
   }
-  return backend;
-}
+  Result<drain::Sent> send(drain::SignalStep step, Signal signal) override {
+    return target_ != nullptr ? target_->send(step, signal) : drain::Sent{};
+  }
+  bool is_signalled() const override {
+    return plan_.drain_signal() != no_signal && target_->is_signalled();
+  }
+
+ private:
+  const Plan& plan_;
+  drain::Target* target_;
+};
 
 /// The signals that abandon a drain. One that we inherited as ignored, as under nohup, stays so.
 sys::SignalSet interrupts() {
@@ -48,13 +56,14 @@ int drain(const Plan& given, report::Log& log) {
     log.info("no_target", "there is no target, so the signal is left to the platform");
   }
 
+  HookBackend backend{plan, target ? &*target : nullptr};
   std::optional<drain::Session> session;
   Signal interrupt = no_signal;
   const auto handler = context.loop.on_signals(interrupts(), [&](const sys::Delivery& delivery) {
     interrupt = delivery.signal;
     session->feed(Interrupted{});
   });
-  session.emplace(context, backend_of(plan, target), sys::now());
+  session.emplace(context, backend, sys::now());
   std::optional<sys::ExitWatch> exit_watch;
   if (target) {
     exit_watch.emplace(context.loop, target->process(), [&] {

@@ -28,7 +28,7 @@ init::Options shield_from_resizes(init::Options options, const Plan& plan) {
 }
 
 /// Connects the child's supervisor to the ready port, and to the drain that a stop request begins.
-class Wrapper {
+class Wrapper final : public drain::Backend {
  public:
   Wrapper(const init::Options& options, const Plan& plan, report::Log& log, sys::Fd ready_listener)
       : options_(shield_from_resizes(options, plan)),
@@ -139,21 +139,16 @@ class Wrapper {
   }
 
   void begin_drain() {
-    const auto notify = [this] {
-      return hand_over(supervisor_.send_notify_signal(plan_.notify_signal), plan_.notify_signal);
-    };
-    const auto stop = [this] { return hand_over(supervisor_.send_stop_signal(), stop_signal_); };
-    const auto finish = [this] {
-      return hand_over(supervisor_.send_final_signal(), options_.final_signal);
-    };
-    drain::Backend backend{.scope = scope(),
-                           .stop_signal = stop_signal_,
-                           .exit_wait = ExitWait::endless,
-                           .send_notify_signal = notify,
-                           .send_stop_signal = stop,
-                           .send_final_signal = finish};
-    session_ = std::make_unique<drain::Session>(context_, std::move(backend),
-                                                supervisor_.requested_at().value());
+    session_ =
+        std::make_unique<drain::Session>(context_, *this, supervisor_.requested_at().value());
+  }
+
+  Traits traits() const override { return {scope(), stop_signal_, ExitWait::endless}; }
+
+  Result<drain::Sent> send(drain::SignalStep step, Signal signal) override {
+    if (step == drain::SignalStep::stop) return hand_over(supervisor_.send_stop_signal(), signal);
+    if (step == drain::SignalStep::final) return hand_over(supervisor_.send_final_signal(), signal);
+    return hand_over(supervisor_.send_notify_signal(signal), signal);
   }
 
   /// Returns the processes that got the signal which the session asked for, so that it logs them.

@@ -64,7 +64,7 @@ std::optional<Duration> Engine::next_look() const {
   want(timing.deadline - last_look);
   if (phase_ == Phase::settle) want(settle_end(timing, traffic_).when);
   if (phase_ == Phase::count && counts_in_kernel()) {
-    want(timing.doubt_limit);
+    want(timing.idle_from);
     want(counting_since_);
     // A low count that its listing cannot vouch for is checked again at once.
     const auto& seen = traffic_.count;
@@ -124,7 +124,7 @@ void Engine::take_kernel_count() {
   count_ = {seen.awaited + seen.margin, traffic_.completed};
   if (phase_ != Phase::count) return;
 
-  const bool doubt_is_over = traffic_.as_of >= rules_.timing.doubt_limit;
+  const bool doubt_is_over = traffic_.as_of >= rules_.timing.idle_from;
   if (count_->count <= rules_.threshold && (doubt_is_over || !seen.hides_some)) {
     if (seen.hides_some) verdict_.add(Doubt::traffic_unseen);
     if (seen.unfinished > 0) verdict_.add(Doubt::connections_left);
@@ -132,7 +132,7 @@ void Engine::take_kernel_count() {
   }
   // A server that has its signal already finishes its requests by itself.
   if (rules_.wait_for == WaitFor::connections || !doubt_is_over || has_signalled_) return;
-  if (!lull_) lull_.emplace(std::max(rules_.timing.doubt_limit, counting_since_));
+  if (!lull_) lull_.emplace(std::max(rules_.timing.idle_from, counting_since_));
   if (!lull_->settles_for(now_, seen)) return;
   report(Doubt::no_lull);
   ask(Kind::report_deadline);

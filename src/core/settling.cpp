@@ -40,7 +40,7 @@ SettleEnd settle_end(const Timing& timing, const TrafficReport& traffic) {
   if (timing.settle == 0s) return {timing.latest_settle_end()};
   const auto quiet = quiet_at(timing, traffic);
   const auto wanted = std::max(
-      {timing.delay, std::min(quiet, timing.doubt_limit), held_by_connections(timing, traffic)});
+      {timing.delay, std::min(quiet, timing.idle_from), held_by_connections(timing, traffic)});
   const auto when = std::min(wanted, timing.latest_settle_end());
   if (quiet <= when) return {when};
   if (traffic.visibility == Visibility::partial) return {when, Doubt::traffic_unseen};

@@ -40,10 +40,11 @@ std::string describe_counting(const Plan& plan, const Timing& timing) {
   auto text = fmt::format("wait for {} to fall to {}", plan.describe_source(), plan.threshold);
   if (plan.source != SourceKind::kernel || plan.wait_for == WaitFor::connections) return text;
   if (plan.wait_for == WaitFor::http_requests) text += ", without answered connections";
-  if (timing.doubt_limit >= timing.deadline) return text;
-  return text + fmt::format("; from {} count only running requests, and seek a lull for up to {}",
-                            format_duration(timing.doubt_limit),
-                            format_duration(timing.lull_search_end() - timing.doubt_limit));
+  if (timing.idle_from >= timing.deadline) return text;
+  return text +
+         fmt::format("; from {} count only running requests, and seek a lull for up to {}",
+                     format_duration(timing.idle_from),
+                     format_duration(std::min(lull_search, timing.deadline - timing.idle_from)));
 }
 
 }  // namespace

@@ -9,25 +9,30 @@
 namespace ebbtide {
 namespace {
 
-/// The customary preStop `sleep 10`. By default ebbtide serves at least as long when in doubt.
+/// The customary preStop `sleep 10`, which is the default in a pod.
 constexpr Duration customary_sleep = 10s;
 /// The least time between the end of a plan and the platform's KILL.
 constexpr std::chrono::seconds margin = 1s;
 
-Timing defaults_for(Platform platform) {
-  if (platform == Platform::kubernetes) return {.delay = 3s, .settle = 1s};
-  if (platform == Platform::container) return {.deadline = 5s, .exit_timeout = 4s};
-  return {};
-}
+constexpr Duration default_quiet_window = 1s;
+/// In a pod, the default deadline grows by as much as a given --delay exceeds this.
+constexpr Duration delay_in_default_deadline = 3s;
 
-Error longer_than(Duration delay, const char* option, Duration limit) {
-  return Error{fmt::format("--delay {} is longer than {} {}; shorten the delay or raise {}",
-                           format_duration(delay), option, format_duration(limit), option)};
+/// Refuses a floor that is above one of the given limits.
+Status check_floor(const char* option, std::optional<Duration> floor, const GivenTiming& given) {
+  for (const auto& [name, limit] :
+       {std::pair{"--deadline", given.deadline}, {"--max-delay", given.max_delay}}) {
+    if (!limit || floor <= limit) continue;
+    return Error{fmt::format("--{0} {1} is longer than {2} {3}; shorten the {0} or raise {2}",
+                             option, format_duration(*floor), name, format_duration(*limit))};
+  }
+  return Done{};
 }
 
 /// The longest of the times that were given for settling, with its option.
 std::pair<Duration, const char*> longest_settling(const GivenTiming& given) {
   std::pair longest{given.delay.value_or(0s), "--delay"};
+  if (given.sleep > longest.first) longest = {*given.sleep, "--sleep"};
   if (given.settle > longest.first) longest = {*given.settle, "--settle"};
   if (given.max_delay > longest.first) longest = {*given.max_delay, "--max-delay"};
   return longest;
@@ -79,12 +84,10 @@ Duration Timing::earliest_settle_end() const {
 }
 
 Duration Timing::unproven_settle_end() const {
-  return settle > 0s ? std::max(earliest_settle_end(), doubt_limit) : delay;
+  return settle > 0s ? std::max(earliest_settle_end(), settle_adapts ? sleep : idle_from) : delay;
 }
 
 Duration Timing::latest_settle_end() const { return settle > 0s ? max_delay : delay; }
-
-Duration Timing::lull_search_end() const { return std::min(doubt_limit + lull_search, deadline); }
 
 std::optional<std::chrono::seconds> default_grace_period(Platform platform) {
   if (platform == Platform::host) return std::nullopt;
@@ -92,35 +95,42 @@ std::optional<std::chrono::seconds> default_grace_period(Platform platform) {
 }
 
 Result<Timing> resolve_timing(const GivenTiming& given, Platform platform) {
-  if (given.delay && given.deadline && *given.delay > *given.deadline) {
-    return longer_than(*given.delay, "--deadline", *given.deadline);
-  }
-  if (given.delay && given.max_delay && *given.delay > *given.max_delay) {
-    return longer_than(*given.delay, "--max-delay", *given.max_delay);
-  }
-  Timing timing = defaults_for(platform);
+  if (const auto fits = check_floor("delay", given.delay, given); !fits) return fits.failure();
+  if (const auto fits = check_floor("sleep", given.sleep, given); !fits) return fits.failure();
+  const bool in_pod = platform == Platform::kubernetes;
+  const Duration given_delay = given.delay.value_or(0s);
+
+  Timing timing;
+  if (platform == Platform::container) timing = {.deadline = 5s, .exit_timeout = 4s};
   if (given.grace_period) {
     const auto divided = divide_grace_period(given, *given.grace_period, timing);
     if (!divided) return divided.failure();
   } else {
-    const auto extra_delay = std::max(given.delay.value_or(0s) - timing.delay, Duration{});
-    timing.deadline = given.deadline.value_or(timing.deadline + extra_delay);
+    const Duration extra = std::max(given_delay - (in_pod ? delay_in_default_deadline : 0s), {});
+    timing.deadline =
+        given.deadline.value_or(std::max(timing.deadline + extra, longest_settling(given).first));
     timing.exit_timeout = given.exit_timeout.value_or(timing.exit_timeout);
   }
-  timing.delay = given.delay.value_or(
-      std::min({timing.delay, timing.deadline / 2, given.max_delay.value_or(timing.delay)}));
-  auto max_delay = std::max(timing.deadline / 2, timing.delay);
-  if (given.grace_period && !given.deadline) max_delay = std::max(max_delay, customary_sleep);
-  timing.max_delay = std::min(given.max_delay.value_or(max_delay), timing.deadline);
-  timing.doubt_limit =
-      given.max_delay ? timing.max_delay : std::min(timing.max_delay, customary_sleep);
-  timing.settle_adapts = !given.settle && timing.settle > 0s;
-  timing.settle = given.settle.value_or(timing.settle);
+
+  // Half the deadline is for settling, and where the grace period has room, the customary sleep.
+  auto room = std::max(timing.deadline / 2, given_delay);
+  if (given.grace_period && !given.deadline) room = std::max(room, customary_sleep);
+  room = std::min(given.max_delay.value_or(room), timing.deadline);
+  const auto usual_sleep = given.max_delay ? room : std::min(room, customary_sleep);
+
+  timing.sleep = given.sleep.value_or(in_pod ? usual_sleep : 0s);
+  const bool sleeps = in_pod || timing.sleep > 0s;
+  timing.idle_from = sleeps ? timing.sleep : usual_sleep;
+  timing.delay = given.delay.value_or(timing.sleep);
+  timing.max_delay = given.max_delay ? room : std::max(room, (timing.sleep + timing.deadline) / 2);
+  timing.settle_adapts = !given.settle && (sleeps || given.is_auto);
+  timing.settle = given.settle.value_or(timing.settle_adapts ? default_quiet_window : 0s);
   return timing;
 }
 
 Timing without_default_settling(Timing timing, const GivenTiming& given) {
-  timing.delay = given.delay.value_or(0s);
+  timing.sleep = given.sleep.value_or(0s);
+  timing.delay = std::max(given.delay.value_or(0s), timing.sleep);
   timing.settle = given.settle.value_or(0s);
   timing.settle_adapts = false;
   return timing;

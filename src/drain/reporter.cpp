@@ -55,7 +55,7 @@ void Reporter::plan() {
                      {"max_delay", to_seconds(timing.max_delay)},
                      {"deadline", to_seconds(timing.deadline)},
                      {"exit_timeout", to_seconds(timing.exit_timeout)},
-                     {"doubt_limit", to_seconds(timing.doubt_limit)}});
+                     {"doubt_limit", to_seconds(timing.idle_from)}});
   if (monitor_ == nullptr && timing.settle > 0s) {
     context_.log.warn(
         "arrivals", "only a rising count shows arrivals here; give --port or a target to see all");

@@ -8,16 +8,16 @@ namespace ebbtide::drain {
 
 using Kind = Action::Kind;
 
-Session::Session(Context& context, Backend backend, Instant requested_at)
+Session::Session(Context& context, Backend& backend, Instant requested_at)
     : context_(context),
-      backend_(std::move(backend)),
+      backend_(backend),
+      traits_(backend.traits()),
       start_(requested_at),
-      engine_(make_rules(context.plan, backend_.scope, backend_.exit_wait)),
+      engine_(make_rules(context.plan, traits_.scope, traits_.exit_wait)),
       monitor_(make_monitor()),
       kernel_may_stand_in_(kernel_may_stand_in(context.plan)),
       announcer_(context),
-      reporter_(context, engine_, monitor_.get(), start_, backend_.stop_signal,
-                backend_.standalone) {
+      reporter_(context, engine_, monitor_.get(), start_, traits_.stop_signal, traits_.standalone) {
   if (context.plan.source != SourceKind::kernel) {
     poller_.emplace(context,
                     [this](const Reading& reading, Duration age) { on_reading(reading, age); });
@@ -27,12 +27,12 @@ Session::Session(Context& context, Backend backend, Instant requested_at)
   if (has_report) handle(Observed{monitor_->tracker().report()});
   reporter_.plan();
   if (has_report) reporter_.kernel_observed();
-  feed(is_signalled_by_another() ? Event{Joined{}} : StopRequested{backend_.stop_signal});
+  feed(is_signalled_by_another() ? Event{Joined{}} : StopRequested{traits_.stop_signal});
 }
 
 std::unique_ptr<traffic::Monitor> Session::make_monitor() {
   if (engine_.rules().inputs == Inputs::source) return nullptr;
-  return std::make_unique<traffic::Monitor>(context_.loop, context_.plan, backend_.scope,
+  return std::make_unique<traffic::Monitor>(context_.loop, context_.plan, traits_.scope,
                                             context_.own, start_, [this] { on_report(); });
 }
 
@@ -65,7 +65,7 @@ void Session::on_reading(const Reading& reading, Duration age) {
 }
 
 bool Session::is_signalled_by_another() const {
-  return !has_signalled_ && !joined_ && backend_.is_signalled && backend_.is_signalled();
+  return !has_signalled_ && !joined_ && backend_.is_signalled();
 }
 
 void Session::handle(const Event& event) {
@@ -95,23 +95,25 @@ void Session::enter(Phase phase) {
 void Session::announce() {
   announcer_.announce([this] { feed(Announced{}); });
   if (context_.plan.notify_signal == no_signal) return;
-  const auto sent = backend_.send_notify_signal();
-  for (const pid_t pid : sent.pids) reporter_.notified(pid);
-  if (!sent.error.empty()) reporter_.notify_failed(sent.error);
+  const auto sent = backend_.send(SignalStep::notify, context_.plan.notify_signal);
+  if (!sent) return reporter_.notify_failed(sent.error());
+  for (const pid_t pid : sent->pids) reporter_.notified(pid);
 }
 
 void Session::send(const Action& action) {
   const bool is_stop = action.kind == Kind::send_stop_signal;
   // If the backend is PID 1, its exit kills us, and there will be no later chance.
-  if (is_stop && backend_.standalone) reporter_.foresee(action.signal);
+  if (is_stop && traits_.standalone) reporter_.foresee(action.signal);
   if (monitor_) monitor_->count_losses();
-  const auto sent = is_stop ? backend_.send_stop_signal() : backend_.send_final_signal();
-  has_signalled_ |= is_stop && !sent.pids.empty();
-  for (const pid_t pid : sent.pids) reporter_.signal_sent(action, pid);
-  if (sent.by_another && is_stop) consequence_ = Joined{};
-  if (sent.error.empty()) return;
-  reporter_.explain(sent.error);
-  consequence_ = SignalFailed{};
+  const auto sent = backend_.send(is_stop ? SignalStep::stop : SignalStep::final, action.signal);
+  if (!sent) {
+    reporter_.explain(sent.error());
+    consequence_ = SignalFailed{};
+    return;
+  }
+  has_signalled_ |= is_stop && !sent->pids.empty();
+  for (const pid_t pid : sent->pids) reporter_.signal_sent(action, pid);
+  if (sent->by_another && is_stop) consequence_ = Joined{};
 }
 
 void Session::finish() {

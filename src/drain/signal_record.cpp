@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <cstdio>
 #include <functional>
 #include <utility>
@@ -97,7 +98,7 @@ bool SignalRecord::is_sent(Step step) const { return !stem_.empty() && is_our_fi
 
 void SignalRecord::erase() const {
   if (stem_.empty()) return;
-  for (const auto step : {Step::notify_signal, Step::stop_signal, Step::final_signal}) {
+  for (const auto step : {Step::notify, Step::stop, Step::deadline, Step::final}) {
     for (const auto& name : {path(step), path(step) + claim_suffix}) {
       if (is_our_file(name)) ::unlink(name.c_str());
     }
@@ -105,8 +106,8 @@ void SignalRecord::erase() const {
 }
 
 std::string SignalRecord::path(Step step) const {
-  if (step == Step::stop_signal) return stem_;
-  return stem_ + (step == Step::final_signal ? "-final" : "-notify");
+  constexpr std::array suffixes{"-notify", "", "-deadline", "-final"};
+  return stem_ + suffixes.at(static_cast<std::size_t>(step));
 }
 
 std::optional<sys::ProcessInfo> find_signalled(const TargetSpec& spec) {

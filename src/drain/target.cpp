@@ -103,16 +103,16 @@ Target::Target(Context& context, sys::Process process)
 }
 
 bool Target::is_signalled() const {
-  return !context_.plan.resend && record_.is_sent(SignalRecord::Step::stop_signal);
+  return !context_.plan.resend && record_.is_sent(SignalRecord::Step::stop);
 }
 
-Sent Target::send(SignalRecord::Step step, Signal signal) {
+Result<Sent> Target::send(SignalStep step, Signal signal) {
   using State = SignalRecord::Claim::State;
   const auto claim = record_.claim(step);
   const bool granted = claim && claim->state == State::granted;
   if (claim && !granted && !context_.plan.resend) {
     if (claim->state == State::busy) ask_again(step, signal);
-    return {.by_another = true};
+    return Sent{.by_another = true};
   }
   const int error = process_.send(signal);
   // Nothing comes between the signal and its record, so that a drain is seldom killed there.
@@ -123,17 +123,17 @@ Sent Target::send(SignalRecord::Step step, Signal signal) {
     context_.log.warn("record",
                       "an earlier drain ended just as it was to send the signal; taking over");
   }
-  if (error == 0) return {.pids = {process_.pid()}};
-  if (error == ESRCH) return {};
-  return {.error = denial(signal, process_.pid(), error)};
+  if (error == 0) return Sent{.pids = {process_.pid()}};
+  if (error == ESRCH) return Sent{};
+  return Error{denial(signal, process_.pid(), error)};
 }
 
 void Target::ask_again(SignalRecord::Step step, Signal signal) {
   constexpr Duration period = 50ms;
   retry_ = context_.loop.after(period, [=, this] {
     const auto sent = send(step, signal);
-    if (!sent.error.empty()) context_.log.error("error", sent.error);
-    if (sent.pids.empty()) return;
+    if (!sent) return context_.log.error("error", sent.error());
+    if (sent->pids.empty()) return;
     const auto name = signal_name(signal);
     context_.log.info("signal", fmt::format("sent {} to process {}", name, process_.pid()),
                       {{"signal", name}, {"pid", process_.pid()}});

@@ -122,7 +122,7 @@ class Adviser {
   bool signals_first() const { return options_.plan.order == Order::signal_first; }
   bool was_busy_at_end() const { return seen_.last_request + margin > seen_.ending.time; }
   bool waited_to_the_limit() const {
-    return seen_.ending.time >= std::min(timing_.doubt_limit, timing_.deadline);
+    return seen_.ending.time >= std::min(timing_.idle_from, timing_.deadline);
   }
 
   Duration needed_delay() const { return whole_seconds(options_.lag + margin); }
@@ -219,7 +219,7 @@ class Adviser {
       // A longer grace period also lets the drain put its signal off for longer.
       auto needed = whole_seconds(
           std::max(*run_.signalled + exit_time + margin, options_.grace_period + margin));
-      const bool at_limit = *run_.signalled >= std::min(timing_.doubt_limit, timing_.deadline);
+      const bool at_limit = *run_.signalled >= std::min(timing_.idle_from, timing_.deadline);
       while (at_limit && needed < longest_time &&
              timing_for(needed).deadline + exit_time + margin > needed) {
         needed += 1s;

@@ -37,7 +37,10 @@ void sort_names(std::vector<std::string>& names) {
 }  // namespace
 
 BackendSockets::BackendSockets(const Plan& plan)
-    : options_(plan.kernel), ready_port_(plan.ready_port), in_pod_(plan.in_kubernetes) {
+    : options_(plan.kernel),
+      ready_port_(plan.ready_port),
+      in_pod_(plan.in_kubernetes),
+      stops_with_pod_(plan.stops_with_pod) {
   update();
 }
 
@@ -150,10 +153,13 @@ std::optional<Role> BackendSockets::role_of(const sys::Socket& connection) const
     return std::nullopt;
   }
   const bool is_client = covers(tcp_, connection.local);
-  if (!is_client && !(has_proxy() && covers(other_tcp_, connection.local))) return std::nullopt;
+  if (!is_client && !(watches_other_ports() && covers(other_tcp_, connection.local)))
+    return std::nullopt;
   const auto ignores = [&](const Cidr& range) { return range.contains(peer); };
   if (std::ranges::any_of(options_.ignore_peers, ignores)) return std::nullopt;
-  return is_client ? Role::client : Role::proxy;
+  if (is_client) return Role::client;
+  if (has_proxy()) return Role::proxy;
+  return connection.is_from_this_host() ? std::nullopt : std::optional{Role::neighbour};
 }
 
 std::vector<Port> BackendSockets::ports() const {

@@ -22,7 +22,7 @@ Monitor::Monitor(sys::Loop& loop, const Plan& plan, Scope scope, const OwnConnec
       origin_(origin),
       on_report_(std::move(on_report)),
       sampler_(plan, scope, own, origin, plan.timing.settle_adapts),
-      tracker_({plan.wait_for, plan.kernel.ignore_idle, plan.timing.doubt_limit},
+      tracker_({plan.wait_for, plan.kernel.ignore_idle, plan.timing.idle_from},
                plan.timing.settle_adapts) {
   list(sys::Budget{work_in_first_turn});
 }

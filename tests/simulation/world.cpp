@@ -116,7 +116,7 @@ Stop simulate(const Traffic& traffic, std::mt19937_64& random) {
   const Plan plan{.timing = *resolve_timing({}, Platform::kubernetes),
                   .wait_for = WaitFor::http_requests};
   Kernel kernel{traffic, requests};
-  traffic::Tracker tracker{{plan.wait_for, {}, plan.timing.doubt_limit}, true};
+  traffic::Tracker tracker{{plan.wait_for, {}, plan.timing.idle_from}, true};
   Engine engine{drain::make_rules(plan, {sys::Scope::Kind::child}, ExitWait::endless)};
 
   Duration now{};

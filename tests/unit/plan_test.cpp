@@ -124,7 +124,7 @@ TEST_CASE("the defaults fit every grace period, and serve as long as sleep 10 wh
     CHECK(timing.grace_period() <= period);
     CHECK(timing.delay <= timing.max_delay);
     CHECK(timing.max_delay <= timing.deadline);
-    if (period >= 12s) CHECK(timing.doubt_limit == 10s);
+    if (period >= 12s) CHECK(timing.sleep == 10s);
   }
 }
 

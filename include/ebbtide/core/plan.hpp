@@ -9,6 +9,7 @@
 
 #include "ebbtide/core/address.hpp"
 #include "ebbtide/core/http_options.hpp"
+#include "ebbtide/core/injection.hpp"
 #include "ebbtide/core/reading.hpp"
 #include "ebbtide/core/selector.hpp"
 #include "ebbtide/core/signal_rules.hpp"
@@ -24,7 +25,7 @@ enum class Order { count_first, signal_first };
 /// Which of the kernel's connections the count waits for.
 enum class WaitFor {
   connections,    ///< Every open one, until the deadline.
-  requests,       ///< Every open one until the doubt limit, and then only running requests.
+  requests,       ///< Every open one until the end of the sleep, and then only running requests.
   http_requests,  ///< The same, but an answered connection never counts.
   nothing,        ///< There is no count. Settling follows the Timing, as always.
 };
@@ -58,6 +59,10 @@ struct Plan {
   bool in_kubernetes = false;
   /// Set by `--preset auto`: the command replaces this plan once it has looked at the backend.
   bool recognises = false;
+  /// Whether a request from outside the pod holds the stop, whichever of the pod's ports it is on.
+  /// That is so under `--preset auto` in a pod, also once a server has been recognised.
+  bool stops_with_pod = false;
+  std::optional<Injection> injection;
 
   std::optional<Endpoint> ready_port;
   std::string ready_url;
@@ -86,9 +91,11 @@ struct Plan {
   Duration probe_timeout = 1s;
   Count threshold = 0;
   WaitFor wait_for = WaitFor::connections;
+  bool may_speak_http2 = true;  ///< See Preset.
 
   Order order = Order::count_first;
   SignalRules signals;
+  Signal deadline_signal = no_signal;  ///< See Preset.
   Signal final_signal = no_signal;
   TargetSpec target;
   bool resend = false;

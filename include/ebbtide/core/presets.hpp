@@ -22,6 +22,10 @@ struct Preset {
   /// Whether clients may wait for ever with no work being done, as in Redis's BLPOP. The default
   /// deadline is then just after settling, because waiting for such a request gains nothing.
   bool clients_block = false;
+  /// If not, a short message straight after an answer is a request, and no reply to a PING.
+  bool may_speak_http2 = true;
+  /// Sent at the deadline to a backend that has had its stop signal, and still runs.
+  Signal deadline_signal = no_signal;
   /// Whether these values only stand in until the running server has been recognised.
   bool recognises = false;
 };

@@ -7,20 +7,23 @@
 
 namespace ebbtide {
 
-/// How long after the doubt limit a drain looks for a moment with no request in flight.
+/// How long a drain looks for a moment with no request in flight.
 inline constexpr Duration lull_search = 2s;
 
 /// The times of one stop. All but `settle` and `exit_timeout` count from the stop request.
 struct Timing {
-  Duration delay{};
+  Duration delay{};   ///< The floor. It is the sleep, unless the user gives another.
   Duration settle{};  ///< The quiet window. With 0, settling does not watch for clients.
   Duration max_delay = 10s;
   Duration deadline = 20s;
   Duration exit_timeout = 8s;
-  /// How long the backend keeps serving when nothing proves that its traffic has moved away.
-  Duration doubt_limit = 10s;
+  /// The sleep that ebbtide replaces. Only a shorter `delay`, and evidence, end settling sooner.
+  Duration sleep{};
   /// Whether `settle` is only the shortest quiet window, which sparse traffic lengthens.
   bool settle_adapts = false;
+  /// From when a connection that shows no running request is taken to be idle. That is at the end
+  /// of the sleep. Outside a pod there may be none, and such connections still get some time.
+  Duration idle_from = 10s;
 
   /// When settling ends if no client comes.
   Duration earliest_settle_end() const;
@@ -28,8 +31,6 @@ struct Timing {
   Duration unproven_settle_end() const;
   /// When settling ends if clients keep coming.
   Duration latest_settle_end() const;
-  /// When the search for a lull that began at the doubt limit is given up.
-  Duration lull_search_end() const;
   /// When the backend should have exited, and the final signal is due.
   Duration end() const { return deadline + exit_timeout; }
   /// The shortest grace period, in whole seconds, that leaves a margin after `end`.
@@ -46,6 +47,9 @@ struct GivenTiming {
   std::optional<Duration> deadline;
   std::optional<Duration> exit_timeout;
   std::optional<Duration> grace_period;
+  std::optional<Duration> sleep;
+  /// Whether the user asked for `--preset auto`, which settles outside a pod too.
+  bool is_auto = false;
 };
 
 /// Where ebbtide runs, which decides the defaults.

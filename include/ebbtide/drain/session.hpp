@@ -1,44 +1,23 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "ebbtide/core/engine.hpp"
 #include "ebbtide/drain/announcer.hpp"
+#include "ebbtide/drain/backend.hpp"
 #include "ebbtide/drain/reporter.hpp"
 #include "ebbtide/drain/source_poller.hpp"
 #include "ebbtide/traffic/monitor.hpp"
 
 namespace ebbtide::drain {
 
-/// The result of trying to signal the backend.
-struct Sent {
-  std::vector<pid_t> pids;
-  bool by_another = false;  ///< Another drain has done it.
-  std::string error;        ///< An error ends the drain.
-};
-
-/// What differs between the backend of `run` and that of `drain`.
-struct Backend {
-  sys::Scope scope;
-  Signal stop_signal = no_signal;
-  ExitWait exit_wait = ExitWait::none;
-  std::function<Sent()> send_notify_signal;
-  std::function<Sent()> send_stop_signal;
-  std::function<Sent()> send_final_signal;
-  /// Optional. Tells whether another drain has sent the stop signal.
-  std::function<bool()> is_signalled;
-  /// True for `drain`, which may draw on the terminal, and dies if the backend is PID 1 and exits.
-  bool standalone = false;
-};
-
 /// One drain. It feeds the engine with events, and carries out the engine's actions.
 class Session {
  public:
-  /// Its times count from `requested_at`. The drain goes on in the loop.
-  Session(Context& context, Backend backend, Instant requested_at);
+  /// Its times count from `requested_at`. The drain goes on in the loop. `backend` must outlive it.
+  Session(Context& context, Backend& backend, Instant requested_at);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -61,7 +40,8 @@ class Session {
   void finish();
 
   Context& context_;
-  Backend backend_;
+  Backend& backend_;
+  Backend::Traits traits_;
   Instant start_;
   Engine engine_;
   std::unique_ptr<traffic::Monitor> monitor_;  ///< Null where the kernel is not watched.

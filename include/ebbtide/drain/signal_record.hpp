@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ebbtide/core/plan.hpp"
+#include "ebbtide/drain/backend.hpp"
 #include "ebbtide/sys/fd.hpp"
 #include "ebbtide/sys/proc.hpp"
 
@@ -20,7 +21,7 @@ namespace ebbtide::drain {
 /// lock dies with its holder, so a drain that is killed before it signals blocks no other.
 class SignalRecord {
  public:
-  enum class Step { notify_signal, stop_signal, final_signal };
+  using Step = SignalStep;
 
   /// The outcome of asking to send a signal.
   struct Claim {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "ebbtide/drain/backend.hpp"
 #include "ebbtide/drain/context.hpp"
-#include "ebbtide/drain/session.hpp"
 #include "ebbtide/drain/signal_record.hpp"
 #include "ebbtide/sys/process.hpp"
 
@@ -24,20 +24,11 @@ class Target {
   const sys::Process& process() const { return process_; }
   /// Whether any drain has sent the stop signal. With --resend the answer is always no.
   bool is_signalled() const;
-  Sent send_notify_signal() {
-    return send(SignalRecord::Step::notify_signal, context_.plan.notify_signal);
-  }
-  Sent send_stop_signal() {
-    return send(SignalRecord::Step::stop_signal, context_.plan.drain_signal());
-  }
-  Sent send_final_signal() {
-    return send(SignalRecord::Step::final_signal, context_.plan.final_signal);
-  }
+  Result<Sent> send(SignalStep step, Signal signal);
   /// Removes the records. Call it when the process has exited.
   void forget() const { record_.erase(); }
 
  private:
-  Sent send(SignalRecord::Step step, Signal signal);
   void ask_again(SignalRecord::Step step, Signal signal);
 
   Context& context_;

@@ -63,6 +63,11 @@ struct Socket {
   /// The inode at the other end of a unix socket, which is 0 once that is closed. Only netlink
   /// tells.
   std::optional<std::uint64_t> peer_inode;
+
+  /// Whether both ends of a TCP connection are in this network namespace, such as one pod.
+  bool is_from_this_host() const {
+    return remote.address.is_loopback() || remote.address == local.address;
+  }
 };
 
 using SocketVisitor = std::function<void(const Socket&)>;

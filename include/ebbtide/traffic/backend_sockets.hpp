@@ -19,6 +19,8 @@ enum class Role : std::uint8_t {
   /// A connection to another TCP port of the pod, where the backend has a unix socket. It shows
   /// traffic arriving at the backend's proxy, but is not counted.
   proxy,
+  /// A connection from outside the pod to another container. Only its running request matters.
+  neighbour,
 };
 
 /// Where the backend takes clients: on the given ports, or else on every socket that its processes
@@ -62,6 +64,10 @@ class BackendSockets {
   bool has_proxy() const {
     return !paths_.empty() && !other_tcp_.empty() && (in_pod_ || tcp_.empty());
   }
+  /// Whether connections to the pod's other TCP ports have a role.
+  bool watches_other_ports() const {
+    return has_proxy() || (stops_with_pod_ && !other_tcp_.empty());
+  }
   /// Whether it has no socket to serve on, ignored ones included.
   bool has_none() const { return has_none_; }
 
@@ -98,6 +104,7 @@ class BackendSockets {
   const KernelOptions& options_;
   std::optional<Endpoint> ready_port_;
   bool in_pod_;
+  bool stops_with_pod_;
   std::unordered_map<std::uint64_t, Entry> entries_;  ///< By inode.
   std::unordered_map<std::uint64_t, int> strays_per_port_;
   bool changed_ = true;
