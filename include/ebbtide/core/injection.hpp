@@ -1,8 +1,13 @@
 #pragma once
 
-#include "ebbtide/core/time.hpp"
+#include <string>
+#include <vector>
+
+#include "ebbtide/core/timing.hpp"
 
 namespace ebbtide {
+
+struct Preset;
 
 /// What a stop must know about a container to which the fleet's policy has added ebbtide.
 struct Injection {
@@ -13,5 +18,20 @@ struct Injection {
 
   bool operator==(const Injection&) const = default;
 };
+
+/// The settings of an injected container.
+struct InjectedSettings {
+  Injection injection;
+  const Preset* preset = nullptr;  ///< For a container that does not set EBBTIDE_PRESET.
+  GivenTiming times;               ///< They replace the container's own, and always resolve.
+  std::vector<std::string> warnings;
+};
+
+/// Interprets the `KEY=VALUE` facts that examples/fleet passes as --fact, together with the times
+/// that the container's own variables set. A mistyped value gives a warning, and is ignored.
+///
+/// The policy has lengthened the grace period by `added-grace`. ebbtide waits less than that beyond
+/// the old sleep, so the container has at least as long after its signal as it had.
+InjectedSettings interpret_facts(const std::vector<std::string>& facts, const GivenTiming& own);
 
 }  // namespace ebbtide
