@@ -1,5 +1,7 @@
 #include "ebbtide/cli/command.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace ebbtide::cli {
@@ -24,13 +26,16 @@ std::vector<const CommandInfo*> all_commands() {
 }
 
 Invocation::Invocation(const CommandInfo& chosen) : info(chosen), command(info.create(options)) {
+  const bool marks_common = std::ranges::any_of(options.all(), &Option::is_common);
   options.group("Output");
   if (info.logs) {
     options.add("--log-format", log_options.format, one_of<log_formats>(), "The format of the log");
     options.add("--log-level LEVEL", log_options.level, one_of<log_levels>(),
                 "Log from debug, info, warn or error up");
   }
-  options.add("-h, --help", wants_help, as_flag, "Print this help");
+  options.add("-h, --help", wants_help, as_flag, "Print the common options").without_variable();
+  options.add("--help-all", wants_all_help, as_flag, "Print every option").without_variable();
+  for (auto& option : options.all()) option.is_common |= !marks_common;
 }
 
 void refuse_operands(const CommandInfo& info, std::string_view problem) {

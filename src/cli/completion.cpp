@@ -21,7 +21,15 @@ std::string words_after(std::string_view first) {
   return first == "completion" ? "bash zsh fish" : join(words, " ");
 }
 
-constexpr std::array<std::string_view, 3> families{"rollout", "machine", "completion"};
+/// The first words that need a second.
+Words families() {
+  Words words{"completion"};
+  for (const auto* const command : all_commands()) {
+    const auto [head, tail] = cut(command->name, ' ');
+    if (!tail.empty() && words.back() != head) words.emplace_back(head);
+  }
+  return words;
+}
 
 /// Help text that is safe between single quotes, and between zsh's brackets.
 std::string plain(std::string_view help) {
@@ -33,7 +41,7 @@ std::string plain(std::string_view help) {
 
 std::string for_bash() {
   std::string cases;
-  for (const auto first : families) {
+  for (const auto& first : families()) {
     cases += fmt::format("    '{} {}') words='{}' ;;\n", first, "", words_after(first));
   }
   Words choices;
@@ -41,10 +49,10 @@ std::string for_bash() {
     const Invocation call{*command};
     Words names;
     for (const auto& option : call.options.all()) {
-      names.emplace_back(option->name());
-      if (option->choices().empty()) continue;
-      auto line =
-          fmt::format("    {}) words='{}' ;;\n", option->name(), join(option->choices(), " "));
+      if (option.is_hidden) continue;
+      names.emplace_back(option.name);
+      if (option.choices().empty()) continue;
+      auto line = fmt::format("    {}) words='{}' ;;\n", option.name, join(option.choices(), " "));
       if (std::ranges::count(choices, line) == 0) choices.push_back(std::move(line));
     }
     cases += fmt::format("    '{} '*) [[ $word != -* ]] || words='{}' ;;\n", command->name,
@@ -68,7 +76,7 @@ complete -o default -F _ebbtide ebbtide)",
 }
 
 std::string zsh_specification(const Option& option) {
-  auto text = fmt::format("{}{}{}[{}]", option.repeats() ? "*" : "", option.name(),
+  auto text = fmt::format("{}{}{}[{}]", option.repeats ? "*" : "", option.name,
                           option.is_flag() ? "" : "=", plain(option.help()));
   if (option.is_flag()) return text;
   if (!option.choices().empty()) return text + ":value:(" + join(option.choices(), " ") + ")";
@@ -77,14 +85,15 @@ std::string zsh_specification(const Option& option) {
 
 std::string for_zsh() {
   std::string cases;
-  for (const auto first : families)
+  for (const auto& first : families())
     cases += fmt::format("  '{} ') compadd {} ;;\n", first, words_after(first));
   for (const auto* const command : all_commands()) {
     cases += fmt::format("  '{0} '*)\n    shift {1} words; (( CURRENT -= {1} ))\n    _arguments -S",
                          command->name, split(command->name, " ").size());
     const Invocation call{*command};
     for (const auto& option : call.options.all()) {
-      cases += fmt::format(" \\\n      '{}'", zsh_specification(*option));
+      if (option.is_hidden) continue;
+      cases += fmt::format(" \\\n      '{}'", zsh_specification(option));
     }
     cases +=
         command->operand_ends_options() ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
@@ -101,19 +110,20 @@ std::string for_fish() {
 end
 complete -c ebbtide -f -n '__ebbtide_after " "' -a '{}')",
                           words_after(""));
-  for (const auto first : families) {
+  for (const auto& first : families()) {
     text += fmt::format("\ncomplete -c ebbtide -f -n '__ebbtide_after \"{} \"' -a '{}'", first,
                         words_after(first));
   }
   for (const auto* const command : all_commands()) {
     const Invocation call{*command};
     for (const auto& option : call.options.all()) {
+      if (option.is_hidden) continue;
       text += fmt::format("\ncomplete -c ebbtide -n '__ebbtide_after \"{} *\"' -l {} -d '{}'",
-                          command->name, option->name().substr(2), plain(option->help()));
-      if (option->is_flag()) continue;
-      text += option->placeholder() == "FILE"
+                          command->name, option.name.substr(2), plain(option.help()));
+      if (option.is_flag()) continue;
+      text += option.placeholder() == "FILE"
                   ? " -r"
-                  : fmt::format(" -x -a '{}'", join(option->choices(), " "));
+                  : fmt::format(" -x -a '{}'", join(option.choices(), " "));
     }
   }
   return text;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/core/timeline.hpp"
 #include "ebbtide/report/json.hpp"
@@ -47,21 +48,82 @@ std::vector<Row> timeline(const Plan& plan, bool is_run) {
   return rows;
 }
 
-std::string_view name_of(Origin origin) {
-  if (origin == Origin::flag) return "flag";
-  if (origin == Origin::variable) return "variable";
-  return origin == Origin::preset ? "preset" : "default";
+/// The plans that `settings` may lead to, which with `--preset auto` is one for each server.
+std::vector<std::optional<Plan>> possible_plans(Settings settings, Platform platform) {
+  apply_facts(settings);
+  std::vector<std::optional<Plan>> plans;
+  const auto add = [&](const Result<Plan>& plan) {
+    plans.push_back(plan ? std::optional{*plan} : std::nullopt);
+  };
+  add(resolve(settings, platform));
+  if (settings.preset == nullptr || !settings.preset->recognises) return plans;
+  for (const auto& preset : presets) add(resolve(settings, preset, platform));
+  return plans;
+}
+
+/// Writes into `settings` each value of `plan` that was not given, unless giving it would matter.
+void spell_out_defaults(const Options& options, Settings& settings, const Plan& plan) {
+  const auto platform = platform_for(settings.command, plan.in_kubernetes);
+  const auto wanted = possible_plans(settings, platform);
+  const auto try_value = [&](auto& field, const auto& value) {
+    const auto* const option = options.find(&field);
+    if (option == nullptr || option->origin != Origin::unset) return;
+    const auto before = std::exchange(field, value);
+    settings.given.push_back({option->name, Origin::flag});
+    if (possible_plans(settings, platform) == wanted) return;
+    field = before;
+    settings.given.pop_back();
+  };
+  const auto try_time = [&](std::optional<Duration>& field, Duration time) {
+    if (time % 1ms == 0s) try_value(field, time);  // A finer time would be printed rounded.
+  };
+  Settings injected = settings;
+  apply_facts(injected);
+  try_value(settings.preset, injected.preset);
+  try_time(settings.times.deadline, plan.timing.deadline);
+  try_time(settings.times.exit_timeout, plan.timing.exit_timeout);
+  try_time(settings.times.sleep, plan.timing.sleep);
+  try_time(settings.times.max_delay, plan.timing.max_delay);
+  try_time(settings.times.delay, plan.timing.delay);
+  try_time(settings.times.settle, plan.timing.settle);
+  try_value(settings.notify_url, plan.notify_url);
+  try_value(settings.url, plan.url);
+  try_value(settings.fields, plan.fields);
+  try_value(settings.kernel.ports, plan.kernel.ports);
+  try_value(settings.kernel.ignore_ports, plan.kernel.ignore_ports);
+  try_value(settings.wait_for, plan.wait_for);
+  try_value(settings.order, plan.order);
+  try_value(settings.succeed_on_deadline, plan.succeed_on_deadline);
+  try_value(settings.signals.stop_on, plan.signals.stop_on);
+}
+
+std::string origin_of(const Option& option, const Preset* preset) {
+  if (option.origin != Origin::unset) return option.origin == Origin::flag ? "flag" : "variable";
+  for (const auto& value : preset != nullptr ? describe_preset(*preset) : Words{}) {
+    if (cut(value, '=').first == option.name.substr(2)) return "preset";
+  }
+  return "default";
+}
+
+/// `value` as one word of a shell's command line.
+std::string for_shell(const std::string& value) {
+  if (value.find_first_of(" \t\n\"'`$&|;<>()[]{}*?!#~\\") == std::string::npos) return value;
+  std::string word = "'";
+  for (const char c : value) word += c == '\'' ? std::string{"'\\''"} : std::string{c};
+  return word + "'";
 }
 
 /// Each row has the option, its value and its origin.
-std::vector<Row> values(const Options& options) {
+std::vector<Row> values(const Options& options, const Settings& settings) {
   std::vector<Row> rows;
   for (const auto& option : options.all()) {
-    const bool is_set = option->origin() != Origin::unset;
-    for (auto& value : is_set ? option->printable_values() : Words{option->show()}) {
+    if (option.name == "--dry-run") continue;
+    for (const auto& value : option.origin != Origin::unset ? option.values() : option.show()) {
       if (value.empty()) continue;
-      rows.push_back(
-          {std::string{option->name()}, std::move(value), std::string{name_of(option->origin())}});
+      Row row{std::string{option.name}, option.redacted(value), origin_of(option, settings.preset)};
+      if (!settings.json) row[1] = option.is_flag() ? "" : for_shell(row[1]);
+      if (!settings.json && option.is_flag() && value != "true") row[0] += "=" + value;
+      rows.push_back(std::move(row));
     }
   }
   return rows;
@@ -82,14 +144,24 @@ std::string indented(const std::vector<Row>& rows) {
 
 }  // namespace
 
-std::string describe_dry_run(const Options& options, const Plan& plan, bool is_run) {
-  const auto steps = timeline(plan, is_run);
+std::string describe_dry_run(const Options& options, PlanOptions& plan_options, const Plan& plan) {
+  Settings& settings = plan_options.fields() = plan_options.settings();
+  spell_out_defaults(options, settings, plan);
+  const auto steps = timeline(plan, settings.command == PlanFor::run);
   const auto grace = plan.timing.grace_period().count();
   if (plan.json) {
-    return Json::object({{"in_kubernetes", plan.in_kubernetes},
-                         {"timeline", to_json(steps, {"ends", "step", "action"})},
-                         {"values", to_json(values(options), {"option", "value", "origin"})},
-                         {"grace_period_seconds", grace}})
+    const Timing& timing = plan.timing;
+    const auto times = Json::object({{"sleep", to_seconds(timing.sleep)},
+                                     {"delay", to_seconds(timing.delay)},
+                                     {"max_delay", to_seconds(timing.max_delay)},
+                                     {"deadline", to_seconds(timing.deadline)},
+                                     {"exit_timeout", to_seconds(timing.exit_timeout)}});
+    return Json::object(
+               {{"in_kubernetes", plan.in_kubernetes},
+                {"timeline", to_json(steps, {"ends", "step", "action"})},
+                {"values", to_json(values(options, settings), {"option", "value", "origin"})},
+                {"times", times},
+                {"grace_period_seconds", grace}})
         .text();
   }
   return fmt::format(
@@ -102,7 +174,7 @@ std::string describe_dry_run(const Options& options, const Plan& plan, bool is_r
       plan.portless_timing == plan.timing
           ? ""
           : "The default --delay and --settle are 0 if the backend has no socket to serve on.\n",
-      indented(values(options)), grace);
+      indented(values(options, settings)), grace);
 }
 
 }  // namespace ebbtide::cli

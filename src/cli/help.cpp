@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view conventions =
     "TIME is 250ms, 1.5s, 1m30s, or 20 for seconds. Options with ... may repeat.";
 constexpr std::string_view variables =
-    "A variable such as EBBTIDE_PROBE_TIMEOUT sets its option, unless a flag does.";
+    "A variable such as EBBTIDE_GRACE_PERIOD sets its option, unless a flag does.";
 
 constexpr std::string_view exit_statuses = R"(.SH EXIT STATUS
 .TP
@@ -44,8 +44,8 @@ std::string usage_of(const CommandInfo& command) {
 
 std::string synopsis_of(const Option& option) {
   return std::string{
-      trim(fmt::format("{}{}{} {}", option.short_name(), option.short_name().empty() ? "" : ", ",
-                       option.name(), option.placeholder()))};
+      trim(fmt::format("{}{}{} {}", option.short_name, option.short_name.empty() ? "" : ", ",
+                       option.name, option.placeholder()))};
 }
 
 std::string two_columns(std::string left, std::string_view right) {
@@ -58,14 +58,22 @@ std::string two_columns(std::string left, std::string_view right) {
   return text;
 }
 
-/// `Presets: envoy, haproxy, ...`, in lines that fit a terminal.
+constexpr std::string_view main_presets = R"(Presets:
+  auto      Recognise the server at the stop; for any other, wait for requests
+  http      A plain HTTP/1 server: wait for requests, not for idle connections
+  graceful  It drains by itself on TERM: signal after the sleep, and then wait
+  worker    It has no clients: signal at once, and wait for its exit
+)";
+
+/// The four general presets, and the names of those for a server, in lines that fit a terminal.
 std::string list_presets() {
-  Words lines{"Presets:"};
+  Words lines{"  Servers:"};
   for (const auto& preset : presets) {
-    if (lines.back().size() + preset.name.size() > 78) lines.emplace_back(" ");
-    lines.back() += fmt::format(" {}{}", preset.name, &preset == &presets.back() ? '.' : ',');
+    if (contains(main_presets, fmt::format("\n  {} ", preset.name))) continue;
+    if (lines.back().size() + preset.name.size() > 79) lines.emplace_back(11, ' ');
+    lines.back() += fmt::format("{}{}", lines.back().ends_with(':') ? "  " : " ", preset.name);
   }
-  return join(lines, "\n") + "\n";
+  return fmt::format("\n{}{}\n", main_presets, join(lines, "\n"));
 }
 
 std::string roff(std::string_view text) {
@@ -81,8 +89,8 @@ std::string man_section(const CommandInfo& command) {
                           roff(command.description), roff(command.example));
   const Invocation call{command};
   for (const auto& option : call.options.all()) {
-    if (option->field() == &call.wants_help) continue;
-    text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(synopsis_of(*option)), roff(option->help()));
+    if (option.is_hidden || option.name.starts_with("--help")) continue;
+    text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(synopsis_of(option)), roff(option.help()));
   }
   return text;
 }
@@ -96,25 +104,33 @@ std::string overview(std::string_view prefix) {
     text += fmt::format("  {:17}{}\n", command->name, command->summary);
   }
   return text +
-         "\n`ebbtide COMMAND --help` shows its options, and `ebbtide --version` the version.";
+         "\n`ebbtide COMMAND --help` shows its options, and `ebbtide --version` the version.\n"
+         "\nExample:\n  ebbtide run --preset auto -- gunicorn app";
 }
 
-std::string help_for(const CommandInfo& command) {
+std::string help_for(const CommandInfo& command, bool everything) {
   auto text = fmt::format("Usage: {}\n\n{}\n\n", usage_of(command), command.description);
   const Invocation call{command};
-  std::string_view group;
-  std::string notes;
+  std::string_view heading;
+  bool has_more = false;
   for (const auto& option : call.options.all()) {
-    if (std::exchange(group, option->group()) != option->group()) {
-      text += fmt::format("{}:\n", group);
+    if (option.is_hidden) continue;
+    if (!everything && !option.is_common) {
+      has_more = true;
+      continue;
     }
-    text += two_columns(synopsis_of(*option), option->help());
-    if (option->choices() == names_in<presets>()) notes = list_presets();
+    const auto group = everything ? option.group : "Options";
+    if (std::exchange(heading, group) != group) text += fmt::format("{}:\n", group);
+    text += two_columns(synopsis_of(option), option.help());
   }
+  if (contains(text, "--preset NAME")) text += list_presets();
+  std::string notes;
   if (contains(text, " TIME")) notes += fmt::format("{}\n", conventions);
   if (command.reads_variables) notes += fmt::format("{}\n", variables);
-  return fmt::format("{}{}{}\nExample:\n  {}", text, notes.empty() ? "" : "\n", notes,
-                     command.example);
+  if (has_more) notes += fmt::format("`ebbtide {} --help-all` has every option.\n", command.name);
+  text += (notes.empty() ? "" : "\n") + notes + "\nExample:";
+  for (const auto line : split(command.example, "\n")) text += fmt::format("\n  {}", line);
+  return text;
 }
 
 std::string man_page() {
@@ -122,7 +138,8 @@ std::string man_page() {
       ".TH EBBTIDE 1 \"\" \"ebbtide {}\" \"User Commands\"\n.nh\n.ad l\n"
       ".SH NAME\nebbtide \\- stop a server without dropping its clients\n"
       ".SH SYNOPSIS\n.B ebbtide\n.I COMMAND\n[OPTIONS]\n"
-      ".SH DESCRIPTION\nA drain announces the stop, keeps serving until clients no longer arrive,\n"
+      ".SH DESCRIPTION\nA drain announces the stop, keeps serving for the sleep\n"
+      "and for as long as new connections come,\n"
       "waits for the count of connections to fall or for the deadline,\n"
       "sends the server its own graceful signal once, and waits for it to exit.\n"
       "A count that cannot be read is unknown, never zero.\n.PP\n{}\n"
@@ -132,7 +149,8 @@ std::string man_page() {
   for (const auto* const command : all_commands()) text += man_section(*command);
   text += ".SH PRESETS\n";
   for (const auto& preset : presets) {
-    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name), roff(PlanOptions::describe(preset)));
+    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name),
+                        roff(join(describe_preset(preset), " ")));
   }
   return text + fmt::format(
                     ".SH ENVIRONMENT\nFor run, drain, count and ready:\n{}\n"

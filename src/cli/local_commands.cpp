@@ -2,47 +2,33 @@
 
 #include <unistd.h>
 
+#include <thread>
+
 #include <fmt/format.h>
 
 #include "ebbtide/cli/dry_run.hpp"
 #include "ebbtide/cli/variables.hpp"
 #include "ebbtide/commands/local.hpp"
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/drain/container.hpp"
 #include "ebbtide/http/credentials.hpp"
 #include "ebbtide/init/inheritance.hpp"
+#include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/files.hpp"
 
 namespace ebbtide::cli {
 namespace {
 
-/// `log` must outlive the result.
-init::Options make_init_options(const Plan& plan, CommandLine command, report::Log& log) {
-  init::Options options{.command = std::move(command),
-                        .signals = plan.signals,
-                        .group = plan.group,
-                        .success_exits = plan.success_exits,
-                        .final_signal = plan.final_signal};
-  options.log.error = [&log](const std::string& text) { log.error("init", text); };
-  options.log.warn = [&log](const std::string& text) { log.warn("init", text); };
-  if (log.options().level == LogLevel::debug) {
-    options.log.trace = [&log](const std::string& text) { log.debug("init", text); };
+void warn_of_times(const Settings& settings, const Plan& plan, report::Log& log) {
+  if (settings.times.max_delay > plan.timing.max_delay) {
+    const auto why = "settling ends at the deadline of " + format_duration(plan.timing.deadline);
+    log.warn("max_delay", settings.refusal("--max-delay", why + "; raise --deadline").message);
   }
-  return options;
-}
-
-/// Adds another init's rewrites to `plan`, and to every plan that is later made from it.
-void add_rewrites(Plan& plan, const std::vector<Rewrite>& rewrites, bool keep_stop_requests) {
-  auto& rules = plan.signals;
-  rules.map.insert(rules.map.end(), rewrites.begin(), rewrites.end());
-  if (!keep_stop_requests) rules.stop_on = rules.default_stop_requests();
-  plan.with_preset = [=, replan = std::move(plan.with_preset)](const Preset& preset) {
-    auto other = replan(preset);
-    if (other) add_rewrites(*other, rewrites, keep_stop_requests);
-    return other;
-  };
-}
-
-void warn_of_overrun(const Plan& plan, Platform platform, report::Log& log) {
+  // Outside a pod, only PID 1 can be sure that it is in a container.
+  const auto platform = platform_for(settings.command, plan.in_kubernetes);
+  if (platform == Platform::container && ::getpid() != 1 &&
+      settings.origin("--dry-run") == Origin::unset)
+    return;
   const auto usual = default_grace_period(platform);
   if (plan.grace_period || !usual || plan.timing.grace_period() <= *usual) return;
   log.warn("grace_period",
@@ -66,41 +52,44 @@ class DrainCommand final : public PlanCommand {
   }
 
   int execute(const Operands& /*operands*/, report::Log& log) override {
-    const auto plan = make_plan(in_kubernetes());
-    if (plan.in_kubernetes) warn_of_overrun(plan, Platform::kubernetes, log);
-    if (is_dry_run()) return print_dry_run(plan);
+    const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
+    warn_of_times(settings, plan, log);
+    if (dry_run_) return print_dry_run(plan);
     check_files(plan);
-    // A drain can fail to find its target, before it starts, or to print --json, after it has
-    // ended.
-    may_have_drained_ = plan.json;
-    return commands::drain(plan, log);
+    return commands::drain(settings, plan, log);
   }
 
   /// The kubelet sends TERM as soon as a hook fails, while clients are still being sent to the pod.
   void after_error(report::Log& log) override {
-    if (!in_kubernetes() || is_on_terminal() || is_dry_run() || may_have_drained_) return;
+    if (!in_kubernetes() || is_on_terminal() || dry_run_) return;
+    const auto plan = resolve_fallback(plan_options_.settings());
     log.warn("fallback",
              "so that this error costs no requests, ebbtide still settles and counts before it "
              "fails; it announces and signals nothing");
-    commands::drain(make_fallback_plan(), log);
+    try {
+      commands::drain({}, plan, log);
+    } catch (const std::exception& error) {
+      log.last_resort(error.what(), "; only sleeping");
+      std::this_thread::sleep_until(started_ + std::max(plan.timing.sleep, plan.timing.delay));
+    }
   }
 
  private:
-  bool may_have_drained_ = false;
+  Instant started_ = sys::now();
 };
 
 /// `count` or `ready`, which look once and change nothing.
 class QueryCommand final : public PlanCommand {
  public:
-  using Query = int (*)(const Plan&, report::Log&);
+  using Query = int (*)(const Settings&, const Plan&, report::Log&);
 
   QueryCommand(Options& options, PlanFor command, Query query)
       : PlanCommand(options, command), query_(query) {}
 
   int execute(const Operands& /*operands*/, report::Log& log) override {
-    const auto plan = make_plan(in_kubernetes());
+    const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
     check_files(plan);
-    return query_(plan, log);
+    return query_(settings, plan, log);
   }
 
  private:
@@ -120,16 +109,21 @@ constexpr auto local_table = std::to_array<CommandInfo>({
     {.name = "run",
      .operands = "[--] COMMAND...",
      .summary = "Be PID 1 for a server; drain it when asked to stop",
-     .description = "Starts COMMAND, reaps orphans and forwards signals. A stop request begins a\n"
-                    "drain, and every time counts from it. The exit status is COMMAND's.",
-     .example = "ebbtide run --preset nginx -- nginx -g 'daemon off;'",
+     .description =
+         "Starts COMMAND, reaps orphans and forwards signals. When asked to stop, it keeps\n"
+         "COMMAND serving for --sleep, waits for its clients, and then signals it once.\n"
+         "The exit status is COMMAND's.",
+     .example = "ebbtide run --preset auto --sleep 10s --grace-period 30s -- gunicorn app\n"
+                "ebbtide run --url http://127.0.0.1:10080/status --map TERM:QUIT -- tidb-server",
      .create = create<RunCommand>,
      .reads_variables = true},
     {.name = "drain",
      .summary = "Drain a running server now, as a hook or by hand",
-     .description = "Waits for the server's clients to leave. It signals only when given both a\n"
-                    "target and a signal, and only once. Ctrl-C abandons the drain.",
-     .example = "ebbtide drain --preset pgbouncer --pidfile /run/pgbouncer.pid",
+     .description =
+         "Waits for --sleep, and then for the server's clients. It signals only when given\n"
+         "both a target and a signal, and only once. Ctrl-C abandons the drain.",
+     .example = "ebbtide drain --preset auto --sleep 10s --grace-period 30s\n"
+                "ebbtide drain --preset pgbouncer --pidfile /run/pgbouncer.pid",
      .create = create<DrainCommand>,
      .reads_variables = true},
     {.name = "count",
@@ -161,25 +155,21 @@ constinit const CommandInfo& run_command = local_table.front();
 std::span<const CommandInfo> local_commands() { return local_table; }
 
 PlanCommand::PlanCommand(Options& options, PlanFor command)
-    : options_(options), command_(command), plan_options_(options, command) {
+    : options_(options), plan_options_(options, command) {
   options.group("Output");
   if (command == PlanFor::run || command == PlanFor::drain) {
-    options.add("--dry-run", dry_run_, as_flag, "Print the plan, and do nothing");
+    options.add("--dry-run", dry_run_, as_flag, "Print the plan, and do nothing").common();
   }
   if (command == PlanFor::drain || command == PlanFor::count) {
-    options.add("--json", json_, as_flag, "Print the result as JSON on standard output");
+    options
+        .add("--json", plan_options_.fields().json, as_flag,
+             "Print the result as JSON on standard output")
+        .common();
   }
 }
 
-Plan PlanCommand::make_plan(bool in_kubernetes) {
-  auto plan = plan_options_.make_plan(in_kubernetes);
-  plan.json = json_;
-  return plan;
-}
-
-int PlanCommand::print_dry_run(const Plan& plan) const {
-  options_.find(dry_run_)->unset();  // It is not one of the plan's values.
-  report::print_result(describe_dry_run(options_, plan, command_ == PlanFor::run));
+int PlanCommand::print_dry_run(const Plan& plan) {
+  report::print_result(describe_dry_run(options_, plan_options_, plan));
   return 0;
 }
 
@@ -189,34 +179,37 @@ void RunCommand::begin(report::Log& /*log*/) {
 }
 
 int RunCommand::execute(const Operands& operands, report::Log& log) {
-  if (operands.command.empty() && !is_dry_run()) refuse_operands(run_command, "COMMAND is missing");
-  const auto plan = make_plan(in_kubernetes());
-  return supervise(make_init_options(plan, operands.command, log), plan, log);
+  if (operands.command.empty() && !dry_run_) refuse_operands(run_command, "COMMAND is missing");
+  init::Options init{.command = operands.command};
+  init.log.error = [&log](const std::string& text) { log.error("init", text); };
+  init.log.warn = [&log](const std::string& text) { log.warn("init", text); };
+  if (log.options().level == LogLevel::debug) {
+    init.log.trace = [&log](const std::string& text) { log.debug("init", text); };
+  }
+  return supervise(std::move(init), log);
 }
 
 int RunCommand::execute_as(init::Options init, report::Log& log) {
-  auto plan = make_plan(in_kubernetes());
-  add_rewrites(plan, init.signals.map, plan_options().has_stop_requests());
+  auto& map = plan_options_.fields().signals.map;
+  map.insert(map.end(), init.signals.map.begin(), init.signals.map.end());
+  init.leftovers = init::LeftoverPolicy::stop;
+  init.subreaper = true;
+  init.leave_directory = false;  // The plan's paths may be relative.
+  return supervise(std::move(init), log);
+}
+
+int RunCommand::supervise(init::Options init, report::Log& log) {
+  const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
+  warn_of_times(settings, plan, log);
+  if (dry_run_) return print_dry_run(plan);
+  check_files(plan);
+  options_ = Options{};  // A wrapper stays for months, and has no more use for the declarations.
   init.signals = plan.signals;
   init.group |= plan.group;
   init.success_exits.insert(init.success_exits.end(), plan.success_exits.begin(),
                             plan.success_exits.end());
   init.final_signal = plan.final_signal;
-  init.leftovers = init::LeftoverPolicy::stop;
-  init.subreaper = true;
-  init.leave_directory = false;  // The plan's paths may be relative.
-  return supervise(init, plan, log);
-}
-
-int RunCommand::supervise(const init::Options& init, const Plan& plan, report::Log& log) {
-  // Outside a pod, only PID 1 can be sure that it is in a container.
-  if (plan.in_kubernetes || ::getpid() == 1 || is_dry_run()) {
-    warn_of_overrun(plan, plan.in_kubernetes ? Platform::kubernetes : Platform::container, log);
-  }
-  if (is_dry_run()) return print_dry_run(plan);
-  check_files(plan);
-  release_options();
-  return commands::run(init, plan, log);
+  return commands::run(init, settings, plan, log);
 }
 
 void check_files(const Plan& plan) {

@@ -21,17 +21,22 @@ int print(std::string_view text) {
   return 0;
 }
 
-int report_error(const Fatal& error, report::Log& log) {
-  log.error("error", error.what());
-  return static_cast<int>(error.code());
+int report_error(const std::exception& error, report::Log& log) {
+  if (const auto* const fatal = dynamic_cast<const Fatal*>(&error)) {
+    log.error("error", error.what());
+    return static_cast<int>(fatal->code());
+  }
+  log.last_resort(error.what(), "; cannot go on");
+  return static_cast<int>(ExitCode::failed);
 }
 
 void check_operands(const CommandInfo& info, const Operands& operands) {
   const auto first = info.operand_ends_options() ? "" : cut(info.operands, ' ').first;
   const std::size_t most = first.empty() ? 0 : 1;
   const auto& words = operands.words;
-  if (words.size() > most) refuse_operands(info, words[most] + " is one word too many");
-  if (words.empty() ? most > 0 && !first.starts_with('[') : words[0].empty()) {
+  if (words.size() > most && !contains(first, "..."))
+    refuse_operands(info, words[most] + " is one word too many");
+  if (words.empty() ? most > 0 && !first.starts_with('[') : std::ranges::count(words, "") > 0) {
     refuse_operands(info, fmt::format("{} is missing", first));
   }
   // `run` checks this itself, because its --dry-run needs no command.
@@ -46,7 +51,8 @@ Status read_options(Invocation& call, report::Log& log) {
   const auto warnings = read_variables(call, environ);
   auto status = call.options.read();
   log.configure(call.log_options);
-  if (call.wants_help || !call.mistake.empty()) return status;
+  call.wants_help |= call.wants_all_help;
+  if (call.wants_help || !call.parsed) return status;
   for (const auto& warning : warnings) log.warn("variable", warning);
   return status;
 }
@@ -55,12 +61,12 @@ int execute(Invocation& call, report::Log& log) {
   call.command->begin(log);
   try {
     const auto read = read_options(call, log);
-    if (!call.mistake.empty()) usage_error(call.mistake);
-    if (call.wants_help) return print(help_for(call.info));
+    or_fatal(call.parsed, ExitCode::usage);
+    if (call.wants_help) return print(help_for(call.info, call.wants_all_help));
     check_operands(call.info, call.operands);
     or_fatal(read, ExitCode::usage);
     return call.command->execute(call.operands, log);
-  } catch (const Fatal& error) {
+  } catch (const std::exception& error) {
     const int status = report_error(error, log);
     if (!call.wants_help) call.command->after_error(log);
     return status;
@@ -76,7 +82,7 @@ int run_as_ebbtide(Words words, report::Log& log) {
   if (first == "--version" || first == "version") {
     return print(fmt::format("ebbtide {}", version()));
   }
-  if (first == "--help" || first == "-h") return print(overview());
+  if (first == "--help" || first == "-h" || first == "--help-all") return print(overview());
   // It is never freed: giving its pages back one by one would only delay a wrapper's exit.
   static Invocation* const call = parse_command_line(words).release();
   return call != nullptr ? execute(*call, log) : print(overview(first));
@@ -97,12 +103,14 @@ int run_as_other_init(bool is_tini, std::span<char*> arguments, report::Log& log
     call = std::make_unique<Invocation>(run_command);
     read = read_options(*call, log);
   }
-  const auto is_set = [](const auto& option) { return option->origin() != Origin::unset; };
+  const auto is_set = [](const Option& option) {
+    return option.origin != Origin::unset && !option.is_hidden;
+  };
   const bool drains = call && (!read || std::ranges::any_of(call->options.all(), is_set));
   auto options =
       is_tini ? translate_tini(arguments, drains, log) : translate_dumb_init(arguments, log);
   if (!options) return 0;
-  if (!drains) return commands::run(*options, {}, log);
+  if (!drains) return commands::run(*options, {}, {}, log);
   or_fatal(read, ExitCode::usage);
   return static_cast<RunCommand&>(*call->command).execute_as(std::move(*options), log);
 }
@@ -119,11 +127,8 @@ int main(std::span<char*> arguments) {
     const bool is_tini = name == "tini" || name.starts_with("tini-") || name == "docker-init";
     if (is_tini || name.starts_with("dumb-init")) return run_as_other_init(is_tini, arguments, log);
     return run_as_ebbtide({arguments.begin() + (arguments.empty() ? 0 : 1), arguments.end()}, log);
-  } catch (const Fatal& error) {
-    return report_error(error, log);
   } catch (const std::exception& error) {
-    log.last_resort(error.what(), "; cannot go on");
-    return static_cast<int>(ExitCode::failed);
+    return report_error(error, log);
   }
 }
 

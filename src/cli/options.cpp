@@ -4,55 +4,108 @@
 
 #include <fmt/format.h>
 
-namespace ebbtide::cli {
-namespace {
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/suggest.hpp"
+#include "ebbtide/core/text.hpp"
 
-/// Unsets all of `rivals` but the one from the highest origin.
-Status keep_one_of(const std::vector<Option*>& rivals) {
-  Status status = Done{};
-  const auto* const kept = *std::ranges::max_element(rivals, {}, &Option::origin);
-  for (auto* const rival : rivals) {
-    if (rival == kept || rival->origin() == Origin::unset) continue;
-    if (status && rival->origin() == kept->origin()) {
-      status = Error{fmt::format("{} and {} exclude each other; give only one", kept->quote(),
-                                 rival->quote())};
-    }
-    rival->unset();
-  }
-  return status;
+namespace ebbtide::cli {
+
+void usage_error(const std::string& message) { throw Fatal(ExitCode::usage, message); }
+
+std::string Option::variable() const {
+  auto words = to_upper(name.substr(2));
+  std::ranges::replace(words, '-', '_');
+  return "EBBTIDE_" + words;
 }
 
-}  // namespace
+std::string Option::placeholder() const {
+  if (value_name.empty()) return join(choices(), "|");
+  return std::string{value_name} + (repeats ? "..." : "");
+}
+
+std::string Option::help() const {
+  const auto fallback = default_words ? std::string{*default_words} : join(show(), ", ");
+  return fallback.empty() ? std::string{meaning} : fmt::format("{} ({})", meaning, fallback);
+}
+
+Words Option::values() const {
+  if (!repeats) return {texts.back()};
+  const auto separators =
+      origin == Origin::variable ? syntax.variable_separators : syntax.flag_separators;
+  if (separators.empty()) return texts;
+  Words items;
+  for (const auto& list : texts) {
+    const auto parts = split(list, separators);
+    if (parts.empty()) return {};
+    for (const auto part : parts) items.emplace_back(trim(part));
+  }
+  return items;
+}
+
+std::string Option::redacted(const std::string& value) const {
+  return syntax.redact != nullptr ? syntax.redact(value) : value;
+}
+
+std::string Option::quote(const std::string& value) const {
+  if (origin == Origin::variable) return variable() + "=" + redacted(value);
+  if (is_flag() && value == "true") return std::string{name};
+  return fmt::format("{} {}", name, redacted(value));
+}
+
+Option& Options::declare(std::string_view synopsis, std::string_view help, const Syntax& syntax,
+                         const void* field, bool repeats) {
+  Option& option = options_.emplace_back(Option{
+      .group = group_, .meaning = help, .syntax = syntax, .repeats = repeats, .field = field});
+  if (!synopsis.starts_with("--")) option.short_name = cut(take_word(synopsis), ',').first;
+  option.name = take_word(synopsis);
+  option.value_name = trim(synopsis);
+  return option;
+}
+
+const Option* Options::find(const void* field) const {
+  const auto found = std::ranges::find(options_, field, &Option::field);
+  return found != options_.end() ? &*found : nullptr;
+}
 
 Status Options::read() {
   Status first = Done{};
-  for (const auto& rivals : exclusions_) {
-    if (auto status = keep_one_of(rivals); first) first = std::move(status);
-  }
-  for (const auto& option : options_) {
-    auto status = option->read();
-    if (!status) option->unset();
+  for (auto& option : options_) {
+    if (option.origin == Origin::unset) continue;
+    auto status = read(option);
+    if (!status) option.origin = Origin::unset;
     if (first) first = std::move(status);
   }
   return first;
 }
 
-Option& Options::adopt(Option* option) {
-  std::unique_ptr<Option> owner{option};
-  return *options_.emplace_back(std::move(owner));
-}
-
-Option* Options::find_address(const void* field) const {
-  for (const auto& option : options_) {
-    if (option->field() == field) return option.get();
+Status Options::read(Option& option) const {
+  const auto quote = [](const Option& given) { return given.quote(given.texts.back()); };
+  for (const auto& rivals : exclusions_) {
+    if (std::ranges::count(rivals, option.field) == 0) continue;
+    for (const auto* const field : rivals) {
+      const auto* const rival = find(field);
+      if (rival == nullptr || rival == &option || rival->origin < option.origin) continue;
+      if (rival->origin == option.origin) {
+        return Error{fmt::format("{} and {} exclude each other; give only one", quote(option),
+                                 quote(*rival))};
+      }
+      option.origin = Origin::unset;
+      return Done{};
+    }
   }
-  return nullptr;
-}
-
-void Options::add_exclusion(std::initializer_list<Option*> rivals) {
-  std::vector<Option*> declared{rivals};
-  std::erase(declared, nullptr);
-  if (!declared.empty()) exclusions_.push_back(std::move(declared));
+  auto values = option.values();
+  if (values.empty()) return Error{quote(option) + ": the list is empty; give a value"};
+  if (!option.syntax.only_choices) return option.store(option, values);
+  const auto known = option.choices();
+  for (auto& value : values) {
+    if (std::ranges::count(known, to_lower(value)) == 0) {
+      return Error{fmt::format("{}: there is no such {}{}; choose from {}", option.quote(value),
+                               option.name.substr(2), did_you_mean(value, known),
+                               join(known, ", "))};
+    }
+    value = to_lower(value);
+  }
+  return option.store(option, values);
 }
 
 }  // namespace ebbtide::cli

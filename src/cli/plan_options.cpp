@@ -1,5 +1,4 @@
-// The declarations of the options of run, drain, count and ready. planning.cpp turns their values
-// into a Plan.
+// The declarations of the options of run, drain, count and ready.
 
 #include "ebbtide/cli/plan_options.hpp"
 
@@ -7,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/http/url.hpp"
 
@@ -42,7 +43,7 @@ Result<Rewrite> parse_rewrite(std::string_view text) {
   if (!contains(text, ":")) return Error{"not FROM:TO; write it as TERM:QUIT"};
   const auto from = parse_incoming_signal(cut(text, ':').first);
   const auto to = parse_signal(cut(text, ':').second);
-  if (!from || !to) return Error{from ? to.error() : from.error()};
+  if (!from || !to) return from ? to.failure() : from.failure();
   return Rewrite{*from, *to};
 }
 
@@ -65,7 +66,7 @@ Result<std::string> parse_method(std::string_view text) {
 template <auto check>
 Result<std::string> checked(std::string_view text) {
   std::string kept{text};
-  if (const auto valid = check(kept); !valid) return Error{valid.error()};
+  if (const auto valid = check(kept); !valid) return valid.failure();
   return kept;
 }
 
@@ -75,6 +76,9 @@ std::string show_number(const T& number) {
 }
 
 std::string show_signal(const Signal& signal) { return signal_name(signal); }
+std::string show_preset(const Preset* const& preset) {
+  return preset != nullptr ? std::string{preset->name} : "";
+}
 std::string show_field(const FieldPath& field) { return field.text; }
 Words common_signals() {
   return {"TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"};
@@ -100,7 +104,7 @@ constexpr auto deadline_results = std::to_array<Named<bool>>({{"fail", false}, {
 
 // The formatter would spread each declaration over several lines.
 // clang-format off
-constexpr Parser<const Preset*> as_preset{parse_preset, nullptr, {.choices = names_in<presets>, .only_choices = true}};
+constexpr Parser<const Preset*> as_preset{parse_preset, show_preset, {.choices = names_in<presets>, .only_choices = true}};
 constexpr Parser<pid_t> as_pid{parse_pid};
 constexpr Parser<int> as_status{parse_status};
 constexpr Parser<Count> as_count{parse_threshold, show_number<Count>};
@@ -115,91 +119,130 @@ constexpr Parser<Rewrite> as_rewrite{parse_rewrite};
 constexpr Parser<std::string> as_url{checked<http::parse_url>, show_text, {.redact = redact_url}};
 constexpr Parser<std::string> as_method{parse_method, nullptr, {.choices = methods}};
 constexpr Parser<std::string> as_secret{parse_text, nullptr, {.redact = redact_all}};
+constexpr Parser<std::string> as_fact{parse_text, nullptr, {.flag_separators = "", .takes_anything = true}};
 constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.flag_separators = " \n", .variable_separators = " \n"}};
 constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .flag_separators = "", .variable_separators = "\n"}};
 
 }  // namespace
 
 PlanOptions::PlanOptions(Options& options, PlanFor command)
-    : options_(options), command_(command), first_(options.all().size()) {
+    : options_(options), begin_(options.all().size()), fields_{.command = command} {
   const bool run = command == PlanFor::run;
   const bool drain = command == PlanFor::drain;
   const bool ready = command == PlanFor::ready;
   const bool stops = run || drain;
   const bool counts = !ready;
   const bool targets = drain || command == PlanFor::count;
-  Plan& plan = plan_;
-  Timing& timing = plan.timing;
+  Settings& to = fields_;
 
   options.group("Backend");
-  if (counts) options.add("--preset NAME", preset_, as_preset, "Known-good values for a server");
-  if (stops) options.add("--grace-period TIME", plan.grace_period, as_time, "When the platform kills; other times follow it");
-  if (targets) options.add("--pid PID", plan.target.pid, as_pid, "The target, by its process ID");
-  if (targets) options.add("--pidfile FILE", plan.target.pidfile, as_text, "The target, by the ID in this file");
-  if (targets) options.add("--process NAME", plan.target.name, as_text, "The target, by the name of its main process");
-  options.exclusive(plan.target.pid, plan.target.pidfile, plan.target.name);
+  if (counts) options.add("--preset NAME", to.preset, as_preset, "What kind of server it is").common();
+  if (stops) options.add("--sleep TIME", to.times.sleep, as_time, "Serve at least this long").default_is("pod 10s, else 0").common();
+  if (stops) options.add("--grace-period TIME", to.times.grace_period, as_time, "When the platform kills; other times follow it").common();
+  if (targets) options.add("--pid PID", to.target.pid, as_pid, "The target, by its process ID").common();
+  if (targets) options.add("--pidfile FILE", to.target.pidfile, as_text, "The target, by the ID in this file").common();
+  if (targets) options.add("--process NAME", to.target.name, as_text, "The target, by the name of its main process").common();
+  if (stops) options.add("--fact KEY=VALUE", to.facts, as_fact, "").hidden().without_variable();
+  options.exclusive(to.target.pid, to.target.pidfile, to.target.name);
 
   options.group("Announce");
-  if (run) options.add("--ready-port [IP:]PORT", plan.ready_port, as_endpoint, "Answer probes here; 503 once draining");
-  if (run || ready) options.add("--ready-url URL", plan.ready_url, as_url, "The backend is ready when this answers 2xx");
-  if (stops || ready) options.add("--mark-file FILE", plan.mark_file, as_text, "The file that exists once a drain has begun");
-  if (stops) options.add("--notify-url URL", plan.notify_url, as_url, "Send a request here when the drain begins");
-  if (stops) options.add("--notify-method METHOD", plan.notify_method, as_method, "The method of that request").default_is("POST");
-  if (stops) options.add("--notify-data TEXT", plan.notify_data, as_secret, "The body of that request");
-  if (stops) options.add("--notify-exec PROGRAM", plan.notify_exec, as_program, "Run this when the drain begins; no shell");
-  if (stops) options.add("--notify-signal SIGNAL", plan.notify_signal, as_signal, "Send this when the drain begins");
+  if (run) options.add("--ready-port [IP:]PORT", to.ready_port, as_endpoint, "Answer probes here; 503 once draining").common();
+  if (run || ready) options.add("--ready-url URL", to.ready_url, as_url, "The backend is ready when this answers 2xx").is_common = ready;
+  if (stops || ready) options.add("--mark-file FILE", to.mark_file, as_text, "The file that exists once a drain has begun").common();
+  if (stops || ready) options.add("--default-mark-file FILE", to.default_mark_file, as_text, "").hidden();
+  if (stops) options.add("--notify-url URL", to.notify_url, as_url, "Send a request here when the drain begins");
+  if (stops) options.add("--notify-method METHOD", to.notify_method, as_method, "The method of that request").default_is("POST");
+  if (stops) options.add("--notify-data TEXT", to.notify_data, as_secret, "The body of that request");
+  if (stops) options.add("--notify-exec PROGRAM", to.notify_exec, as_program, "Run this when the drain begins; no shell");
+  if (stops) options.add("--notify-signal SIGNAL", to.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Settle");
-  if (stops) options.add("--sleep TIME", timing.sleep, as_time, "The sleep that this replaces").default_is("pod 10s, else 0");
-  if (stops) options.add("--delay TIME", timing.delay, as_time, "Keep serving at least this long").default_is("the sleep");
-  if (stops) options.add("--settle TIME", timing.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
-  if (stops) options.add("--max-delay TIME", timing.max_delay, as_time, "Stop settling by then").default_is("halfway to the deadline");
+  if (stops) options.add("--delay TIME", to.times.delay, as_time, "Leave this early if traffic has ended").default_is("the sleep");
+  if (stops) options.add("--settle TIME", to.times.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
+  if (stops) options.add("--max-delay TIME", to.times.max_delay, as_time, "Stop settling").default_is("halfway to the deadline");
 
   options.group("Count");
-  if (stops) options.add("--deadline TIME", timing.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");
-  if (stops) options.add("--threshold N", plan.threshold, as_count, "The most connections that may be left");
-  if (counts) options.add("--wait-for WHAT", plan.wait_for, one_of<waits>(), "connections, requests, http-requests or nothing").default_is("");
-  if (counts) options.add("--port PORT", plan.kernel.ports, as_port, "Count here").default_is("wherever the backend listens");
-  if (counts) options.add("--ignore-port PORT", plan.kernel.ignore_ports, as_port, "Leave out this port");
-  if (counts) options.add("--ignore-peer CIDR", plan.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
-  if (counts) options.add("--ignore-idle TIME", plan.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
-  if (counts) options.add("--url URL", plan.url, as_url, "Ask this status page, not the kernel");
-  if (counts) options.add("--field PATH", plan.fields, as_field, "Sum these fields of the page").default_is("/connections");
-  if (counts) options.add("--metric SELECTOR", plan.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
-  if (counts) options.add("--format FORMAT", format_, one_of<formats>(), "The kind of page: json, prometheus, nginx or text");
-  if (counts) options.add("--count-exec PROGRAM", plan.count_exec, as_program, "Ask this program, which prints a number");
-  if (stops) options.add("--interval TIME", plan.interval, as_period, "The time between counts");
-  options.add("--probe-timeout TIME", plan.probe_timeout, as_period, "The limit for each request or program");
-  options.exclusive(plan.url, plan.count_exec);
-  options.exclusive(plan.fields, plan.metrics);
+  if (stops) options.add("--deadline TIME", to.times.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");
+  if (stops) options.add("--threshold N", to.threshold, as_count, "The most connections that may be left");
+  if (counts) options.add("--wait-for WHAT", to.wait_for, one_of<waits>(), "connections, requests, http-requests or nothing").default_is("");
+  if (counts) options.add("--port PORT", to.kernel.ports, as_port, "Count here").default_is("wherever the backend listens").common();
+  if (counts) options.add("--ignore-port PORT", to.kernel.ignore_ports, as_port, "Leave out this port");
+  if (counts) options.add("--ignore-peer CIDR", to.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
+  if (counts) options.add("--ignore-idle TIME", to.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
+  if (counts) options.add("--url URL", to.url, as_url, "Ask this status page, not the kernel").common();
+  if (counts) options.add("--field PATH", to.fields, as_field, "Sum these fields of the page").default_is("/connections").common();
+  if (counts) options.add("--metric SELECTOR", to.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
+  if (counts) options.add("--format FORMAT", to.format, one_of<formats>(), "The kind of page: json, prometheus, nginx or text");
+  if (counts) options.add("--count-exec PROGRAM", to.count_exec, as_program, "Ask this program, which prints a number");
+  if (stops) options.add("--interval TIME", to.interval, as_period, "The time between counts");
+  options.add("--probe-timeout TIME", to.probe_timeout, as_period, "The limit for each request or program");
+  options.exclusive(to.url, to.count_exec);
+  options.exclusive(to.fields, to.metrics);
 
   options.group("Signal");
-  if (stops) options.add("--signal SIGNAL", plan.signals.signal, as_signal, "The stop signal, sent once; or none");
-  if (stops) options.add("--order ORDER", plan.order, one_of<orders>(), "count-first or signal-first");
-  if (run) options.add("--map FROM:TO", plan.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it");
-  if (run) options.add("--stop-on SIGNAL", plan.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
-  if (run) options.add("--group", plan.group, as_flag, "Signal the child's whole process group");
-  if (drain) options.add("--resend", plan.resend, as_flag, "Signal even if another drain has");
+  if (stops) options.add("--signal SIGNAL", to.signals.signal, as_signal, "The stop signal, sent once; or none").common();
+  if (stops) options.add("--order ORDER", to.order, one_of<orders>(), "count-first or signal-first").default_is("count-first");
+  if (run) options.add("--map FROM:TO", to.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it").common();
+  if (run) options.add("--stop-on SIGNAL", to.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
+  if (run) options.add("--group", to.group, as_flag, "Signal the child's whole process group");
+  if (drain) options.add("--resend", to.resend, as_flag, "Signal even if another drain has");
 
   options.group("Exit");
-  if (stops) options.add("--exit-timeout TIME", timing.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
-  if (stops) options.add("--final-signal SIGNAL", plan.final_signal, as_signal, "Send this if the backend outlives that");
-  if (run) options.add("--success-exit CODE", plan.success_exits, as_status, "Report this status of the child as 0");
-  if (drain) options.add("--wait-exit", plan.wait_exit, as_flag, "Wait for the target to exit, even with no signal");
-  if (drain) options.add("--on-deadline WHAT", plan.succeed_on_deadline, one_of<deadline_results>(), "fail, or succeed to turn 3 and 4 into 0");
+  if (stops) options.add("--exit-timeout TIME", to.times.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
+  if (stops) options.add("--final-signal SIGNAL", to.final_signal, as_signal, "Send this if the backend outlives that");
+  if (run) options.add("--success-exit CODE", to.success_exits, as_status, "Report this status of the child as 0");
+  if (drain) options.add("--wait-exit", to.wait_exit, as_flag, "Wait for the target to exit, even with no signal");
+  if (drain) options.add("--on-deadline WHAT", to.succeed_on_deadline, one_of<deadline_results>(), "fail, or succeed to turn 3 and 4 into 0");
 
   options.group("HTTP");
-  options.add("--cacert FILE", plan.http.cacert.path, as_text, "Trust these authorities, not the system's");
-  options.add("--cert FILE", plan.http.cert.path, as_text, "The client certificate, in PEM");
-  options.add("--key FILE", plan.http.key.path, as_text, "Its key, if that is not in the same file");
-  options.add("--insecure", plan.http.insecure, as_flag, "Do not check the server's certificate");
-  options.add("--resolve HOST:PORT:IP", plan.http.resolve, as_resolve, "Use this address for that name and port");
-  options.add("--unix-socket FILE", plan.http.unix_socket, as_text, "Connect through this socket");
-  options.add("--header HEADER", plan.http.headers, as_header, "Send this header: 'Name: value'");
-  options.add("--token-file FILE", plan.http.token_file, as_text, "Send the bearer token in this file");
+  options.add("--cacert FILE", to.http.cacert.path, as_text, "Trust these authorities, not the system's");
+  options.add("--cert FILE", to.http.cert.path, as_text, "The client certificate, in PEM");
+  options.add("--key FILE", to.http.key.path, as_text, "Its key, if that is not in the same file");
+  options.add("--insecure", to.http.insecure, as_flag, "Do not check the server's certificate");
+  options.add("--resolve HOST:PORT:IP", to.http.resolve, as_resolve, "Use this address for that name and port");
+  options.add("--unix-socket FILE", to.http.unix_socket, as_text, "Connect through this socket");
+  options.add("--header HEADER", to.http.headers, as_header, "Send this header: 'Name: value'");
+  options.add("--token-file FILE", to.http.token_file, as_text, "Send the bearer token in this file");
 
-  count_ = options.all().size() - first_;
+  end_ = options.all().size();
 }
 // clang-format on
+
+Settings PlanOptions::settings() const {
+  Settings settings = fields_;
+  for (const auto& option : options_.all()) {
+    if (option.origin == Origin::unset) continue;
+    settings.given.push_back({option.name, option.origin, option.quote(option.texts.back())});
+  }
+  return settings;
+}
+
+std::pair<Settings, Plan> PlanOptions::make_plan(bool in_kubernetes, report::Log& log) const {
+  Settings given = settings();
+  for (const auto& warning : apply_facts(given)) log.warn("fact", warning);
+  auto plan = or_fatal(resolve(given, platform_for(given.command, in_kubernetes)), ExitCode::usage);
+  return {std::move(given), std::move(plan)};
+}
+
+Words PlanOptions::as_words() const {
+  Words words;
+  for (auto index = begin_; index < end_; ++index) {
+    const Option& option = options_.all()[index];
+    if (option.origin != Origin::flag) continue;
+    for (const auto& text : option.texts) words.push_back(fmt::format("{}={}", option.name, text));
+  }
+  return words;
+}
+
+Words describe_preset(const Preset& preset) {
+  Words values{"order=" + one_of<orders>().show(preset.order)};
+  if (preset.signal != no_signal) values.push_back("signal=" + signal_name(preset.signal));
+  if (preset.wait_for) values.push_back("wait-for=" + one_of<waits>().show(*preset.wait_for));
+  if (!preset.notify_url.empty()) values.push_back(fmt::format("notify-url={}", preset.notify_url));
+  if (!preset.url.empty()) values.push_back(fmt::format("url={}", preset.url));
+  if (preset.port != 0) values.push_back(fmt::format("port={}", preset.port));
+  if (preset.ignore_port != 0) values.push_back(fmt::format("ignore-port={}", preset.ignore_port));
+  return values;
+}
 
 }  // namespace ebbtide::cli

@@ -49,7 +49,8 @@ class RehearseCommand final : public Command {
  public:
   explicit RehearseCommand(Options& options) : plan_options_(declare(options), PlanFor::run) {
     options.group("Output");
-    options.add("--json", rehearsal_.json, as_flag, "Print the result as JSON on standard output");
+    options.add("--json", rehearsal_.json, as_flag, "Print the result as JSON on standard output")
+        .common();
   }
 
   int execute(const Operands& operands, report::Log& log) override {
@@ -61,7 +62,7 @@ class RehearseCommand final : public Command {
     }
     rehearsal_.command = operands.command;
     rehearsal_.run_options = plan_options_.as_words();
-    rehearsal_.plan = plan_options_.make_plan(/*in_kubernetes=*/true);
+    rehearsal_.plan = plan_options_.make_plan(/*in_kubernetes=*/true, log).second;
     rehearsal_.sleep = rehearsal_.plan.timing.sleep;
     rehearsal_.grace_period = rehearsal_.plan.grace_period.value_or(rehearsal_.grace_period);
     if (rehearsal_.grace_period > rehearse::longest_time) {
@@ -78,10 +79,10 @@ class RehearseCommand final : public Command {
   Options& declare(Options& options) {
     // clang-format off
     options.group("Rehearsal");
-    options.add("--load URL", rehearsal_.urls, as_load, "Ask for this URL of the server, on this machine");
-    options.add("--clients KIND", rehearsal_.clients, one_of<client_kinds>(), "The kinds of client");
+    options.add("--load URL", rehearsal_.urls, as_load, "Ask for this URL of the server, on this machine").common();
+    options.add("--clients KIND", rehearsal_.clients, one_of<client_kinds>(), "The kinds of client").common();
     options.add("--rate N", rehearsal_.rate, as_rate, "Requests a second, from all clients");
-    options.add("--lag TIME", rehearsal_.lag, as_bounded_time, "The balancer lets go this late");
+    options.add("--lag TIME", rehearsal_.lag, as_bounded_time, "The balancer lets go this late").common();
     options.add("--stop-signal SIGNAL", rehearsal_.stop_signal, as_stop_signal, "The image's STOPSIGNAL");
     options.add("--start-timeout TIME", rehearsal_.start_timeout, as_bounded_time, "Wait this long for the URLs to answer");
     options.add("--no-compare", no_compare_, as_flag, "Skip the bare run and the sleep run");

@@ -19,21 +19,13 @@ bool is_service_link(std::string_view name, std::string_view value) {
                                      contains(name, "_UDP") || contains(name, "_SCTP"));
 }
 
-std::vector<Option*> options_with_variables(const Invocation& call) {
-  std::vector<Option*> options;
-  if (!call.info.reads_variables) return options;
-  for (const auto& option : call.options.all()) {
-    if (option->field() != &call.wants_help) options.push_back(option.get());
-  }
-  return options;
-}
-
 Words variables_of_all_commands() {
   Words names;
   for (const auto* const command : all_commands()) {
+    if (!command->reads_variables) continue;
     const Invocation call{*command};
-    for (const auto* const option : options_with_variables(call)) {
-      names.push_back(option->variable());
+    for (const auto& option : call.options.all()) {
+      if (option.has_variable) names.push_back(option.variable());
     }
   }
   return names;
@@ -49,10 +41,12 @@ Words read_variables(Invocation& call, const char* const* environment) {
     if (!name.starts_with("EBBTIDE_") || trim(value).empty() || is_service_link(name, value)) {
       continue;
     }
-    const auto options = options_with_variables(call);
+    auto& options = call.options.all();
     if (const auto own = std::ranges::find(options, name, &Option::variable);
-        own != options.end()) {
-      (*own)->give(Origin::variable, std::string{trim(value)});
+        own != options.end() && own->has_variable) {
+      if (own->origin == Origin::flag) continue;
+      own->origin = Origin::variable;
+      own->texts.emplace_back(trim(value));
     } else if (const auto known = variables_of_all_commands();
                std::ranges::count(known, name) == 0) {
       warnings.push_back(
@@ -63,7 +57,8 @@ Words read_variables(Invocation& call, const char* const* environment) {
 }
 
 bool in_kubernetes() {
-  return !sys::variable("KUBERNETES_SERVICE_HOST").empty() || sys::is_rehearsal();
+  if (sys::is_rehearsal()) return sys::variable(sys::rehearsal_variable) != "other";
+  return !sys::variable("KUBERNETES_SERVICE_HOST").empty();
 }
 
 }  // namespace ebbtide::cli

@@ -5,16 +5,17 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/drain/target.hpp"
 
 namespace ebbtide::commands {
 
 using recognition::Sender;
 
-std::optional<Plan> plan_for(const recognition::Choice& choice, const Plan& given,
-                             report::Log& log) {
+std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
+                             const Plan& given, report::Log& log) {
   const auto name = choice.preset.name;
-  auto plan = given.with_preset(choice.preset);
+  auto plan = resolve(settings, choice.preset, platform_for(settings.command, given.in_kubernetes));
   if (!plan) {
     log.warn("preset", fmt::format("{}, but that preset does not fit the given options: {}",
                                    choice.reason, plan.error()));
@@ -23,11 +24,10 @@ std::optional<Plan> plan_for(const recognition::Choice& choice, const Plan& give
   const auto conclusion = choice.preset.recognises ? "waiting for requests before any signal"
                                                    : fmt::format("using the preset {}", name);
   log.info("preset", fmt::format("{}: {}", conclusion, choice.reason), {{"preset", name}});
-  plan->json = given.json;
   return std::move(*plan);
 }
 
-Subject find_subject(const Plan& given, report::Log& log) {
+Subject find_subject(const Settings& settings, const Plan& given, report::Log& log) {
   Subject subject{given};
   if (!given.target.empty()) subject.target = drain::find_target(given.target);
   if (!given.recognises) return subject;
@@ -47,7 +47,7 @@ Subject find_subject(const Plan& given, report::Log& log) {
     choice = recognition::choose_preset(programs, Sender::platform, SIGTERM);
     choice.preset.signal = given.wait_exit ? no_signal : SIGTERM;
   }
-  if (auto plan = plan_for(choice, given, log)) {
+  if (auto plan = plan_for(choice, settings, given, log)) {
     subject.plan = std::move(*plan);
     if (server) subject.target = std::move(server);
   }

@@ -31,8 +31,8 @@ void log_doubts(const drain::Snapshot& seen, const Plan& plan, report::Log& log)
 
 }  // namespace
 
-int count(const Plan& given, report::Log& log) {
-  const auto subject = find_subject(given, log);
+int count(const Settings& settings, const Plan& given, report::Log& log) {
+  const auto subject = find_subject(settings, given, log);
   const Plan& plan = subject.plan;
   drain::Context context{plan, log};
   const auto& target = subject.target;

@@ -45,8 +45,8 @@ sys::SignalSet interrupts() {
 
 }  // namespace
 
-int drain(const Plan& given, report::Log& log) {
-  auto subject = find_subject(given, log);
+int drain(const Settings& settings, const Plan& given, report::Log& log) {
+  auto subject = find_subject(settings, given, log);
   const Plan& plan = subject.plan;
   drain::Context context{plan, log};
   std::optional<drain::Target> target;
@@ -74,7 +74,13 @@ int drain(const Plan& given, report::Log& log) {
   context.loop.run_until([&] { return session->finished(); });
 
   const auto summary = session->summary();
-  if (plan.json) report::print_result(report::Json::object(report::to_fields(summary)).text());
+  try {
+    if (plan.json) report::print_result(report::Json::object(report::to_fields(summary)).text());
+  } catch (const Fatal& error) {
+    // If this were thrown on, a hook would take it for a failure to start, and drain again.
+    log.error("error", error.what());
+    return static_cast<int>(error.code());
+  }
   if (summary.outcome == Outcome::interrupted) return status_for_signal(interrupt);
   return static_cast<int>(drain::exit_code(plan, summary.outcome));
 }

@@ -5,7 +5,7 @@
 
 namespace ebbtide::commands {
 
-int ready(const Plan& plan, report::Log& /*log*/) {
+int ready(const Settings& /*settings*/, const Plan& plan, report::Log& /*log*/) {
   const auto mark = ready::look_for_mark(plan.mark_file);
   // The server may test for the file too, and would take it for a drain.
   if (mark == ready::Mark::stale) (void)ready::remove_mark(plan.mark_file);

@@ -6,6 +6,7 @@
 
 #include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/drain/session.hpp"
 #include "ebbtide/init/supervisor.hpp"
 #include "ebbtide/ready/mark_file.hpp"
@@ -30,8 +31,10 @@ init::Options shield_from_resizes(init::Options options, const Plan& plan) {
 /// Connects the child's supervisor to the ready port, and to the drain that a stop request begins.
 class Wrapper final : public drain::Backend {
  public:
-  Wrapper(const init::Options& options, const Plan& plan, report::Log& log, sys::Fd ready_listener)
+  Wrapper(const init::Options& options, const Settings& settings, const Plan& plan,
+          report::Log& log, sys::Fd ready_listener)
       : options_(shield_from_resizes(options, plan)),
+        settings_(settings),
         given_(plan),
         plan_(plan),
         context_{plan_, log},
@@ -106,7 +109,8 @@ class Wrapper final : public drain::Backend {
     }
     const auto presets = recognition::presets_in_use(supervisor_.snapshot());
     return std::ranges::any_of(presets, [&](const Preset* preset) {
-      const auto plan = given_.with_preset(*preset);
+      const auto plan =
+          resolve(settings_, *preset, platform_for(PlanFor::run, given_.in_kubernetes));
       return plan && plan->signals.requests_stop(signal);
     });
   }
@@ -129,7 +133,7 @@ class Wrapper final : public drain::Backend {
     const auto programs = supervisor_.snapshot();
     const auto choice =
         recognition::choose_preset(programs, recognition::Sender::ebbtide, method.signal);
-    auto plan = plan_for(choice, given_, context_.log);
+    auto plan = plan_for(choice, settings_, given_, context_.log);
     if (!plan) return;
     plan_ = std::move(*plan);
     if (is_given || choice.server == nullptr) return;
@@ -179,6 +183,7 @@ class Wrapper final : public drain::Backend {
   }
 
   const init::Options options_;
+  const Settings& settings_;
   const Plan& given_;
   /// The same as `given_`, until `--preset auto` has chosen at the stop request.
   Plan plan_;
@@ -196,14 +201,15 @@ class Wrapper final : public drain::Backend {
 
 }  // namespace
 
-int run(const init::Options& options, const Plan& plan, report::Log& log) {
+int run(const init::Options& options, const Settings& settings, const Plan& plan,
+        report::Log& log) {
   auto ready_listener = plan.ready_port ? ready::open_ready_port(*plan.ready_port) : sys::Fd{};
   if (!plan.mark_file.empty()) {
     if (const auto removed = ready::remove_mark(plan.mark_file); !removed) {
       throw Fatal(ExitCode::failed, "--mark-file: " + removed.error() + "; give a writable path");
     }
   }
-  return Wrapper{options, plan, log, std::move(ready_listener)}.run();
+  return Wrapper{options, settings, plan, log, std::move(ready_listener)}.run();
 }
 
 }  // namespace ebbtide::commands

@@ -131,7 +131,7 @@ def test_dry_run_shows_the_timeline_each_origin_and_the_grace_period(call, folde
     assert [row[3] for row in rows if row[1:2] == ["to"]] == ["settle", "signal", "count", "exit"]
     assert ["--delay", "5s", "flag"] in rows
     assert ["--exit-timeout", "2.5s", "variable"] in rows
-    assert ["--signal", "QUIT", "preset"] in rows
+    assert ["--order", "signal-first", "preset"] in rows
     assert ["--deadline", "22s", "default"] in rows
     assert "least grace period that fits is 26s" in process.stdout
     assert [path.name for path in folder.iterdir()] == ["mark"]

@@ -2,9 +2,13 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+
+VERSION: str = re.findall(r"^  VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text(), re.M)[0]
+"""The project's version, from its one source."""
 
 ARCH = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 """This machine's architecture, as Debian and the folders of dist/ name it."""

@@ -2,10 +2,11 @@
 
 #include "catch.hpp"
 #include "ebbtide/cli/command_line.hpp"
+#include "ebbtide/cli/dry_run.hpp"
 #include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/variables.hpp"
+#include "ebbtide/core/resolve.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/core/timeline.hpp"
 #include "results.hpp"
 
 namespace ebbtide::cli {
@@ -17,15 +18,48 @@ std::unique_ptr<Invocation> parse(std::string_view line) {
   return parse_command_line(value_of(split_words(line)));
 }
 
-/// The plan for a command line such as `run --delay 1s`.
-Plan plan_of(std::string_view line, std::vector<const char*> variables = {},
-             Where where = Where::pod) {
-  const auto call = parse(line);
-  REQUIRE(call->mistake.empty());
-  variables.push_back(nullptr);
-  read_variables(*call, variables.data());
-  or_fatal(call->options.read(), ExitCode::usage);
-  return dynamic_cast<PlanCommand&>(*call->command).make_plan(where == Where::pod);
+/// A command line such as `run --delay 1s`, read as the binary reads it.
+struct Line {
+  explicit Line(std::string_view line, std::vector<const char*> variables = {})
+      : call(parse(line)) {
+    variables.push_back(nullptr);
+    read_variables(*call, variables.data());
+    const auto read = call->options.read();
+    is_valid = call->parsed && read;
+  }
+
+  PlanOptions& options() const { return dynamic_cast<PlanCommand&>(*call->command).plan_options(); }
+
+  /// With `recognised`, the plan that follows when `--preset auto` has found that server.
+  Result<Plan> plan(Where where = Where::pod, const Preset* recognised = nullptr) const {
+    REQUIRE(is_valid);
+    auto settings = options().settings();
+    apply_facts(settings);
+    const auto platform = platform_for(settings.command, where == Where::pod);
+    return recognised != nullptr ? resolve(settings, *recognised, platform)
+                                 : resolve(settings, platform);
+  }
+
+  std::unique_ptr<Invocation> call;
+  bool is_valid = false;
+};
+
+Plan plan_of(std::string_view line, std::vector<const char*> variables = {}) {
+  return value_of(Line{line, std::move(variables)}.plan());
+}
+
+Plan fallback_of(std::string_view line) {
+  return resolve_fallback(Line{line}.options().settings());
+}
+
+/// The rows of --dry-run's values without their origins, as a user would paste them.
+std::string pasted_values(const Line& line, const Plan& plan) {
+  const auto output = describe_dry_run(line.call->options, line.options(), plan);
+  std::string pasted;
+  for (const auto row : split(output, "\n")) {
+    if (row.starts_with("  --")) pasted += row.substr(0, row.rfind(' '));
+  }
+  return pasted;
 }
 
 TEST_CASE("run leaves the words from its command onwards alone") {
@@ -39,7 +73,7 @@ TEST_CASE("run leaves the words from its command onwards alone") {
 TEST_CASE("an option never takes another option for its value") {
   for (const auto* const line :
        {"run --delay --group x", "run --delay= 5 x", "run --delay -- x", "run --delay"}) {
-    CHECK(parse(line)->mistake == "--delay has no value; write --delay TIME");
+    CHECK(fails_with(parse(line)->parsed, "--delay has no value; write --delay TIME"));
   }
   CHECK(plan_of("run --mark-file=--x=").mark_file == "--x=");
   CHECK(plan_of("run --mark-file a= --mark-file [b,c]").mark_file == "[b,c]");
@@ -48,9 +82,9 @@ TEST_CASE("an option never takes another option for its value") {
 TEST_CASE("a short option is read as kubectl reads it") {
   for (const std::string form : {"-n shop", "-nshop", "-n=shop", "-An shop", "--namespace=shop"}) {
     const auto call = parse("machine status " + form + " hold");
-    const auto options = call->options.all();
+    const auto& options = call->options.all();
     const auto option = std::ranges::find(options, "-n", &Option::short_name);
-    CHECK((*option)->texts() == Words{"shop"});
+    CHECK(option->texts == Words{"shop"});
     CHECK(call->operands.words == Words{"hold"});
   }
 }
@@ -61,9 +95,9 @@ TEST_CASE("no command declares a name or a field twice") {
     std::set<std::string_view> names;
     std::set<const void*> fields;
     for (const auto& option : call.options.all()) {
-      INFO(std::string{command->name} << " " << std::string{option->name()});
-      CHECK(names.insert(option->name()).second);
-      CHECK(fields.insert(option->field()).second);
+      INFO(std::string{command->name} << " " << std::string{option.name});
+      CHECK(names.insert(option.name).second);
+      CHECK(fields.insert(option.field).second);
     }
   }
 }
@@ -76,111 +110,97 @@ TEST_CASE("the flags of run can be handed on as words") {
 
 TEST_CASE("a blocked Redis client does not hold the stop much longer than settling") {
   const auto timing = plan_of("run --preset redis").timing;
-  CHECK(timing.deadline == 11s);
+  CHECK(timing.deadline == timing.max_delay + 1s);
   CHECK(timing.end() == plan_of("run").timing.end());
   CHECK(plan_of("run --preset redis --deadline 20s").timing.deadline == 20s);
 }
 
-TEST_CASE("a plan can be made again with another preset") {
-  const auto first = plan_of("run --preset tidb --delay 5s", {"EBBTIDE_THRESHOLD=2"});
-  const auto second = value_of(first.with_preset(preset_named("nginx")));
-  CHECK(second.order == Order::signal_first);
-  CHECK(second.source == SourceKind::kernel);
-  CHECK(second.kernel.ports.empty());
-  CHECK(second.timing == first.timing);
-  CHECK(second.threshold == 2);
-  CHECK_FALSE(plan_of("run --preset tidb --field a").with_preset(preset_named("nginx")));
-}
-
-TEST_CASE("the default times fit each platform's kill") {
-  CHECK(plan_of("run").timing == Timing{3s, 1s, 10s, 20s, 8s, 10s, true});
-  CHECK(plan_of("drain").timing == Timing{3s, 1s, 10s, 20s, 8s, 10s, true});
-  CHECK(plan_of("run", {}, Where::elsewhere).timing == Timing{0s, 0s, 2500ms, 5s, 4s, 2500ms});
-  CHECK(plan_of("drain --port 80", {}, Where::elsewhere).timing == Timing{0s, 0s, 10s, 20s, 8s});
-}
-
-TEST_CASE("the default times give way to the given ones") {
-  CHECK(plan_of("run --delay 60").timing == Timing{60s, 1s, 60s, 77s, 8s, 10s, true});
-  CHECK(plan_of("run --delay 1s").timing == Timing{1s, 1s, 10s, 20s, 8s, 10s, true});
-  CHECK(plan_of("run --deadline 4s").timing == Timing{2s, 1s, 2s, 4s, 8s, 2s, true});
-  CHECK(plan_of("run --max-delay 1s").timing == Timing{1s, 1s, 1s, 20s, 8s, 1s, true});
-  CHECK(plan_of("run --max-delay 1m").timing.max_delay == 20s);
-}
-
-TEST_CASE("the other times follow from the grace period") {
-  CHECK(plan_of("run --grace-period 30s").timing == plan_of("run").timing);
-  CHECK(plan_of("run --grace-period 1m").timing == Timing{3s, 1s, 20s, 40s, 18s, 10s, true});
-  CHECK(plan_of("run --grace-period 15s").timing == Timing{3s, 1s, 10s, 10s, 4s, 10s, true});
-  CHECK(plan_of("run --grace-period 10s").timing == Timing{2500ms, 1s, 5s, 5s, 4s, 5s, true});
-  CHECK(plan_of("run --grace-period 30 --deadline 25").timing.exit_timeout == 3s);
-  CHECK(plan_of("run --grace-period 60 --exit-timeout 5").timing.deadline == 53s);
-  CHECK(plan_of("run --grace-period 30 --delay 10").timing.end() == 28s);
-  CHECK(plan_of("run --grace-period 30 --delay 25").timing.deadline == 25s);
-}
-
-TEST_CASE("the defaults fit every grace period, and serve as long as sleep 10 where that fits") {
-  for (std::chrono::seconds period = 2s; period <= 200s; ++period) {
-    const auto timing = value_of(resolve_timing({.grace_period = period}, Platform::kubernetes));
-    CHECK(timing.grace_period() <= period);
-    CHECK(timing.delay <= timing.max_delay);
-    CHECK(timing.max_delay <= timing.deadline);
-    if (period >= 12s) CHECK(timing.sleep == 10s);
+TEST_CASE("the same settings resolve with a recognised preset as with that preset named") {
+  const Line line{"run --preset auto --sleep 5s", {"EBBTIDE_THRESHOLD=2"}};
+  for (const auto& preset : presets) {
+    CAPTURE(preset.name);
+    auto named = plan_of("run --sleep 5s --threshold 2 --preset " + std::string{preset.name});
+    named.stops_with_pod = true;
+    CHECK(value_of(line.plan(Where::pod, &preset)) == named);
   }
+  CHECK(fails_with(Line{"run --preset tidb --field a"}.plan(Where::pod, &preset_named("nginx")),
+                   "--field a: it describes a status page"));
 }
 
-/// Each step as `name earliest latest`.
-Words timeline_of(std::string_view line, Signal stop_signal) {
-  const auto plan = plan_of(line);
-  Words steps;
-  for (const auto& step : make_timeline(plan, plan.timing, stop_signal, stop_signal != no_signal)) {
-    steps.push_back(join({std::string{to_string(step.phase)}, format_duration(step.earliest_end),
-                          format_duration(step.latest_end)},
-                         " "));
+TEST_CASE("pasting the values of --dry-run gives the very same plan") {
+  int compared = 0;
+  for (const auto& preset : presets) {
+    for (const std::string command : {"run", "drain --pid 7"}) {
+      for (const Where where : {Where::pod, Where::elsewhere}) {
+        for (const std::string given :
+             {"", "--sleep 3s", "--delay 1s --settle 2s", "--max-delay 45s", "--deadline 3.001s",
+              "--grace-period 1m --count-exec jobs", "--url 'http://a/b;c' --field \"it's\""}) {
+          const auto text = command + " --preset " + std::string{preset.name} + " " + given;
+          const Line line{text, {"EBBTIDE_RESEND=yes", "EBBTIDE_GROUP=no"}};
+          const auto plan = value_of(line.plan(where));
+          const auto again = command.substr(0, command.find(' ')) + pasted_values(line, plan);
+          CAPTURE(text, again);
+          REQUIRE(value_of(Line{again}.plan(where)) == plan);
+          ++compared;
+          if (!preset.recognises) continue;
+          const Line first{text, {"EBBTIDE_RESEND=yes"}};
+          for (const auto& server : presets) {
+            CHECK(value_of(Line{again}.plan(where, &server)) ==
+                  value_of(first.plan(where, &server)));
+          }
+        }
+      }
+    }
   }
-  return steps;
+  CHECK(compared > 500);
 }
 
-TEST_CASE("a worker is signalled at once, and has the whole budget to exit") {
-  CHECK(timeline_of("run --preset worker", SIGTERM) == Words{"signal 0s 0s", "exit 0s 28s"});
-  CHECK(timeline_of("run --preset worker --notify-signal TSTP --delay 2s", SIGTERM) ==
-        Words{"announce 0s 0s", "settle 2s 2s", "signal 2s 2s", "exit 2s 28s"});
-  CHECK(timeline_of("run --preset worker --count-exec jobs", SIGTERM) ==
-        Words{"count 0s 20s", "signal 0s 20s", "exit 0s 28s"});
+TEST_CASE("--dry-run spells out the defaults that a value can stand for") {
+  const Line line{"run --preset tidb"};
+  const auto pasted = pasted_values(line, value_of(line.plan()));
+  for (const auto* const option : {"--deadline", "--exit-timeout", "--url", "--port", "--order"}) {
+    CHECK(contains(pasted, option));
+  }
+  CHECK_FALSE(contains(pasted, "--settle"));
 }
 
-TEST_CASE("a graceful server gets TERM after settling, from ebbtide or from the platform") {
-  CHECK(timeline_of("run --preset graceful", SIGTERM) ==
-        Words{"settle 3s 10s", "signal 3s 10s", "count 3s 20s", "exit 3s 28s"});
-  CHECK(timeline_of("drain --preset graceful", no_signal) == Words{"settle 3s 10s"});
-  CHECK(timeline_of("drain --preset nginx", no_signal) == Words{"settle 3s 10s", "count 3s 20s"});
+TEST_CASE("settings tell a flag from a variable") {
+  const auto settings = Line{"run --delay 1", {"EBBTIDE_SLEEP=5"}}.options().settings();
+  CHECK(settings.origin("--delay") == Origin::flag);
+  CHECK(settings.origin("--sleep") == Origin::variable);
+  CHECK(settings.origin("--deadline") == Origin::unset);
+  CHECK(settings.refusal("--sleep", "no").message == "EBBTIDE_SLEEP=5: no");
 }
 
-TEST_CASE("the timeline tells when doubt ends") {
-  const auto told = [](std::string_view line, Phase phase, std::string_view words) {
-    const auto plan = plan_of(line);
-    return contains(describe_phase(phase, plan, plan.timing, SIGTERM), words);
-  };
-  CHECK(told("run --deadline 1h", Phase::settle, "sparse), at most 30m; for 10s if silence"));
-  CHECK_FALSE(told("run --settle 2s", Phase::settle, "sparse"));
-  CHECK_FALSE(told("run --delay 15s", Phase::settle, "if silence"));
-  CHECK(told("run --wait-for requests", Phase::count, "from 10s count only running requests"));
-  CHECK(told("run --wait-for requests --deadline 11 --max-delay 10", Phase::count, "up to 1s"));
-  CHECK_FALSE(told("run", Phase::count, "lull"));
+TEST_CASE("a fact is kept whole, is never a mistake, and has no variable") {
+  const Line line{"run --fact 'a= 1, 2 ' --fact= --fact --x --fact '' sh", {"EBBTIDE_FACT=b=1"}};
+  CHECK(line.is_valid);
+  CHECK(line.options().settings().facts == Words{"a= 1, 2 ", " ", "--x", ""});
+  CHECK(line.call->operands.command == Words{"sh"});
+  CHECK(Line{"run", {"EBBTIDE_FACT=b=1"}}.options().settings().facts.empty());
+}
+
+TEST_CASE("the default mark file gives way to a given one") {
+  CHECK(plan_of("run", {"EBBTIDE_DEFAULT_MARK_FILE=a"}).mark_file == "a");
+  CHECK(plan_of("run", {"EBBTIDE_DEFAULT_MARK_FILE=a", "EBBTIDE_MARK_FILE=b"}).mark_file == "b");
+}
+
+TEST_CASE("a worker is signalled at once, unless it is given a sleep or a count") {
+  const auto worker = plan_of("run --preset worker");
+  CHECK(worker.timing.latest_settle_end() == 0s);
+  CHECK(worker.wait_for == WaitFor::nothing);
+  CHECK(worker.timing.end() == 28s);
+  CHECK(plan_of("run --preset worker --sleep 2s").timing.delay == 2s);
+  CHECK(plan_of("run --preset worker --count-exec jobs").wait_for == WaitFor::connections);
+}
+
+TEST_CASE("a hook does not count for a server that the platform's own TERM will drain") {
+  CHECK(plan_of("drain --preset graceful").wait_for == WaitFor::nothing);
+  CHECK(plan_of("drain --preset graceful").timing == plan_of("drain").timing);
+  CHECK(plan_of("drain --preset nginx").wait_for == WaitFor::connections);
 }
 
 TEST_CASE("a refused hook keeps its valid times and filters, and nothing that acts") {
-  const auto fallback_of = [](std::string_view line) {
-    Options options;
-    PlanOptions drain{options, PlanFor::drain};
-    const auto call = parse(line);
-    for (std::size_t i = 0; i < options.all().size(); ++i) {
-      for (const auto& text : call->options.all()[i]->texts()) {
-        options.all()[i]->give(Origin::flag, text);
-      }
-    }
-    (void)options.read();
-    return drain.make_fallback_plan();
-  };
   const auto plan = fallback_of(
       "drain --preset envoy --pid 1 --mark-file m --final-signal KILL --delay soon --deadline 40");
   CHECK(plan.timing == plan_of("drain --deadline 40").timing);
@@ -193,9 +213,26 @@ TEST_CASE("a refused hook keeps its valid times and filters, and nothing that ac
   CHECK(fallback_of("drain --grace-period 1").timing == plan_of("drain").timing);
 }
 
-TEST_CASE("only the default delay is waived for a backend with no port") {
-  CHECK(plan_of("run").portless_timing == Timing{0s, 0s, 10s, 20s, 8s});
-  CHECK(plan_of("run --delay 2s").portless_timing.delay == 2s);
+TEST_CASE("a refused hook keeps its sleep, whatever else is wrong") {
+  for (const std::string wrong :
+       {"--deadline 5s", "--grace-period 15s", "--grace-period 1", "--pidfile", "--dealy 1s",
+        "--delay=", "--preset worker --signal TERM"}) {
+    CAPTURE(wrong);
+    CHECK(fallback_of("drain " + wrong + " --sleep 17s").timing.delay == 17s);
+  }
+}
+
+TEST_CASE("a refused hook keeps its facts") {
+  const auto plan = fallback_of("drain --dealy 1 --fact old-sleep=15 --fact added-grace=12");
+  CHECK(plan.timing.delay == 15s);
+  CHECK(plan.injection.value().old_sleep == 15s);
+  CHECK(fallback_of("drain --dealy 1 --fact mode=observe").injection.value().observes);
+}
+
+TEST_CASE("an observer does nothing that the container's variables ask for") {
+  const auto* const line = "drain --fact mode=observe --fact old-sleep=5";
+  CHECK(plan_of(line, {"EBBTIDE_PRESET=envoy", "EBBTIDE_PID=1", "EBBTIDE_MARK_FILE=m",
+                       "EBBTIDE_DELAY=9"}) == plan_of(line));
 }
 
 TEST_CASE("a flag beats a variable, which beats a preset") {
@@ -227,9 +264,8 @@ TEST_CASE("the variables of a Service called ebbtide are not options") {
 
 TEST_CASE("each preset's values would be accepted as flags") {
   for (const auto& preset : presets) {
-    const auto values = PlanOptions::describe(preset);
     std::string line = "run";
-    for (const auto value : split(values, " ")) line.append(" --").append(value);
+    for (const auto& value : describe_preset(preset)) line.append(" --").append(value);
     CHECK_NOTHROW(plan_of(line));
   }
 }

@@ -30,19 +30,20 @@ class Command {
   virtual void begin(report::Log& /*log*/) {}
   /// Called once the fields are filled in. Returns the exit status, or throws Fatal.
   virtual int execute(const Operands& operands, report::Log& log) = 0;
-  /// Called after a usage error or a Fatal has been logged, before ebbtide exits with its code.
+  /// Called after any error has been logged, before ebbtide exits with its code.
   virtual void after_error(report::Log& /*log*/) {}
 };
 
 /// What the parser and the help know about a subcommand.
 struct CommandInfo {
   std::string_view name;  ///< One word, or two as in `rollout wait`.
-  /// As in the usage line, from which their number is checked: nothing, `NAME` or `[NAME]`, and
-  /// then perhaps `-- COMMAND...`. With `[--] COMMAND...` the first operand ends the options.
+  /// As in the usage line, from which their number is checked: nothing, `NAME`, `[NAME]` or
+  /// `[NAME...]`, and then perhaps `-- COMMAND...`. With `[--] COMMAND...` the first operand ends
+  /// the options.
   std::string_view operands;
   std::string_view summary;
   std::string_view description;
-  std::string_view example;
+  std::string_view example;  ///< It may have several lines.
   std::unique_ptr<Command> (*create)(Options&) = nullptr;
   bool reads_variables = false;  ///< Whether EBBTIDE_ variables set its options.
   bool logs = true;              ///< Whether it has --log-format and --log-level.
@@ -75,9 +76,10 @@ struct Invocation {
   std::unique_ptr<Command> command;
   LogOptions log_options;
   bool wants_help = false;
+  bool wants_all_help = false;
   Operands operands;
-  /// The first unknown option or missing value on the command line; empty if there is none.
-  std::string mistake;
+  /// The first unknown option or missing value on the command line.
+  Status parsed = Done{};
 };
 
 /// Throws a usage error that says how to write the command: `COMMAND is missing; write ...`.

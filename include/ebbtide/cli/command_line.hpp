@@ -8,7 +8,7 @@ namespace ebbtide::cli {
 
 /// Parses the words after `ebbtide`, and records each flag's value with its option. Returns null
 /// for a request such as `machine --help`, which names only a family of commands. Throws a usage
-/// error if the words name no command; any later error is left in Invocation::mistake.
-std::unique_ptr<Invocation> parse_command_line(const Words& words);
+/// error if the words name no command; any later error is left in Invocation::parsed.
+std::unique_ptr<Invocation> parse_command_line(Words words);
 
 }  // namespace ebbtide::cli

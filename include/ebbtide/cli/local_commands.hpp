@@ -10,24 +10,14 @@ namespace ebbtide::cli {
 class PlanCommand : public Command {
  public:
   PlanCommand(Options& options, PlanFor command);
-
-  /// Call it once, after Options::read. Throws a usage error.
-  Plan make_plan(bool in_kubernetes);
-  const PlanOptions& plan_options() const { return plan_options_; }
+  PlanOptions& plan_options() { return plan_options_; }
 
  protected:
-  Plan make_fallback_plan() { return plan_options_.make_fallback_plan(); }
-  bool is_dry_run() const { return dry_run_; }
-  int print_dry_run(const Plan& plan) const;
-  /// Frees the declarations, which a command that stays for months has no more use for.
-  void release_options() { options_ = Options{}; }
+  int print_dry_run(const Plan& plan);
 
- private:
   Options& options_;
-  PlanFor command_;
   PlanOptions plan_options_;
   bool dry_run_ = false;
-  bool json_ = false;
 };
 
 class RunCommand final : public PlanCommand {
@@ -41,7 +31,7 @@ class RunCommand final : public PlanCommand {
   int execute_as(init::Options init, report::Log& log);
 
  private:
-  int supervise(const init::Options& init, const Plan& plan, report::Log& log);
+  int supervise(init::Options init, report::Log& log);
 };
 
 extern const CommandInfo& run_command;

@@ -1,75 +1,154 @@
 #pragma once
 
-#include <initializer_list>
-#include <memory>
+#include <deque>
+#include <functional>
 #include <optional>
-#include <span>
+#include <type_traits>
 
-#include "ebbtide/cli/option.hpp"
+#include "ebbtide/cli/parsers.hpp"
+#include "ebbtide/core/settings.hpp"
 
 namespace ebbtide::cli {
+
+using Words = std::vector<std::string>;
+
+/// Throws Fatal with the exit code for a usage error.
+[[noreturn]] void usage_error(const std::string& message);
+
+/// One declared option, and the text that it has been given so far.
+struct Option {
+  /// Describes a default that is worked out later. The help shows this in place of the field's
+  /// initial value, or nothing if `words` is empty.
+  Option& default_is(std::string_view words) { return set(default_words, words); }
+  /// Puts it on the short screen of --help. A command that marks none shows all of its options.
+  Option& common() { return set(is_common, true); }
+  /// Keeps it out of every help and of the completions, for what only a program writes.
+  Option& hidden() { return set(is_hidden, true); }
+  Option& without_variable() { return set(has_variable, false); }
+
+  /// `EBBTIDE_MAX_DELAY`.
+  std::string variable() const;
+  /// `TIME`, `PORT...` or `text|json`. It is empty for a flag.
+  std::string placeholder() const;
+  /// The help text, with the default in parentheses. It may have several lines.
+  std::string help() const;
+  Words choices() const { return syntax.choices != nullptr ? syntax.choices() : Words{}; }
+  bool is_flag() const { return value_name.empty() && !syntax.only_choices; }
+  /// The values in `texts`, with lists split.
+  Words values() const;
+  std::string redacted(const std::string& value) const;
+  /// `--delay 5s` or `EBBTIDE_DELAY=5s`, with secrets removed.
+  std::string quote(const std::string& value) const;
+
+  std::string_view group;
+  std::string_view short_name;  ///< `-n`, or empty.
+  std::string_view name;        ///< With its dashes: `--max-delay`.
+  std::string_view value_name;
+  std::string_view meaning;
+  std::optional<std::string_view> default_words;
+  Syntax syntax;
+  bool repeats = false;
+  bool is_common = false;
+  bool is_hidden = false;
+  bool has_variable = true;
+
+  const void* field = nullptr;
+  /// Parses the values into the field, which stays as it was if one of them is bad.
+  std::function<Status(const Option&, const Words&)> store;
+  /// The field's present values as text; none if the parser cannot show them.
+  std::function<Words()> show;
+
+  Origin origin = Origin::unset;
+  Words texts;  ///< As they were typed.
+
+ private:
+  Option& set(auto& member, auto value) {
+    member = value;
+    return *this;
+  }
+};
 
 /// The options of one command. A declaration binds an option to a field:
 ///
 ///     options.group("Count");
-///     options.add("--interval TIME", plan.interval, as_period, "The time between counts");
+///     options.add("--interval TIME", settings.interval, as_period, "The time between counts");
 ///
 /// The field's initial value is the default. Parsing, variables, the help, the man page,
-/// completions, --dry-run and the tables of docs/options.md all follow from that line. Afterwards
-/// an option is referred to by its field, so a misspelling does not compile.
+/// completions, --dry-run and the tables of docs/options.md all follow from that line.
 class Options {
  public:
   /// Sets the help's heading for the options that are added next.
   void group(std::string_view heading) { group_ = heading; }
 
-  /// `field` must outlive this object. A line of `help` has room for 50 characters, default
-  /// included.
+  /// `synopsis` is written as in the help: `--json`, `--delay TIME` or `-n, --namespace NAME`.
+  /// `field` is a T, an optional T, or a vector of T if the option may be repeated, and must
+  /// outlive this object. A line of `help` has room for 50 characters, default included.
   template <typename Field, typename T>
   Option& add(std::string_view synopsis, Field& field, const Parser<T>& parser,
               std::string_view help) {
-    return adopt(new BoundOption<Field, T>(group_, synopsis, field, parser, help));
+    constexpr bool is_list = std::is_same_v<Field, std::vector<T>>;
+    Option& option = declare(synopsis, help, parser.syntax, &field, is_list);
+    option.store = [&field, parse = parser.parse](const Option& self, const Words& values) {
+      Field parsed{};
+      for (const auto& value : values) {
+        auto result = parse(value);
+        if (!result) return Status{result.failure().with_context(self.quote(value))};
+        if constexpr (is_list) {
+          parsed.push_back(std::move(*result));
+        } else {
+          parsed = std::move(*result);
+        }
+      }
+      field = std::move(parsed);
+      return Status{Done{}};
+    };
+    option.show = [&field, show = parser.show] {
+      Words shown;
+      if (show == nullptr) return shown;
+      if constexpr (is_list) {
+        for (const auto& item : field) shown.push_back(show(item));
+      } else if constexpr (std::is_same_v<Field, T>) {
+        shown.push_back(show(field));
+      } else if (field) {
+        shown.push_back(show(*field));
+      }
+      return shown;
+    };
+    return option;
   }
 
   /// In the order of their declaration.
-  std::span<const std::unique_ptr<Option>> all() const { return options_; }
+  std::deque<Option>& all() { return options_; }
+  const std::deque<Option>& all() const { return options_; }
 
-  /// The option that is bound to `field`, or null if this command has none.
-  template <typename Field>
-  Option* find(const Field& field) const {
-    return find_address(&field);
-  }
+  /// The option that is bound to the field at this address, or null if this command has none.
+  const Option* find(const void* field) const;
 
   template <typename Field>
   Origin origin(const Field& field) const {
-    const auto* const option = find(field);
-    return option != nullptr ? option->origin() : Origin::unset;
+    const auto* const option = find(&field);
+    return option != nullptr ? option->origin : Origin::unset;
   }
 
-  /// The value of `field` if something has set it, and nothing if it only holds its default.
-  template <typename Field>
-  std::optional<Field> given(const Field& field) const {
-    return origin(field) != Origin::unset ? std::optional{field} : std::nullopt;
-  }
-
-  /// Declares that the options of these fields exclude each other. The one from the highest origin
-  /// wins, and two from that origin are a usage error.
+  /// Declares that the options of these fields exclude each other. A flag beats a variable, which
+  /// CLI11's `excludes` cannot express, and two from the same origin are a usage error.
   template <typename... Fields>
   void exclusive(const Fields&... fields) {
-    add_exclusion({find(fields)...});
+    exclusions_.push_back({&fields...});
   }
 
-  /// Parses the recorded values into their fields. If some are bad, it still reads all the good
-  /// ones, unsets the bad ones, and returns the first error.
+  /// Parses the given texts into their fields. If some are bad, it still reads all the good ones,
+  /// forgets the bad ones, and returns the first error.
   Status read();
 
  private:
-  Option& adopt(Option* option);
-  Option* find_address(const void* field) const;
-  void add_exclusion(std::initializer_list<Option*> rivals);
+  Option& declare(std::string_view synopsis, std::string_view help, const Syntax& syntax,
+                  const void* field, bool repeats);
+  Status read(Option& option) const;
 
   std::string_view group_;
-  std::vector<std::unique_ptr<Option>> options_;
-  std::vector<std::vector<Option*>> exclusions_;
+  std::deque<Option> options_;
+  std::vector<std::vector<const void*>> exclusions_;
 };
 
 }  // namespace ebbtide::cli

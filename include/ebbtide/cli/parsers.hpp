@@ -25,6 +25,8 @@ struct Syntax {
   /// and in a variable's.
   std::string_view flag_separators = ", \n";
   std::string_view variable_separators = ", \n";
+  /// Whether even an empty value, or one that looks like an option, is accepted.
+  bool takes_anything = false;
 };
 
 template <typename T>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "ebbtide/core/plan.hpp"
+#include "ebbtide/core/settings.hpp"
 #include "ebbtide/recognition/choice.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/sys/process.hpp"
@@ -12,8 +12,8 @@ namespace ebbtide::commands {
 
 /// Logs the choice, and returns the plan that the user's options give with the chosen preset. If
 /// they contradict that preset, it warns and returns nothing.
-std::optional<Plan> plan_for(const recognition::Choice& choice, const Plan& given,
-                             report::Log& log);
+std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
+                             const Plan& given, report::Log& log);
 
 /// What `drain` or `count` works with.
 struct Subject {
@@ -24,6 +24,6 @@ struct Subject {
 /// Opens the plan's target, if it has one, and throws Fatal if that fails. With `--preset auto` it
 /// also examines the target, or else the container that we run in, and chooses the plan. A target
 /// that only wraps a recognised server is replaced by that server.
-Subject find_subject(const Plan& given, report::Log& log);
+Subject find_subject(const Settings& settings, const Plan& given, report::Log& log);
 
 }  // namespace ebbtide::commands

@@ -2,18 +2,20 @@
 
 #include <string>
 
-#include "ebbtide/core/plan.hpp"
+#include "ebbtide/core/settings.hpp"
 #include "ebbtide/init/options.hpp"
 #include "ebbtide/report/log.hpp"
 
-/// The commands that need no API server. Each returns its exit status, or throws Fatal.
+/// The commands that need no API server. Each returns its exit status, or throws Fatal. With
+/// `--preset auto` it resolves `settings` again, with the preset of the server that it finds.
 namespace ebbtide::commands {
 
 /// With no stop request in `options.signals` it is a plain init, and `plan` is not used.
-int run(const init::Options& options, const Plan& plan, report::Log& log);
-int drain(const Plan& plan, report::Log& log);
-int count(const Plan& plan, report::Log& log);
-int ready(const Plan& plan, report::Log& log);
+int run(const init::Options& options, const Settings& settings, const Plan& plan, report::Log& log);
+/// It throws Fatal only before the drain has begun.
+int drain(const Settings& settings, const Plan& plan, report::Log& log);
+int count(const Settings& settings, const Plan& plan, report::Log& log);
+int ready(const Settings& settings, const Plan& plan, report::Log& log);
 int install(const std::string& directory, report::Log& log);
 
 }  // namespace ebbtide::commands

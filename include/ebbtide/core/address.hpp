@@ -41,6 +41,7 @@ struct Cidr {
   unsigned bits = 128;
 
   bool contains(const Address& address) const;
+  bool operator==(const Cidr&) const = default;
 };
 
 /// Reads `10.0.0.1`, `::1` or `[::1]`.

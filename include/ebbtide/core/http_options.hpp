@@ -12,6 +12,7 @@ struct Pem {
   std::string text;
 
   bool empty() const { return path.empty() && text.empty(); }
+  bool operator==(const Pem&) const = default;
 };
 
 /// Routing, TLS settings and credentials for requests to a server.
@@ -25,6 +26,8 @@ struct HttpOptions {
   std::string unix_socket;
   std::vector<std::string> headers;  ///< `Name: value`
   std::string token_file;            ///< A bearer token, read again for each request.
+
+  bool operator==(const HttpOptions&) const = default;
 };
 
 }  // namespace ebbtide

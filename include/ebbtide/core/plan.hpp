@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,7 +17,8 @@
 
 namespace ebbtide {
 
-struct Preset;
+inline constexpr Duration default_interval = 100ms;
+inline constexpr Duration default_probe_timeout = 1s;
 
 enum class Order { count_first, signal_first };
 
@@ -41,6 +41,8 @@ struct KernelOptions {
   std::vector<Port> ignore_ports;
   std::vector<Cidr> ignore_peers;
   std::optional<Duration> ignore_idle;
+
+  bool operator==(const KernelOptions&) const = default;
 };
 
 /// The process that `drain` watches. At most one is set.
@@ -52,9 +54,10 @@ struct TargetSpec {
   bool empty() const { return pid == 0 && pidfile.empty() && name.empty(); }
   /// Returns the option that chose it, such as `--pidfile /run/nginx.pid`.
   std::string describe() const;
+  bool operator==(const TargetSpec&) const = default;
 };
 
-/// The options of `run`, `drain`, `count` or `ready`, checked and with their defaults filled in.
+/// The options of `run`, `drain`, `count` or `ready`, as `resolve` has completed them.
 struct Plan {
   bool in_kubernetes = false;
   /// Set by `--preset auto`: the command replaces this plan once it has looked at the backend.
@@ -87,8 +90,8 @@ struct Plan {
   CommandLine count_exec;
   KernelOptions kernel;
   HttpOptions http;
-  Duration interval = 100ms;
-  Duration probe_timeout = 1s;
+  Duration interval = default_interval;
+  Duration probe_timeout = default_probe_timeout;
   Count threshold = 0;
   WaitFor wait_for = WaitFor::connections;
   bool may_speak_http2 = true;  ///< See Preset.
@@ -106,10 +109,6 @@ struct Plan {
   bool succeed_on_deadline = false;
   bool json = false;
 
-  /// Returns the plan that the same flags and variables would have given with another preset. The
-  /// error says why they contradict that preset. It is empty in a plan that was made by hand.
-  std::function<Result<Plan>(const Preset&)> with_preset;
-
   bool announces() const {
     return ready_port || !mark_file.empty() || !notify_url.empty() || !notify_exec.empty() ||
            notify_signal != no_signal;
@@ -121,6 +120,7 @@ struct Plan {
   }
   /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;
+  bool operator==(const Plan&) const = default;
 };
 
 }  // namespace ebbtide

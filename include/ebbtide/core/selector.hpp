@@ -14,6 +14,8 @@ namespace ebbtide {
 struct FieldPath {
   std::vector<std::string> steps;
   std::string text;  ///< As the user wrote it.
+
+  bool operator==(const FieldPath&) const = default;
 };
 
 /// Reads a JSON pointer, `/pool/busy`, or a dotted path, `pool.busy`.
@@ -23,6 +25,8 @@ struct Label {
   std::string name;
   std::string value;
   bool negated = false;
+
+  bool operator==(const Label&) const = default;
 };
 
 /// A Prometheus series as a page writes it, or a selector of several.
@@ -32,6 +36,7 @@ struct Series {
 
   /// Whether this selector matches `series`. A label that `series` lacks has the empty value.
   bool matches(const Series& series) const;
+  bool operator==(const Series&) const = default;
 };
 
 /// Removes `name`, `name{label="x",other!="y"}` or `{"a.name","a.label"="x"}` from the start of

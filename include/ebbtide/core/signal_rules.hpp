@@ -10,6 +10,8 @@ namespace ebbtide {
 struct Rewrite {
   Signal from = no_signal;
   Signal to = no_signal;
+
+  bool operator==(const Rewrite&) const = default;
 };
 
 /// Decides what `run` does with each signal that it receives. Only `default_stop_requests`
@@ -30,6 +32,7 @@ struct SignalRules {
   bool requests_stop(Signal received) const;
   /// The stop signal that the backend gets when the stop was requested with `request`.
   Signal stop_signal(Signal request) const;
+  bool operator==(const SignalRules&) const = default;
 };
 
 }  // namespace ebbtide
