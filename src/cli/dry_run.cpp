@@ -173,7 +173,7 @@ std::string describe_dry_run(const Options& options, PlanOptions& plan_options, 
                       : "",
       plan.portless_timing == plan.timing
           ? ""
-          : "The default --delay and --settle are 0 if the backend has no socket to serve on.\n",
+          : "The default --sleep is 0 if the backend has no socket to serve on.\n",
       indented(values(options, settings)), grace);
 }
 

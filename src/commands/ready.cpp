@@ -15,11 +15,11 @@ int ready(const Settings& /*settings*/, const Plan& plan, report::Log& /*log*/) 
   if (plan.ready_url.empty()) return 0;
   sys::Loop loop;
   ready::Readiness readiness{loop, plan, {}, {}};
-  std::optional<std::string> problem;
-  readiness.check([&](const std::string& found) { problem = found; });
-  loop.run_until([&] { return problem.has_value(); });
-  if (problem->empty()) return 0;
-  throw Fatal(ExitCode::failed, "not ready: " + redact_url(plan.ready_url) + ": " + *problem);
+  std::optional<Status> result;
+  readiness.check([&](const Status& checked) { result = checked; });
+  loop.run_until([&] { return result.has_value(); });
+  or_fatal(*result, ExitCode::failed, "not ready: " + redact_url(plan.ready_url));
+  return 0;
 }
 
 }  // namespace ebbtide::commands

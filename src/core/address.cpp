@@ -54,7 +54,7 @@ Result<Port> parse_port(std::string_view text) {
 Result<Endpoint> parse_endpoint(std::string_view text) {
   const auto colon = text.rfind(':');
   const auto port = parse_port(text.substr(colon + 1));
-  if (!port) return Error{port.error()};
+  if (!port) return port.failure();
   if (colon == std::string_view::npos || colon == 0) return Endpoint{{}, *port};
   const auto address = parse_address(text.substr(0, colon));
   if (!address) return Error{"not an IP address; write 8081, 127.0.0.1:8081 or [::1]:8081"};

@@ -39,7 +39,7 @@ std::string Plan::describe_source() const {
     case SourceKind::text:
       return (parts.empty() ? "the number" : join(parts, " + ")) + " at " + redact_url(url);
     case SourceKind::nginx:
-      return "the requests at " + redact_url(url);
+      return "the number of requests at " + redact_url(url);
     case SourceKind::program:
       return "the number from " + count_exec.front();
     case SourceKind::kernel:

@@ -73,7 +73,7 @@ Result<HoldRules> make_rules(const HookOptions& options) {
   }
   if (!options.annotation.empty()) {
     if (const auto valid = kube::check_annotation_key(options.annotation); !valid) {
-      return Error{fmt::format("--annotation {}: {}", options.annotation, valid.error())};
+      return valid.failure().with_context("--annotation " + options.annotation);
     }
   }
   const HoldRules rules{*options.provider, options.condition, options.annotation, stage};

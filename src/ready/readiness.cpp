@@ -8,7 +8,7 @@ void Readiness::check(Callback done) {
     return;
   }
   client_.send(http::status_request("GET", plan_.ready_url, plan_.probe_timeout),
-               [done = std::move(done)](const auto& reply) { done(http::problem_with(reply)); });
+               [done = std::move(done)](const auto& reply) { done(http::check_reply(reply)); });
 }
 
 void Readiness::cancel() {
@@ -22,11 +22,11 @@ void Readiness::look_for_listener(const Callback& done) {
     return check(done);
   }
   const auto progress = discovery_.refresh(budget, traffic::Discovery::Protocols::tcp);
-  if (!progress) return done(progress.error());
+  if (!progress) return done(progress.failure());
   if (*progress == sys::Progress::more) return check(done);
-  if (discovery_.sockets().listens_now()) return done("");
+  if (discovery_.sockets().listens_now()) return done(Done{});
   if (discovery_.is_searching()) return check(done);
-  done("the backend does not listen");
+  done(Error{"the backend does not listen"});
 }
 
 }  // namespace ebbtide::ready

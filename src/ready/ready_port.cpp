@@ -93,10 +93,10 @@ void ReadyPort::read(Place client) {
   client->reader = {};
   client->expiry = {};
   if (std::exchange(checking_, true)) return;
-  readiness_.check([this](const std::string& problem) {
-    if (!problem.empty()) log_.debug("not_ready", "not ready: " + problem);
+  readiness_.check([this](const Status& ready) {
+    if (!ready) log_.debug("not_ready", "not ready: " + ready.error());
     checking_ = false;
-    ready_ = problem.empty();
+    ready_ = static_cast<bool>(ready);
     ready_is_fresh_until_ = sys::now() + check_lifetime;
     answer_all_waiting();
   });

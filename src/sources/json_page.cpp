@@ -27,7 +27,7 @@ class FieldFinder {
                       contains(step, "[") ? "for a list, write workers.0.busy or workers.*.busy"
                                           : "name the count with --field")};
     }
-    if (!*found_) return Error{fmt::format("field {}: {}", field_.text, found_->error())};
+    if (!*found_) return found_->failure().with_context("field " + field_.text);
     return *found_;
   }
 

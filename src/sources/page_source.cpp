@@ -39,8 +39,7 @@ class PageSource : public Source {
  private:
   Reading read(const Result<http::Response>& response) {
     const auto parser = std::move(parser_);
-    if (auto problem = http::problem_with(response); !problem.empty())
-      return Error{std::move(problem)};
+    if (const auto answered = http::check_reply(response); !answered) return answered.failure();
     return parser->finish(response->has_known_end ? PageEnd::stated : PageEnd::closed);
   }
 

@@ -23,12 +23,12 @@ class ProgramSource : public Source {
 
  private:
   Reading read(const Result<std::string>& output) const {
-    if (!output) return Error{output.error()};
+    if (!output) return output.failure();
     const auto& name = plan_.count_exec.front();
     const auto text = trim(without_bom(*output));
     if (text.empty()) return Error{name + " printed nothing"};
     auto count = parse_count(text);
-    if (!count) return Error{"the output of " + name + ": " + count.error()};
+    if (!count) return count.failure().with_context("the output of " + name);
     return count;
   }
 

@@ -45,10 +45,16 @@ inline Request status_request(std::string method, std::string url, Duration time
           .on_body = [](std::string_view) -> Status { return Done{}; }};
 }
 
-/// Why there was no 2xx reply; empty if there was one.
+/// Fails unless there was a 2xx reply.
+inline Status check_reply(const Result<Response>& reply) {
+  if (!reply) return reply.failure();
+  if (!reply->ok()) return Error{"HTTP " + std::to_string(reply->status)};
+  return Done{};
+}
+
 inline std::string problem_with(const Result<Response>& reply) {
-  if (!reply) return reply.error();
-  return reply->ok() ? "" : "HTTP " + std::to_string(reply->status);
+  const auto checked = check_reply(reply);
+  return checked ? "" : checked.error();
 }
 
 }  // namespace ebbtide::http

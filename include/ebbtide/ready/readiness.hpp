@@ -12,8 +12,8 @@ namespace ebbtide::ready {
 /// whether the backend listens on a TCP port.
 class Readiness {
  public:
-  /// Gets the reason why the backend is not ready, or an empty text if it is.
-  using Callback = std::function<void(const std::string& problem)>;
+  /// An error says why the backend is not ready.
+  using Callback = std::function<void(const Status&)>;
 
   /// `plan` must outlive this. `observer` is shown the sockets of the checks.
   Readiness(sys::Loop& loop, const Plan& plan, traffic::Scope scope,
