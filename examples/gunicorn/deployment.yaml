@@ -43,6 +43,7 @@ spec:
           lifecycle:
             preStop:
               exec:
+                # In place of `sleep 10`. For any other sleep, add --sleep.
                 command: [/opt/ebbtide/ebbtide, drain, --preset=auto, --grace-period=30s]
           readinessProbe:
             httpGet: {port: http}

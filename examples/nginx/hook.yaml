@@ -25,7 +25,8 @@ spec:
           lifecycle:
             preStop:
               exec:
-                # Returns when the clients have gone. The kubelet then signals nginx.
+                # Returns after 10s, or your --sleep, or later if clients need it. The kubelet then
+                # signals nginx.
                 command:
                   [/ebbtide, drain, --preset=auto, --grace-period=30s, --mark-file=/tmp/draining]
           readinessProbe:
@@ -33,7 +34,7 @@ spec:
               # Also removes the mark that a restarted container finds in /tmp.
               command:
                 [/ebbtide, ready, --mark-file=/tmp/draining, "--ready-url=http://127.0.0.1:8080/"]
-            periodSeconds: 2 # a probe looks like a client, so frequent ones prolong settling
+            periodSeconds: 2
           volumeMounts:
             - {name: config, mountPath: /etc/web}
             - {name: tmp, mountPath: /tmp}

@@ -4,7 +4,7 @@
 #
 #   manual-drain.sh POD [--namespace NAME]
 #
-# The probe has to fail three times, 2s apart, before the Service lets go. So give arrivals
-# longer to stop than in a deletion.
+# The probe has to fail three times, 2s apart, before the Service lets go. The sleep
+# allows for that.
 exec kubectl exec "$@" -- \
-  /ebbtide drain --mark-file=/tmp/draining --delay=8s --deadline=1m --json
+  /ebbtide drain --mark-file=/tmp/draining --sleep=8s --deadline=1m --json

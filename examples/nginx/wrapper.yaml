@@ -20,13 +20,14 @@ spec:
       containers:
         - name: nginx
           image: nginx-ebbtide:1.28 # from ../Dockerfile; push it to your own registry
+          # nginx serves for at least 10s after the stop request. --sleep sets that time.
           command: [/ebbtide, run, --preset=auto, --grace-period=30s, --mark-file=/tmp/draining, --]
           # Setting `command` drops the image's own entrypoint, so it is repeated here.
           args: [/docker-entrypoint.sh, nginx, -c, /etc/web/nginx.conf]
           ports: [{name: http, containerPort: 8080}]
           readinessProbe:
             httpGet: {port: http}
-            periodSeconds: 2 # a probe looks like a client, so frequent ones prolong settling
+            periodSeconds: 2
           volumeMounts:
             - {name: config, mountPath: /etc/web}
             - {name: tmp, mountPath: /tmp}

@@ -29,8 +29,8 @@ spec:
       containers:
         - name: pgbouncer
           image: pgbouncer-ebbtide:1 # from ../Dockerfile; push it to your own registry
-          # Waits for the clients to leave, then sends INT. Those still connected after 10s finish
-          # their transaction and are disconnected.
+          # Serves for 10s, or your --sleep, and then sends INT between queries. Clients that are
+          # still connected finish their transaction and are disconnected.
           command: [/ebbtide, run, --preset=auto, --grace-period=30s, --]
           # If your image has an entrypoint script, put it first: setting `command` drops it.
           args: [pgbouncer, /etc/pgbouncer/pgbouncer.ini]

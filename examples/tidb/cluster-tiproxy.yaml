@@ -47,6 +47,6 @@ spec:
             - --preset=tidb
             - --pid=1
             - --order=signal-first
-            - --delay=0
+            - --sleep=0
             - --settle=0
             - --grace-period=55s

@@ -1,6 +1,6 @@
-# For TiDB Operator 1.x. The hook waits until /status reports no connections, then sends QUIT.
-# It ends with TiDB, so the kubelet records a harmless FailedPreStopHook event. Without --pid
-# there is no such event, and TiDB gets the kubelet's TERM instead.
+# For TiDB Operator 1.x. The hook sleeps for 10s, waits until /status reports no connections, and
+# then sends QUIT. It ends with TiDB, so the kubelet records a harmless FailedPreStopHook event.
+# Without --pid there is no such event, and TiDB gets the kubelet's TERM instead.
 apiVersion: pingcap.com/v1alpha1
 kind: TidbCluster
 metadata: {name: basic}
