@@ -1,0 +1,64 @@
+# For `promtool test rules`. Each series has one value a minute, and _ is a missing one.
+rule_files: [../../examples/fleet/alerts.yaml]
+tests:
+  - name: a workload's first stop is a loss
+    input_series:
+      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="lost"}
+        values: _x20 1x40
+      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
+        values: _x20 0x40
+    alert_rule_test:
+      - {eval_time: 19m, alertname: EbbtideRequestsLost, exp_alerts: []}
+      - eval_time: 22m
+        alertname: EbbtideRequestsLost
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, workload: deployment/web}
+            exp_annotations:
+              summary: shop/deployment/web cut requests when it stopped
+              description: &advice "`ebbtide stops report` says why, and what to do."
+      - {eval_time: 22m, alertname: EbbtidePodKilled, exp_alerts: []}
+      - {eval_time: 40m, alertname: EbbtideRequestsLost, exp_alerts: []}
+
+  - name: a later stop is killed, and a restart of the watcher is no new kill
+    input_series:
+      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
+        values: 0x29 1x29 0x20
+    alert_rule_test:
+      - {eval_time: 29m, alertname: EbbtidePodKilled, exp_alerts: []}
+      - eval_time: 31m
+        alertname: EbbtidePodKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, workload: deployment/web}
+            exp_annotations:
+              summary: shop/deployment/web was killed at the end of its grace period
+              description: *advice
+      - {eval_time: 62m, alertname: EbbtidePodKilled, exp_alerts: []}
+
+  - name: one unsure stop is quiet, and three are not
+    input_series:
+      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="unsure"}
+        values: 0x69 1x9 3x20
+    alert_rule_test:
+      - {eval_time: 75m, alertname: EbbtideStopsUnsure, exp_alerts: []}
+      - eval_time: 85m
+        alertname: EbbtideStopsUnsure
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: shop, workload: deployment/web}
+            exp_annotations:
+              summary: shop/deployment/web had three or more unsure stops in an hour
+              description: *advice
+
+  - name: the watch is down briefly, then for long, and then the watcher is gone
+    input_series:
+      - {series: ebbtide_watch_up, values: 1x9 0x3 1x9 0x19 1x9}
+    alert_rule_test:
+      - {eval_time: 13m, alertname: EbbtideNotWatching, exp_alerts: []}
+      - eval_time: 40m
+        alertname: EbbtideNotWatching
+        exp_alerts: &not_watching
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: No watcher is recording stops
+              description: The watcher is down, is not scraped, or cannot watch the pods. See its log.
+      - {eval_time: 50m, alertname: EbbtideNotWatching, exp_alerts: []}
+      - {eval_time: 75m, alertname: EbbtideNotWatching, exp_alerts: *not_watching}
