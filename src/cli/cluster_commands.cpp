@@ -1,9 +1,12 @@
 // The commands that talk to an API server, and their options.
 
+#include <algorithm>
+
 #include "ebbtide/cli/command.hpp"
 #include "ebbtide/commands/cluster.hpp"
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/blocking_runner.hpp"
 #include "ebbtide/kube/names.hpp"
 
@@ -19,6 +22,12 @@ constexpr auto stages = std::to_array<Named<machine::HookStage>>(
 constexpr Parser<machine::PauseCondition> as_condition{machine::parse_condition};
 constexpr Parser<std::string> as_server{parse_text, nullptr, {.redact = redact_url}};
 
+constexpr Parser<std::string> as_result{
+    stops::FailOn::parse_name, nullptr, {.choices = stops::FailOn::choices}};
+constexpr Parser<Endpoint> as_listener{parse_endpoint};
+constexpr Parser<kube::Timestamp> as_moment{
+    [](std::string_view text) { return stops::parse_since(text, kube::wall_clock()); }};
+
 enum class MachineVerb { hook, hold, release, status };
 
 // The formatter would spread each declaration over several lines.
@@ -32,18 +41,43 @@ void declare_cluster(Options& options, commands::ClusterRequest& request) {
   options.add("--server URL", cluster.server, as_server, "The API server, with no kubeconfig");
   options.add("--token-file FILE", cluster.token_file, as_text, "Send the bearer token in this file");
   options.add("--cacert FILE", cluster.cacert, as_text, "The CA certificate of the API server");
+}
 
+void declare_json(Options& options, bool& json) {
   options.group("Output");
-  options.add("--json", request.json, as_flag, "Print the result as JSON on standard output");
+  options.add("--json", json, as_flag, "Print the result as JSON on standard output");
 }
 
 void declare_rollout(Options& options, commands::RolloutRequest& request) {
+  options.group("Workloads");
+  options.add("-l, --selector LABELS", request.wait.selector, as_text, "Wait for the workloads with these labels");
+
   options.group("Old pods");
-  options.add("--verify", request.verify, as_flag, "Fail if an old pod was killed or lost requests");
+  options.add("--verify", request.wait.verify, as_flag, "Fail if an old pod was killed or lost requests");
+  options.add("--fail-on RESULT", request.wait.fail_on.names, as_result, "Verify, and fail on these").default_is("killed,lost");
 
   options.group("Time");
   options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
   declare_cluster(options, request);
+  declare_json(options, request.json);
+}
+
+void declare_stops_watch(Options& options, commands::StopsWatchRequest& request) {
+  options.group("Pods");
+  options.add("-A, --all-namespaces", request.all_namespaces, as_flag, "The pods of every namespace");
+  options.add("-l, --selector LABELS", request.selector, as_text, "Only the pods with these labels");
+  declare_cluster(options, request);
+
+  options.group("Output");
+  options.add("--metrics-port [ADDR:]PORT", request.metrics_port, as_listener, "Serve /metrics and /ready here");
+}
+
+void declare_stops_report(Options& options, commands::StopsReportRequest& request) {
+  options.group("Stops");
+  options.add("--since TIME", request.options.since, as_moment, "Only those since 30m or 7d ago, or a date");
+  options.add("-n, --namespace NAME", request.options.namespace_name, as_text, "Only those in this namespace");
+  options.add("--fail-on RESULT", request.options.fail_on.names, as_result, "Exit with 1 if a stop had one of these results");
+  declare_json(options, request.json);
 }
 
 void declare_machine(Options& options, commands::MachineRequest& request, MachineVerb verb) {
@@ -67,6 +101,7 @@ void declare_machine(Options& options, commands::MachineRequest& request, Machin
   if (hook) options.add("--command-timeout TIME", request.command_timeout, as_time, "Kill one try of COMMAND after this").default_is("never");
   if (hook) options.add("--command-grace TIME", request.command_grace, as_time, "Time for COMMAND to exit after TERM").default_is("20s");
   declare_cluster(options, request);
+  declare_json(options, request.json);
 }
 // clang-format on
 
@@ -92,12 +127,55 @@ class RolloutWaitCommand final : public ClusterCommand {
 
  private:
   int talk_to_cluster(const Operands& operands, report::Log& log) override {
-    const auto& name = operands.words.front();
-    return commands::rollout_wait(
-        or_fatal(rollout::parse_workload_name(name), ExitCode::usage, name), request_, log);
+    request_.wait.selector.empty() ? choose_by_name(operands.words) : choose_kinds(operands.words);
+    return commands::rollout_wait(request_, log);
+  }
+
+  void choose_by_name(const Words& words) {
+    if (words.empty()) usage_error("KIND/NAME is missing; name a workload, or give --selector");
+    auto& chosen = request_.wait.workloads;
+    for (const auto& word : words) {
+      auto name = or_fatal(rollout::parse_workload_name(word), ExitCode::usage, word);
+      if (std::ranges::find(chosen, name) == chosen.end()) chosen.push_back(std::move(name));
+    }
+  }
+
+  void choose_kinds(const Words& words) {
+    const auto list = words.empty() ? "deploy,sts,ds" : join(words, ",");
+    if (contains(list, "/")) usage_error("--selector chooses the workloads; leave out NAME or it");
+    auto& chosen = request_.wait.kinds;
+    for (const auto word : split(list, ",")) {
+      const auto kind = or_fatal(rollout::parse_kind(word), ExitCode::usage);
+      if (std::ranges::find(chosen, kind) == chosen.end()) chosen.push_back(kind);
+    }
   }
 
   commands::RolloutRequest request_;
+};
+
+class StopsWatchCommand final : public ClusterCommand {
+ public:
+  explicit StopsWatchCommand(Options& options) { declare_stops_watch(options, request_); }
+
+ private:
+  int talk_to_cluster(const Operands& /*operands*/, report::Log& log) override {
+    return commands::stops_watch(request_, log);
+  }
+
+  commands::StopsWatchRequest request_;
+};
+
+class StopsReportCommand final : public Command {
+ public:
+  explicit StopsReportCommand(Options& options) { declare_stops_report(options, request_); }
+
+  int execute(const Operands& operands, report::Log& log) override {
+    request_.files = operands.words;
+    return commands::stops_report(request_, log);
+  }
+
+ private:
+  commands::StopsReportRequest request_;
 };
 
 class MachineCommand final : public ClusterCommand {
@@ -129,14 +207,32 @@ class MachineCommand final : public ClusterCommand {
 };
 
 constexpr auto cluster_table = std::to_array<CommandInfo>({
+    {.name = "stops watch",
+     .summary = "Print a line for every pod that stops",
+     .description =
+         "Watches pods, and prints one JSON line for each that stops, with its result and\n"
+         "ebbtide's measurements. It stores nothing, and runs until it gets TERM or INT.",
+     .example = "ebbtide stops watch -n shop | tee stops.log",
+     .create = create<StopsWatchCommand>},
+    {.name = "stops report",
+     .operands = "[FILE...]",
+     .summary = "Sum up those lines, and advise on each sleep",
+     .description =
+         "Reads the lines of `stops watch` from files or standard input, and prints a row\n"
+         "for each workload, worst first. RESULT is killed, lost, unseen, error, unsure,\n"
+         "or unverified: a stop with no verdict, a gap in the record, or no stop at all.",
+     .example = "kubectl logs -n ebbtide deploy/ebbtide-stops | ebbtide stops report",
+     .create = create<StopsReportCommand>},
     {.name = "rollout wait",
-     .operands = "KIND/NAME",
+     .operands = "[KIND/NAME...]",
      .summary = "Wait until a rollout's old pods have stopped",
      .description =
-         "Exits with 0 when the rollout is complete and none of its pods is terminating.\n"
+         "Exits with 0 when each rollout is complete and none of its pods is terminating.\n"
          "KIND is deployment, replicaset, statefulset, daemonset or\n"
          "replicationcontroller, or kubectl's short name for it. For --verify, start this\n"
-         "straight after the change, since a pod that has gone leaves no record.",
+         "straight after the change, since a pod that has gone leaves no record. A hook in\n"
+         "the pod cannot see a loss after it has returned. RESULT is killed, lost, unseen,\n"
+         "error, unsure, or unverified: a pod with no verdict, or no pod seen at all.",
      .example = "ebbtide rollout wait deploy/web -n shop --timeout 10m",
      .create = create<RolloutWaitCommand>},
     {.name = "machine hook",

@@ -15,6 +15,10 @@ using Kind = Reply::Kind;
 constexpr std::string_view first_page = "?limit=500";
 constexpr std::size_t largest_reply = std::size_t{8} << 20;
 constexpr Duration longest_request = 30s;
+constexpr Duration short_attempt = 5s;
+/// Kubernetes supports 150,000 pods in a cluster.
+constexpr std::size_t most_objects = 250'000;
+constexpr std::size_t most_pages = 10'000;
 
 std::string object_path(const Resource& resource, std::string_view name) {
   return resource.path() + "/" + percent_encode(name);
@@ -102,6 +106,26 @@ Reply Api::patch(const Resource& resource, std::string_view name, PatchType type
   return call(Verb::patch, resource, [&] { return send(request); });
 }
 
+void Api::reach(const Resource& resource) {
+  call(Verb::list, resource, [&] { return send({.url = resource.path() + "?limit=1"}); });
+}
+
+Reply Api::try_get(const Resource& resource, std::string_view name) {
+  return read_reply(Verb::get, resource,
+                    connection_.send({.url = object_path(resource, name),
+                                      .timeout = short_attempt,
+                                      .body_limit = largest_reply}));
+}
+
+Reply Api::try_create(const Resource& resource, std::string object) {
+  return read_reply(Verb::create, resource,
+                    connection_.send({.method = "POST",
+                                      .url = resource.path(),
+                                      .headers = {"Content-Type: application/json"},
+                                      .body = std::move(object),
+                                      .timeout = short_attempt}));
+}
+
 Reply Api::list(const Resource& resource, std::string_view selector,
                 const std::function<void(const Value&)>& visit,
                 const std::function<void()>& restart) {
@@ -109,12 +133,22 @@ Reply Api::list(const Resource& resource, std::string_view selector,
   if (!selector.empty()) start += "&labelSelector=" + percent_encode(selector);
   auto url = start;
   bool must_restart = false;
+  std::size_t objects = 0;
+  std::size_t pages = 0;
+  const auto check_length = [&] {
+    if (objects <= most_objects && pages < most_pages) return;
+    throw Fatal(ExitCode::failed, "cannot " + describe(Verb::list, resource) +
+                                      ": the list goes on beyond the limit of 250,000 objects or "
+                                      "10,000 pages; narrow it, or check the gateway");
+  };
   const auto fetch_page = [&] {
     if (std::exchange(must_restart, false)) {
       restart();
       url = start;
+      objects = pages = 0;
     }
     JsonSplitter page{JsonSplitter::Format::list, [&](const Value& item) -> Status {
+                        if (++objects > most_objects) return Error{"too many objects"};
                         must_restart = true;  // Until the page proves to be whole.
                         visit(item);
                         return Done{};
@@ -123,6 +157,7 @@ Reply Api::list(const Resource& resource, std::string_view selector,
                             silent_since_ = sys::now();
                             return page.feed(bytes);
                           }});
+    check_length();
     if (response && response->ok()) response->body = page.envelope();
     return response;
   };
@@ -135,6 +170,7 @@ Reply Api::list(const Resource& resource, std::string_view selector,
     }
     const auto token = page.body["metadata"]["continue"].text();
     if (!page.ok() || token.empty()) return page;
+    ++pages;
     url = start + "&continue=" + percent_encode(token);
   }
 }

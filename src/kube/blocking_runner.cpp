@@ -28,10 +28,10 @@ void BlockingRunner::defer_interrupt(Duration time) {
   deferral_ = loop_.after(time, [this] { deferred_ = false; });
 }
 
-void BlockingRunner::pause(Duration period) {
+void BlockingRunner::pause(Duration period, const std::function<bool()>& done) {
   bool rang = false;
   const auto alarm = loop_.at(std::min(sys::now() + period, limit_.deadline), [&] { rang = true; });
-  wait([&] { return rang; });
+  wait([&] { return rang || (done && done()); });
 }
 
 Result<http::Response> BlockingRunner::fetch(http::Client& client, http::Request request) {

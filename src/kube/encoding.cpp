@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::kube {
@@ -39,6 +41,15 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   if (has_shape(text, "+00:00")) return local - clock_at(text, 1);
   if (has_shape(text, "-00:00")) return local + clock_at(text, 1);
   return std::nullopt;
+}
+
+std::string format_timestamp(Timestamp time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date{day};
+  const auto second = (time - day).count();
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{date.year()},
+                     unsigned{date.month()}, unsigned{date.day()}, second / 3600, second / 60 % 60,
+                     second % 60);
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "ebbtide/kube/reply.hpp"
 
+#include <array>
+
 #include <fmt/core.h>
 
 #include "ebbtide/core/escape.hpp"
@@ -11,9 +13,8 @@ namespace {
 using Kind = Reply::Kind;
 
 std::string_view name_of(Verb verb) {
-  if (verb == Verb::get) return "get";
-  if (verb == Verb::watch) return "watch";
-  return verb == Verb::list ? "list" : "patch";
+  constexpr std::array<std::string_view, 5> names{"get", "list", "watch", "patch", "create"};
+  return names.at(static_cast<std::size_t>(verb));
 }
 
 /// A gateway's `{}` must not pass for a list with no pods in it.

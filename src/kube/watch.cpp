@@ -1,5 +1,6 @@
 #include "ebbtide/kube/watch.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -13,6 +14,7 @@ namespace {
 /// thus noticed, by its failure to end.
 constexpr Duration lifetime = 60s;
 constexpr int gone = 410;
+constexpr int too_many_requests = 429;
 
 Watch::State state_after(Reply::Kind kind) {
   switch (kind) {
@@ -62,6 +64,11 @@ Status Watch::take_event(const Value& event) {
   if (type == "ERROR") {
     // The stream began with 200, so the real status comes in an event.
     if (object["code"].integer() == gone) ending_ = State::expired;
+    if (object["code"].integer() == too_many_requests) {
+      ending_ = State::throttled;
+      const auto seconds = object["details"]["retryAfterSeconds"].integer().value_or(1);
+      retry_at_ = sys::now() + std::clamp<std::int64_t>(seconds, 1, 3600) * 1s;
+    }
     return Error{object["message"].text()};
   }
   if (type.empty() || !object.exists()) {
@@ -69,6 +76,7 @@ Status Watch::take_event(const Value& event) {
     return Error{"the reply is not a stream of events"};
   }
   delivered_ = true;
+  heard_at_ = wall_clock();
   if (type != "BOOKMARK") handler_(object, type == "DELETED");
   if (auto version = object["metadata"]["resourceVersion"].text(); !version.empty()) {
     version_ = std::move(version);
@@ -78,8 +86,15 @@ Status Watch::take_event(const Value& event) {
 
 void Watch::finish(const Result<http::Response>& response) {
   state_ = State::stopped;
-  if (response && response->ok()) return;
+  if (response && response->ok()) {
+    heard_at_ = wall_clock();
+    return;
+  }
   failure_ = read_reply(Verb::watch, resource_, response);
+  if (response && response->status == too_many_requests) ending_ = State::throttled;
+  if (response && (response->retry_after || ending_ == State::throttled)) {
+    retry_at_ = sys::now() + response->retry_after.value_or(1s);
+  }
   state_ = ending_.value_or(state_after(failure_.kind));
 }
 

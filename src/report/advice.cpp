@@ -35,9 +35,11 @@ Advice advise_longer_sleep(Duration traffic_ended, Duration sleep, SleepSetting 
   const auto enough = shortest_sleep(std::max(traffic_ended, sleep));
   return {"late_balancer",
           fmt::format("The balancer outlasted the sleep of {}{}, with traffic until {}; sleep "
-                      "longer, with {} and a grace period above that.",
+                      "longer, with {}{}.",
                       format_duration(sleep), when, format_elapsed(traffic_ended),
-                      spell(setting, enough)),
+                      spell(setting, enough),
+                      // The policy lengthens the grace period by itself.
+                      setting == SleepSetting::option ? " and a grace period above that" : ""),
           enough};
 }
 

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/kube/condition.hpp"
 
 namespace ebbtide::rollout {
 namespace {
@@ -15,15 +14,6 @@ namespace {
 using Stage = RolloutStage;
 
 constexpr std::size_t longest_name = 253;
-
-Owner read_owner(const kube::Value& metadata) {
-  for (const auto& owner : metadata["ownerReferences"].items()) {
-    if (!owner["controller"].is_true()) continue;
-    return {owner["apiVersion"].text(), owner["kind"].text(), owner["name"].text(),
-            owner["uid"].text()};
-  }
-  return {};
-}
 
 bool is_kind(const Owner& owner, WorkloadKind kind) {
   const auto& names = names_of(kind);
@@ -44,41 +34,6 @@ bool awaits_update(const Workload& workload, const Pod& pod) {
   if (workload.revision.empty() || pod.revision == workload.revision) return false;
   const auto ordinal = std::string_view{pod.name}.substr(pod.name.rfind('-') + 1);
   return parse_integer<std::int64_t>(ordinal) >= workload.first_updated;
-}
-
-Container read_container(const kube::Value& status, bool is_init) {
-  Container container{.name = status["name"].text(),
-                      .is_init = is_init,
-                      .awaited = status["state"]["running"].exists()};
-  const auto exit = status["state"]["terminated"];
-  auto reason = exit["reason"].text();
-  // The kubelet makes up this reason, with exit code 137, for a container that it cannot find.
-  const bool missing = reason == "ContainerStatusUnknown";
-  container.awaited |= missing;
-  if (!exit.exists() || missing) return container;
-  container.exit_code = exit["exitCode"].integer();
-  container.reason = std::move(reason);
-  container.finished_at = kube::parse_timestamp(exit["finishedAt"].text());
-  container.verdict = parse_verdict(exit["message"].text());
-  return container;
-}
-
-std::vector<Container> read_containers(const kube::Value& status) {
-  std::vector<Container> containers;
-  for (const bool is_init : {false, true}) {
-    for (const auto& item :
-         status[is_init ? "initContainerStatuses" : "containerStatuses"].items()) {
-      containers.push_back(read_container(item, is_init));
-    }
-  }
-  return containers;
-}
-
-std::optional<StopTimes> read_stop_times(const kube::Value& metadata) {
-  const auto deadline = kube::parse_timestamp(metadata["deletionTimestamp"].text());
-  const auto grace = metadata["deletionGracePeriodSeconds"].integer().value_or(0);
-  if (!deadline || grace <= 0 || grace > std::numeric_limits<std::int32_t>::max()) return {};
-  return StopTimes{*deadline - std::chrono::seconds{grace}, *deadline};
 }
 
 /// Checks a status that says "complete" against the pods that are meant to stay.
@@ -105,29 +60,10 @@ Progress confirm(const Workload& workload, std::span<const Pod> pods) {
 
 ReplicaSet read_replica_set(const kube::Value& object) {
   return {.uid = object["metadata"]["uid"].text(),
-          .owner = read_owner(object["metadata"]),
+          .owner = stops::read_owner(object["metadata"]),
           .ever_synced = object["status"]["observedGeneration"].integer() > 0,
           .terminating = reported_terminating(object),
           .scaled_to_zero = object["spec"]["replicas"].integer() == 0};
-}
-
-Pod read_pod(const kube::Value& object) {
-  const auto metadata = object["metadata"];
-  const auto status = object["status"];
-  const auto phase = status["phase"].text();
-  auto owner = read_owner(metadata);
-  const auto* const label =
-      is_kind(owner, WorkloadKind::replica_set) ? "pod-template-hash" : "controller-revision-hash";
-  return {.uid = metadata["uid"].text(),
-          .name = metadata["name"].text(),
-          .node = object["spec"]["nodeName"].text(),
-          .owner = std::move(owner),
-          .revision = metadata["labels"][label].text(),
-          .deadline = metadata["deletionTimestamp"].text(),
-          .ready = kube::find_condition(status, "Ready")["status"].text() == "True",
-          .finished = phase == "Succeeded" || phase == "Failed",
-          .stop = read_stop_times(metadata),
-          .containers = read_containers(status)};
 }
 
 std::optional<std::int64_t> sum_terminating(const Workload& workload,

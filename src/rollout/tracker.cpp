@@ -5,11 +5,15 @@
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/stops/ending.hpp"
 
 namespace ebbtide::rollout {
 namespace {
 
 using Stage = RolloutStage;
+using WatchState = kube::Watch::State;
+
+constexpr Duration longest_silence = 3s;
 
 kube::Resource resource_of(const kube::Api& api, WorkloadKind kind) {
   const auto& names = names_of(kind);
@@ -23,12 +27,28 @@ kube::Value require(const kube::Reply& reply) {
 
 }  // namespace
 
-Tracker::Tracker(kube::Api& api, WorkloadName id, PodFeed::Observer on_fallback)
+std::vector<WorkloadName> find_workloads(kube::Api& api, std::span<const WorkloadKind> kinds,
+                                         const std::string& selector) {
+  std::vector<WorkloadName> found;
+  for (const auto kind : kinds) {
+    const auto earlier = found.size();
+    require(api.list(
+        resource_of(api, kind), selector,
+        [&](const kube::Value& item) { found.push_back({kind, item["metadata"]["name"].text()}); },
+        [&] { found.resize(earlier); }));
+  }
+  if (!found.empty()) return found;
+  throw Fatal(ExitCode::failed,
+              "no workload in namespace " + api.namespace_name() + " has these labels");
+}
+
+Tracker::Tracker(kube::Api& api, WorkloadName id, stops::PodFeed::Observer on_fallback)
     : api_(api),
       id_(std::move(id)),
+      on_fallback_(std::move(on_fallback)),
       workload_watch_(api, resource_of(api, id_.kind),
                       [this](const kube::Value&, bool) { workload_changed_ = true; }),
-      feed_(api, table_, std::move(on_fallback)) {}
+      feed_(api, api.namespace_name(), table_, on_fallback_) {}
 
 void Tracker::read_workload_now() {
   workload_changed_ = false;
@@ -43,17 +63,27 @@ void Tracker::read_workload_now() {
 /// The workload's watch only says when to read it again. That read is also what waits out an
 /// outage, and renews an expired credential, on behalf of both watches.
 void Tracker::refresh_workload() {
-  const bool running = workload_watch_.state() == kube::Watch::State::running;
+  const bool running = workload_watch_.state() == WatchState::running;
   // A watch from version 0 begins with the object as it is, which shows that events get through.
   const bool quiet = running && workload_watch_.has_delivered() && !workload_changed_ &&
                      pod_events_ == feed_.events() && feed_.is_current();
-  if (quiet && !api_.runner().out_of_time()) return;
+  const bool throttled = sys::now() < feed_.watch().retry_at();
+  if ((quiet || throttled) && !api_.runner().out_of_time()) return;
   read_workload_now();
-  if (running || !feed_.is_watching() || sys::now() < next_workload_watch_) return;
-  const bool refused = workload_watch_.state() == kube::Watch::State::refused;
+  const auto earliest = std::max(next_workload_watch_, workload_watch_.retry_at());
+  if (running || !feed_.is_watching() || sys::now() < earliest) return;
+  const bool refused = workload_watch_.state() == WatchState::refused;
   next_workload_watch_ = sys::now() + (refused ? 60s : 5s);
   if (refused) return workload_watch_.stop();
+  silent_after_ = sys::now() + longest_silence;
   workload_watch_.start("fieldSelector=" + percent_encode("metadata.name=" + id_.name), "0");
+}
+
+/// Some gateways accept a watch, but hold back all that it sends.
+bool Tracker::watches_are_silent() const {
+  return workload_watch_.state() == WatchState::running && !workload_watch_.has_delivered() &&
+         feed_.watch().state() == WatchState::running && feed_.events() == 0 &&
+         sys::now() >= silent_after_;
 }
 
 void Tracker::list_replica_sets() {
@@ -126,18 +156,32 @@ RolloutState Tracker::look(Detail detail) {
     if (const auto count = reported_count(); count > 0) return judge_report(workload_, count);
   }
   feed_.sync(workload_.selector);
+  auto state = judge_table();
+  if (state.progress.stage == Stage::complete || feed_.just_listed()) return state;
+  // The last look does not trust the watch, so that a finished rollout never times out.
+  if (!api_.runner().out_of_time()) {
+    if (!watches_are_silent()) return state;
+    on_fallback_("the watches deliver nothing");
+  }
+  feed_.relist();
+  silent_after_ = sys::now() + longest_silence;
+  return judge_table();
+}
+
+RolloutState Tracker::judge_table() {
   identify_owners();
   auto state = judge_pods(workload_, own_pods());
   return state.progress.stage == Stage::complete ? confirm_complete() : state;
 }
 
-std::vector<Ending> Tracker::take_endings(bool finally) {
+std::vector<stops::Stop> Tracker::take_endings(bool finally) {
   if (finally) {
     for (auto& pod : table_.take_ended(true)) ended_.push_back(std::move(pod));
   }
-  std::vector<Ending> endings;
+  std::vector<stops::Stop> endings;
   for (const auto& pod : std::exchange(ended_, {})) {
-    if (owns(workload_, sets_, pod)) endings.push_back(judge_ending(pod));
+    const bool deleted = !pod.restarted && (!pod.finished || !pod.deadline.empty());
+    if (deleted && owns(workload_, sets_, pod)) endings.push_back(stops::judge_ending(pod));
   }
   return endings;
 }

@@ -1,7 +1,7 @@
 #include "ebbtide/rollout/verification.hpp"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -11,52 +11,21 @@ namespace ebbtide::rollout {
 namespace {
 
 using report::Json;
-using Kind = Ending::Kind;
+using stops::Stop;
+using stops::StopResult;
 
-constexpr std::array all_kinds{Kind::clean,  Kind::unsure, Kind::not_running, Kind::error,
-                               Kind::unseen, Kind::lost,   Kind::killed};
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json{text}; }
-
-report::Fields to_fields(const Ending& ending) {
-  const auto& verdict = ending.verdict;
-  std::vector<Json> doubts;
-  if (verdict) doubts.assign(verdict->doubts.begin(), verdict->doubts.end());
-  return {{"name", ending.pod},
-          {"node", ending.node},
-          {"result", to_string(ending.kind)},
-          {"container", text_or_null(ending.container)},
-          {"exit_code", ending.exit_code},
-          {"reason", text_or_null(ending.reason)},
-          {"killed", ending.kind == Kind::unseen ? Json{} : Json{ending.kind == Kind::killed}},
-          {"seconds", ending.duration ? Json{ending.duration->count()} : Json{}},
-          {"verdict", verdict ? Json{to_string(verdict->grade)} : Json{}},
-          {"doubts", Json::array(doubts)},
-          {"requests_cut", verdict ? Json{verdict->requests_cut} : Json{}}};
-}
-
-std::string describe(const std::optional<Verdict>& verdict) {
-  if (!verdict) return "no verdict";
-  auto text = fmt::format("verdict {}", to_string(verdict->grade));
-  if (!verdict->doubts.empty()) text += " (" + join(verdict->doubts, ", ") + ")";
-  if (verdict->requests_cut > 0) text += ", " + counted(verdict->requests_cut, "request") + " cut";
-  return text;
-}
-
-std::string describe(const Ending& ending) {
-  if (ending.kind == Kind::not_running) return "it was not running";
-  if (!ending.exit_code) return "it went away before its containers' exits were seen";
-  return fmt::format(
-      "container {} {} with status {}{}{}; {}", ending.container,
-      ending.kind == Kind::killed ? "was killed at the end of its grace period," : "exited",
-      *ending.exit_code, ending.reason == "OOMKilled" ? " (OOMKilled)" : "",
-      ending.duration ? " after " + format_duration(*ending.duration) : "",
-      describe(ending.verdict));
-}
-
-LogLevel level_of(const Ending& ending) {
-  if (ending.fails_verification()) return LogLevel::error;
-  return ending.kind > Kind::clean ? LogLevel::warn : LogLevel::info;
+report::Fields to_fields(const Stop& stop) {
+  const bool unseen = stop.result == StopResult::unseen;
+  report::Fields fields{{"name", stop.pod},
+                        {"node", stop.node},
+                        {"result", to_string(stop.result)},
+                        {"container", stops::text_or_null(stop.container)},
+                        {"exit_code", stop.exit_code},
+                        {"reason", stops::text_or_null(stop.reason)},
+                        {"killed", unseen ? Json{} : Json{stop.result == StopResult::killed}},
+                        {"seconds", stops::seconds_or_null(stop.duration)}};
+  for (auto& field : stops::verdict_fields(stop.message)) fields.push_back(std::move(field));
+  return fields;
 }
 
 }  // namespace
@@ -70,49 +39,52 @@ std::string list_some(std::vector<std::string> names) {
   return join(names, ", ");
 }
 
-void Verification::add(std::vector<Ending> endings) {
-  for (auto& ending : endings) {
-    log_.write(level_of(ending), "pod_ended",
-               fmt::format("pod {}: {}: {}", ending.pod, to_string(ending.kind), describe(ending)),
-               to_fields(ending));
-    endings_.push_back(std::move(ending));
+void Verification::add(std::vector<Stop> endings) {
+  for (auto& stop : endings) {
+    const auto level = stop.result > StopResult::clean ? LogLevel::warn : LogLevel::info;
+    log_.write(fail_on_.matches(stop) ? LogLevel::error : level, "pod_ended",
+               fmt::format("pod {}: {}: {}", stop.pod, to_string(stop.result), describe(stop)),
+               to_fields(stop));
+    endings_.push_back(std::move(stop));
   }
 }
 
 bool Verification::failed() const {
-  return std::ranges::any_of(endings_, &Ending::fails_verification);
-}
-
-std::vector<std::string> Verification::names_of(Kind kind) const {
-  std::vector<std::string> names;
-  for (const auto& ending : endings_) {
-    if (ending.kind == kind) names.push_back(ending.pod);
-  }
-  return names;
+  return (fail_on_.has_unverified() && !unseen_rollouts_.empty()) ||
+         std::ranges::any_of(endings_, [&](const Stop& stop) { return fail_on_.matches(stop); });
 }
 
 std::string Verification::summary() const {
   if (endings_.empty()) return "no old pod ended during the wait, so none was verified";
   auto text = "of " + counted(endings_.size(), "old pod");
-  for (const auto kind : all_kinds) {
-    auto names = names_of(kind);
-    if (names.empty()) continue;
-    text += fmt::format(", {} {}", names.size(), to_string(kind));
-    if (kind > Kind::unsure) text += " (" + list_some(std::move(names)) + ")";
+  const auto mention = [&](std::string_view word, bool by_name, const auto& applies) {
+    std::vector<std::string> names;
+    for (const auto& stop : endings_) {
+      if (applies(stop)) names.push_back(stop.pod);
+    }
+    if (names.empty()) return;
+    text += fmt::format(", {} {}", names.size(), word);
+    if (by_name) text += " (" + list_some(std::move(names)) + ")";
+  };
+  for (const auto result : stops::all_results) {
+    mention(to_string(result), result > StopResult::unsure || fail_on_.has(to_string(result)),
+            [&](const Stop& stop) { return stop.result == result; });
   }
+  if (fail_on_.has_unverified()) mention("unverified", true, std::mem_fn(&Stop::is_unverified));
+  if (!unseen_rollouts_.empty()) text += "; no old pod was seen of " + list_some(unseen_rollouts_);
   return text;
 }
 
 Json Verification::counts() const {
-  report::Fields counts;
-  for (const auto kind : all_kinds) counts.push_back({to_string(kind), names_of(kind).size()});
-  return Json::object(counts);
+  stops::ResultCounts counts;
+  for (const auto& stop : endings_) ++counts[stop.result];
+  return counts.to_json();
 }
 
 Json Verification::pods() const {
   std::vector<Json> items;
   items.reserve(endings_.size());
-  for (const auto& ending : endings_) items.push_back(Json::object(to_fields(ending)));
+  for (const auto& stop : endings_) items.push_back(Json::object(to_fields(stop)));
   return Json::array(items);
 }
 

@@ -1,7 +1,10 @@
 #include "ebbtide/rollout/wait.hpp"
 
+#include <list>
+
 #include <fmt/core.h>
 
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/report/live_view.hpp"
 #include "ebbtide/report/table.hpp"
 #include "ebbtide/rollout/tracker.hpp"
@@ -39,80 +42,155 @@ Json to_json(std::span<const Pod> pods) {
   return Json::array(items);
 }
 
+/// One workload, and what is known of its rollout.
+struct Rollout {
+  Rollout(kube::Api& api, WorkloadName id, stops::PodFeed::Observer on_fallback)
+      : tracker(api, std::move(id), std::move(on_fallback)) {}
+
+  Tracker tracker;
+  RolloutState state{.progress = {.reason = "asking the API server"}};
+  Instant moving_at = sys::now();  ///< When it was last seen not to be stalled.
+  bool pod_ended = false;
+
+  std::string name() const { return to_string(tracker.id()); }
+  bool is_complete() const { return state.progress.stage == Stage::complete; }
+};
+
 class Wait {
  public:
-  Wait(kube::Api& api, const WaitSettings& settings, report::Log& log)
+  Wait(kube::Api& api, const WaitSettings& settings, Instant start, report::Log& log)
       : api_(api),
         settings_(settings),
+        start_(start),
         log_(log),
-        tracker_(api, settings.workload,
-                 [this](const std::string& problem) { report_fallback(problem); }),
-        verification_(log) {}
+        verification_(log, settings.fail_on) {}
 
   ExitCode run() {
     ExitCode code{};
     try {
+      add_rollouts();
       const report::LiveView view{api_.runner().loop(), log_, [this] { return frame(); }};
       code = follow();
     } catch (const Fatal& error) {
       code = error.code();
       // If the time ran out in the middle of a look, the look before it is still the best report.
-      if (code != ExitCode::deadline || !state_.terminating) {
-        state_ = {.progress = {.reason = error.what()}};
+      if (code != ExitCode::deadline || !current_->terminating) {
+        *current_ = {.progress = {.reason = error.what()}};
       }
     }
-    collect_endings(true);
+    for (auto& rollout : rollouts_) {
+      collect_endings(rollout, true);
+      if (!rollout.pod_ended) verification_.add_unseen_rollout(rollout.name());
+    }
     // This comes before a time-out, since waiting again could never find those pods.
-    if (verification_.failed()) code = ExitCode::failed;
+    if (settings_.verify && verification_.failed()) code = ExitCode::failed;
     report_result(code);
     return code;
   }
 
  private:
-  Duration elapsed() const { return sys::now() - settings_.start; }
+  Duration elapsed() const { return sys::now() - start_; }
 
-  ExitCode follow() {
-    const bool live = report::LiveView::suits(log_);
-    for (auto moving_at = sys::now();; api_.runner().pause(look_period)) {
-      const bool last = api_.runner().out_of_time();
-      const auto earlier = state_.progress.reason;
-      state_ = tracker_.look(last || live || settings_.verify ? Detail::names : Detail::count);
-      collect_endings(false);
-      const auto& [stage, reason] = state_.progress;
-      if (stage != Stage::stalled) moving_at = sys::now();
-      if (const auto code = outcome_of(stage, sys::now() - moving_at, last)) return *code;
-      if (reason == earlier) continue;
-      log_.write(live ? LogLevel::debug : LogLevel::info, "progress",
-                 to_string(settings_.workload) + ": " + reason,
-                 {{"terminating", state_.terminating}});
+  void add_rollouts() {
+    const auto& selector = settings_.selector;
+    for (auto& id : selector.empty() ? std::vector{settings_.workloads}
+                                     : find_workloads(api_, settings_.kinds, selector)) {
+      rollouts_.emplace_back(api_, std::move(id),
+                             [this](const std::string& problem) { report_fallback(problem); });
     }
   }
 
-  void collect_endings(bool finally) {
-    auto endings = tracker_.take_endings(finally);
+  /// The first rollout that fails ends the wait.
+  ExitCode follow() {
+    for (;; api_.runner().pause(look_period)) {
+      const bool last = api_.runner().out_of_time();
+      bool all_complete = true;
+      for (auto& rollout : rollouts_) {
+        if (rollout.is_complete()) continue;
+        const auto code = look_at(rollout, last);
+        if (code == ExitCode::failed) return *code;
+        all_complete &= code == ExitCode::ok;
+      }
+      if (all_complete) return ExitCode::ok;
+      if (last) return ExitCode::deadline;
+    }
+  }
+
+  std::optional<ExitCode> look_at(Rollout& rollout, bool last) {
+    const bool live = report::LiveView::suits(log_);
+    auto& state = rollout.state;
+    const auto earlier = state.progress.reason;
+    current_ = &state;
+    state = rollout.tracker.look(last || live || settings_.verify ? Detail::names : Detail::count);
+    collect_endings(rollout, false);
+    const auto& [stage, reason] = state.progress;
+    if (stage != Stage::stalled) rollout.moving_at = sys::now();
+    const auto code = outcome_of(stage, sys::now() - rollout.moving_at, last);
+    if (reason != earlier && (!code || rollouts_.size() > 1)) {
+      log_.write(live ? LogLevel::debug : LogLevel::info, "progress",
+                 rollout.name() + ": " + reason,
+                 {{"workload", rollout.name()}, {"terminating", state.terminating}});
+    }
+    return code;
+  }
+
+  void collect_endings(Rollout& rollout, bool finally) {
+    auto endings = rollout.tracker.take_endings(finally);
+    rollout.pod_ended |= !endings.empty();
     if (settings_.verify) verification_.add(std::move(endings));
   }
 
   void report_fallback(const std::string& problem) {
+    if (std::exchange(fallback_reported_, true)) return;
     log_.write(settings_.verify ? LogLevel::warn : LogLevel::info, "polling",
                fmt::format("{}; listing the pods instead{}", problem,
                            settings_.verify ? ", which misses how most of them end" : ""),
                {{"reason", problem}});
   }
 
+  /// The state of all the rollouts as one. Its reason names those that are not complete.
+  RolloutState overall() const {
+    if (rollouts_.size() <= 1) return *current_;
+    RolloutState sum{.progress = {.stage = Stage::draining}, .terminating = 0};
+    std::vector<std::string> reasons;
+    for (const auto& rollout : rollouts_) {
+      const auto& [progress, terminating, pods] = rollout.state;
+      if (rollout.is_complete()) continue;
+      if (progress.stage != Stage::draining) sum.progress.stage = Stage::rolling;
+      reasons.push_back(rollout.name() + ": " + progress.reason);
+      sum.terminating = sum.terminating && terminating
+                            ? std::optional{*sum.terminating + *terminating}
+                            : std::nullopt;
+      for (const auto& pod : pods) sum.pods.push_back(pod);
+    }
+    sum.progress.reason = reasons.empty() ? counted(rollouts_.size(), "workload") + " rolled out"
+                                          : join(reasons, "; ");
+    return sum;
+  }
+
   void report_result(ExitCode code) {
-    const auto name = to_string(settings_.workload);
+    std::vector<std::string> names;
+    std::vector<Json> each;
+    for (const auto& rollout : rollouts_) {
+      names.push_back(rollout.name());
+      each.push_back(Json::object({{"workload", rollout.name()},
+                                   {"complete", rollout.is_complete()},
+                                   {"reason", rollout.state.progress.reason},
+                                   {"terminating", rollout.state.terminating}}));
+    }
+    const auto name = names.empty() ? settings_.selector : join(names, ",");
+    const auto state = overall();
     const auto time = elapsed();
-    const auto& progress = state_.progress.reason;
+    const auto& progress = state.progress.reason;
     const auto verified = settings_.verify ? "; " + verification_.summary() : "";
     report::Fields result{{"outcome", name_of(code)},           {"workload", name},
                           {"namespace", api_.namespace_name()}, {"seconds", to_seconds(time)},
-                          {"reason", progress + verified},      {"terminating", state_.terminating},
-                          {"pods", to_json(state_.pods)}};
+                          {"reason", progress + verified},      {"terminating", state.terminating},
+                          {"pods", to_json(state.pods)},        {"workloads", Json::array(each)}};
     if (settings_.verify) result.push_back({"results", verification_.counts()});
     log_.write(code == ExitCode::ok ? LogLevel::info : LogLevel::error, "summary",
                fmt::format("{}: {} after {}: {}{}{}", name, name_of(code), format_elapsed(time),
-                           progress, name_pods(state_.pods), verified),
+                           progress, name_pods(state.pods), verified),
                result);
     if (!settings_.print_json) return;
     // The log has had a line for each of these already.
@@ -121,13 +199,14 @@ class Wait {
   }
 
   report::Frame frame() const {
+    const auto state = overall();
     std::vector<report::Row> rows;
-    for (const auto& pod : state_.pods)
+    for (const auto& pod : state.pods)
       rows.push_back({pod.name, pod.node, "until " + pod.deadline});
-    return {.phase = state_.progress.stage == Stage::draining ? "draining" : "rolling",
-            .note = state_.progress.reason,
+    return {.phase = state.progress.stage == Stage::draining ? "draining" : "rolling",
+            .note = state.progress.reason,
             .noun = "terminating pod",
-            .count = state_.terminating,
+            .count = state.terminating,
             .elapsed = elapsed(),
             .limit = settings_.timeout,
             .details = report::align(rows)};
@@ -135,10 +214,13 @@ class Wait {
 
   kube::Api& api_;
   const WaitSettings& settings_;
+  Instant start_;
   report::Log& log_;
-  Tracker tracker_;
   Verification verification_;
-  RolloutState state_{.progress = {.reason = "asking the API server"}};
+  std::list<Rollout> rollouts_;
+  RolloutState before_any_{.progress = {.reason = "asking the API server"}};
+  RolloutState* current_ = &before_any_;  ///< The one that was looked at last.
+  bool fallback_reported_ = false;
 };
 
 }  // namespace
@@ -151,8 +233,9 @@ std::optional<ExitCode> outcome_of(RolloutStage stage, Duration stalled_for, boo
   return std::nullopt;
 }
 
-ExitCode wait_for_rollout(kube::Api& api, const WaitSettings& settings, report::Log& log) {
-  return Wait{api, settings, log}.run();
+ExitCode wait_for_rollout(kube::Api& api, const WaitSettings& settings, Instant start,
+                          report::Log& log) {
+  return Wait{api, settings, start, log}.run();
 }
 
 }  // namespace ebbtide::rollout

@@ -25,23 +25,6 @@ constexpr std::array<KindNames, 5> kinds{{
     {"ReplicationController", "replicationcontrollers", "rc", ""},
 }};
 
-Result<WorkloadKind> parse_kind(std::string_view text) {
-  const auto lower = to_lower(text);
-  const auto [word, qualifier] = cut(lower, '.');
-  std::vector<std::string> known;
-  for (std::size_t i = 0; i < kinds.size(); ++i) {
-    const auto& names = kinds.at(i);
-    known.push_back(to_lower(names.kind));
-    const bool in_group = qualifier.empty() || qualifier == names.group ||
-                          qualifier == fmt::format("v1.{}", names.group);
-    if (in_group && (word == known.back() || word == names.plural || word == names.short_name)) {
-      return static_cast<WorkloadKind>(i);
-    }
-  }
-  return Error{fmt::format("cannot wait for the kind {}{}; the kinds are {}", excerpt(text),
-                           did_you_mean(lower, known), join(known, ", "))};
-}
-
 Result<std::string> read_requirement(const kube::Value& expression) {
   const auto key = expression["key"].text();
   const auto relation = expression["operator"].text();
@@ -153,6 +136,23 @@ Progress judge_status(const kube::Value& object, const Counts& counts) {
 }  // namespace
 
 const KindNames& names_of(WorkloadKind kind) { return kinds.at(static_cast<std::size_t>(kind)); }
+
+Result<WorkloadKind> parse_kind(std::string_view text) {
+  const auto lower = to_lower(text);
+  const auto [word, qualifier] = cut(lower, '.');
+  std::vector<std::string> known;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    const auto& names = kinds.at(i);
+    known.push_back(to_lower(names.kind));
+    const bool in_group = qualifier.empty() || qualifier == names.group ||
+                          qualifier == fmt::format("v1.{}", names.group);
+    if (in_group && (word == known.back() || word == names.plural || word == names.short_name)) {
+      return static_cast<WorkloadKind>(i);
+    }
+  }
+  return Error{fmt::format("cannot wait for the kind {}{}; the kinds are {}", excerpt(text),
+                           did_you_mean(lower, known), join(known, ", "))};
+}
 
 Result<WorkloadName> parse_workload_name(std::string_view text) {
   if (!contains(text, "/")) return Error{"not KIND/NAME; write it as deployment/web"};

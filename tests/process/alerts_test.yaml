@@ -2,6 +2,7 @@
 rule_files: [../../examples/fleet/alerts.yaml]
 tests:
   - name: a workload's first stop is a loss
+    interval: 1m
     input_series:
       - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="lost"}
         values: _x20 1x40
@@ -20,6 +21,7 @@ tests:
       - {eval_time: 40m, alertname: EbbtideRequestsLost, exp_alerts: []}
 
   - name: a later stop is killed, and a restart of the watcher is no new kill
+    interval: 1m
     input_series:
       - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
         values: 0x29 1x29 0x20
@@ -35,6 +37,7 @@ tests:
       - {eval_time: 62m, alertname: EbbtidePodKilled, exp_alerts: []}
 
   - name: one unsure stop is quiet, and three are not
+    interval: 1m
     input_series:
       - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="unsure"}
         values: 0x69 1x9 3x20
@@ -49,6 +52,7 @@ tests:
               description: *advice
 
   - name: the watch is down briefly, then for long, and then the watcher is gone
+    interval: 1m
     input_series:
       - {series: ebbtide_watch_up, values: 1x9 0x3 1x9 0x19 1x9}
     alert_rule_test:

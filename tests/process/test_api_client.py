@@ -134,6 +134,11 @@ def test_the_timeout_holds_in_the_middle_of_a_list(listing, status, serve, wait)
     assert ("list pods" in result["reason"], result["terminating"]) == (True, None)
 
 
+def test_an_endless_list_meets_a_limit(serve, wait):
+    page = serve(api(*[pods(*[{}] * 50_000, more="again")] * 6))
+    assert "limit of 250,000 objects" in wait("--server", origin(page), status=1).stderr
+
+
 def test_a_timeout_of_zero_looks_once(serve, wait):
     wait("--server", origin(serve(api())), "--timeout=0")
     wait("--server", origin(serve(api(pods(LEAVING)))), "--timeout=0", status=3)

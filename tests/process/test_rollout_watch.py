@@ -1,17 +1,20 @@
 """`rollout wait`, its watch and --verify, against a stand-in for an API server."""
 
 import json
+import time
+from itertools import pairwise
 
 import pytest
 
 from support.api_server import ApiServer
 from support.binary import binary
-from support.deployment_stand_in import GRACE, Deployment
-from support.page import hang_up, text
+from support.deployment_stand_in import GRACE, Deployment, message
+from support.page import hang, hang_up, text
 from support.waiting import stays, wait_until
 
 CLEAN = "drained after 3.1s: verdict clean; 0 connections left"
 LOST = "deadline after 3.1s: verdict lost (requests_cut), 3 requests cut; 0 connections left"
+COMPLETE = "deployment/web: 1 pod available"
 
 
 @pytest.fixture
@@ -88,15 +91,112 @@ def test_another_workloads_pod_is_not_judged(web, wait):
     assert results(process, 0) == {"ours": "clean"}
 
 
-def test_a_killed_pod_counts_for_more_than_a_time_out(api, web, wait):
-    web.add("stubborn")
-    web.begin_stop("stubborn")
-    pod = api.get("pods", "stubborn")
+def test_a_killed_pod_counts_for_more_than_a_time_out(web, wait):
+    process = wait(["slow", "stubborn"], "--verify", "--timeout=3s")
     web.end("stubborn", 137, GRACE)
-    pod["status"] = json.loads(api.events[-1][1])["object"]["status"]
-    api.put("pods", pod)  # A finalizer keeps it.
-    done = result(wait(["slow"], "--verify", "--timeout=3s"), 1)
+    done = result(process, 1)
     assert [pod["name"] for pod in done["pods"] + done["ended"]] == ["slow", "stubborn"]
+
+
+def test_a_pod_that_a_finalizer_has_kept_since_an_earlier_rollout_is_not_counted(web, wait):
+    web.add("earlier")
+    web.begin_stop("earlier")
+    killed = [{"name": "main", "state": {"terminated": {"exitCode": 137}}}]
+    web.set_status("earlier", phase="Failed", containerStatuses=killed)
+    process = wait(["old"], "--verify")
+    web.force_delete("earlier")
+    web.end("old")
+    web.complete()
+    assert results(process, 0) == {"old": "clean"}
+
+
+@pytest.mark.parametrize(
+    ("fail_on", "ending", "status"),
+    [
+        ("unverified", {}, 1),
+        ("unverified", {"message": CLEAN}, 0),
+        ("killed, unsure", {"message": message("unsure", doubts=["no_lull"])}, 1),
+        ("killed", {"message": LOST}, 0),
+        ("Error", {"code": 1}, 1),
+    ],
+)
+def test_fail_on_chooses_what_fails_the_wait(fail_on, ending, status, web, wait):
+    process = wait(["old"], "--fail-on", fail_on)
+    web.end("old", **ending)
+    web.complete()
+    assert [*results(process, status)] == ["old"]
+
+
+def test_a_wait_that_starts_too_late_is_unverified(api, web, call):
+    web.complete()
+    words = [binary(), "rollout", "wait", "deploy/web", "--server", api.url]
+    call([*words, "--verify"])
+    assert "none was verified" in call([*words, "--fail-on=unverified"], 1).stderr
+    assert "did you mean killed" in call([*words, "--fail-on=kiled"], 2).stderr
+
+
+@pytest.mark.parametrize(
+    "choice", [["deploy/web", "deploy/api", "deployment/web"], ["-l", "a=b"], ["deploy", "-la=b"]]
+)
+def test_several_workloads_are_all_waited_for(choice, api, web, start):
+    other = Deployment(api, name="api")
+    for deployment, pod in [(web, "web-1"), (other, "api-1")]:
+        deployment.add(pod)
+        deployment.begin_stop(pod)
+    options = ["--verify", "--json", "--log-format=json", "--server", api.url]
+    process = start([binary(), "rollout", "wait", *choice, *options])
+    for name in ("deployment/web", "deployment/api"):
+        process.wait_for_event("progress", workload=name, terminating=1)
+    web.end("web-1")
+    web.complete()
+    process.wait_for_event("progress", workload="deployment/web", message=COMPLETE)
+    assert stays(lambda: process.running, 0.6)
+    other.end("api-1", 137, GRACE)
+    other.complete()
+    assert results(process, 1) == {"web-1": "clean", "api-1": "killed"}
+    assert [each["complete"] for each in json.loads(process.stdout)["workloads"]] == [True, True]
+
+
+def test_a_selector_that_matches_nothing_fails(api, call):
+    words = [binary(), "rollout", "wait", "--server", api.url]
+    assert "no workload" in call([*words, "-l", "app=typo"], 1).stderr
+    assert "leave out NAME" in call([*words, "-l", "a=b", "deploy/web"], 2).stderr
+    assert "KIND/NAME is missing" in call(words, 2).stderr
+
+
+def test_watches_that_deliver_nothing_lead_to_lists(api, web, wait):
+    api.fault = lambda call: hang if call.verb == "watch" else None
+    process = wait(["old"])
+    web.end("old")
+    web.complete()
+    assert result(process, 0)["outcome"] == "complete"
+    assert "deliver nothing" in process.wait_for_event("polling")["message"]
+
+
+def test_the_last_look_does_not_trust_the_watch(api, web, wait):
+    api.pods_lag = True
+    process = wait(["old"], "--timeout=3s")
+    web.end("old")
+    web.complete()
+    assert result(process, 0)["outcome"] == "complete"
+
+
+def test_a_throttled_watch_waits_as_it_is_told_and_misses_nothing(api, web, wait):
+    asked_at = []
+
+    def throttle(call):
+        if (call.verb, call.plural) != ("watch", "pods"):
+            return None
+        asked_at.append(time.monotonic())
+        return text("", 429, Retry_After=1) if len(asked_at) <= 5 else None
+
+    api.fault = throttle
+    process = wait(["old"], "--verify")
+    web.end("old", 137, GRACE)
+    web.complete()
+    assert results(process, 1) == {"old": "killed"}
+    assert min(later - earlier for earlier, later in pairwise(asked_at)) >= 1
+    assert (api.count("list", "pods"), process.events("polling")) == (1, [])
 
 
 def test_while_nothing_changes_nothing_is_asked(api, web, wait):

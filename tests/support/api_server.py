@@ -1,10 +1,11 @@
-"""A stand-in for a Kubernetes API server: get, paged lists, watches and patches, on loopback.
+"""A stand-in for a Kubernetes API server: get, list, watch, patch and create, on loopback.
 
 It has no controllers. A test changes the objects itself, and can make any request fail.
 """
 
 import contextlib
 import json
+import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ class ApiServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls: list[Call] = []
+        self.created: list[Object] = []
         self.bytes_sent = 0
         self.forbidden: set[str] = set()
         """Verbs that get a 403."""
@@ -123,8 +125,10 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
-        plural, _, name = url.path.partition("/namespaces/")[2].partition("/")[2].partition("/")
-        verb = "patch" if body else "get" if name else "watch" if "watch" in query else "list"
+        path = re.sub(r"^/(api|apis/[^/]+)/[^/]+/(namespaces/[^/]+/)?", "", url.path)
+        plural, _, name = path.partition("/")
+        reading = "get" if name else "watch" if "watch" in query else "list"
+        verb = {"PATCH": "patch", "POST": "create"}.get(self.command, reading)
         call = Call(verb, plural, name, query)
         self.cuts = self.server.cuts
         self.server.calls.append(call)
@@ -136,6 +140,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.watch(plural, int(query["resourceVersion"]))
         elif verb == "list":
             self.list_page(plural, query)
+        elif verb == "create":
+            self.server.created.append(json.loads(body))
+            self.answer(encode({"metadata": {"uid": "created"}}), 201)
         elif name not in self.server.objects.get(plural, {}):
             self.answer(encode(status(404, "not found", name)), 404)
         elif verb == "patch":
@@ -143,7 +150,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.answer(self.server.objects[plural][name])
 
-    do_PATCH = do_GET
+    do_PATCH = do_POST = do_GET
 
     def answer(self, body: bytes, code: int = 200) -> None:
         self.send_response(code)

@@ -1,10 +1,32 @@
-"""A Deployment called web on the stand-in API server. The test plays controller and kubelet."""
+"""A Deployment on the stand-in API server. The test plays controller and kubelet."""
 
+import json
 from collections.abc import Callable
 
 from support.api_server import ApiServer, Object
 
 GRACE = 30
+
+
+def message(verdict: str = "clean", **fields: object) -> str:
+    """A termination message as ebbtide writes it, with these fields in its JSON line."""
+    summary = {
+        "version": 1,
+        "outcome": "drained",
+        "seconds": 10.04,
+        "verdict": verdict,
+        "doubts": [],
+        "requests_cut": 0,
+        "signal": "TERM",
+        "sleep": 10,
+        "signalled": 10.01,
+        "traffic_ended": 1.4,
+        "work_ended": 1.45,
+        "arrivals": [48, 19, 0, 0, 0, 0, 0, 0, 0, 0],
+        "late_callers": [],
+        "observed": False,
+    } | fields
+    return f"drained after 10.0s: verdict {verdict}; sent TERM\n{json.dumps(summary)}\n"
 
 
 def _second(second: int) -> str:
@@ -19,8 +41,11 @@ def _owner(kind: str, name: str) -> list[Object]:
 class Deployment:
     """It begins in the middle of a rollout, from the revision `old` to the revision `new`."""
 
-    def __init__(self, api: ApiServer, fill: Callable[[Object], None] = lambda _: None) -> None:
+    def __init__(
+        self, api: ApiServer, fill: Callable[[Object], None] = lambda _: None, name: str = "web"
+    ) -> None:
         """`fill` may add fields to each new pod."""
+        self._name = name
         self._api = api
         self._fill = fill
         self.report(replicas=1, updated=0)
@@ -30,25 +55,26 @@ class Deployment:
     def report(self, replicas: int, updated: int) -> None:
         counts = {"replicas": replicas, "availableReplicas": replicas, "updatedReplicas": updated}
         deployment = {
-            "metadata": {"name": "web", "uid": "web", "generation": 1},
+            "metadata": {"name": self._name, "uid": self._name, "generation": 1},
             "spec": {"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}},
             "status": {"observedGeneration": 1, **counts},
         }
         self._api.put("deployments", deployment)
 
     def scale(self, revision: str, replicas: int) -> None:
-        name = f"web-{revision}"
-        metadata = {"name": name, "uid": name, "ownerReferences": _owner("Deployment", "web")}
+        name = f"{self._name}-{revision}"
+        metadata = {"name": name, "uid": name, "ownerReferences": _owner("Deployment", self._name)}
         self._api.put("replicasets", {"metadata": metadata, "spec": {"replicas": replicas}})
 
-    def add(self, name: str, revision: str = "old", owner: str = "web") -> None:
+    def add(self, name: str, revision: str = "old", owner: str = "") -> None:
         """Add a pod that is running and ready."""
         pod = {
             "metadata": {
                 "name": name,
+                "namespace": "shop",
                 "uid": f"uid-{name}",
                 "labels": {"app": "web", "pod-template-hash": revision},
-                "ownerReferences": _owner("ReplicaSet", f"{owner}-{revision}"),
+                "ownerReferences": _owner("ReplicaSet", f"{owner or self._name}-{revision}"),
             },
             "spec": {"nodeName": "node-1"},
             "status": {
@@ -84,11 +110,16 @@ class Deployment:
             self._api.put("pods", pod)
             self._api.delete("pods", pod)
 
+    def set_status(self, name: str, **status: object) -> None:
+        pod = self._api.get("pods", name)
+        pod["status"] |= status
+        self._api.put("pods", pod)
+
     def force_delete(self, name: str) -> None:
         self._api.delete("pods", self._api.get("pods", name))
 
     def complete(self) -> None:
         """Bring up one new pod, and report that the rollout is complete."""
-        self.add("new-1", "new")
+        self.add(f"{self._name}-new-1", "new")
         self.scale("old", 0)
         self.report(replicas=1, updated=1)

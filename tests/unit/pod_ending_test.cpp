@@ -2,15 +2,12 @@
 
 #include "catch.hpp"
 #include "ebbtide/core/time.hpp"
-#include "ebbtide/rollout/ending.hpp"
-#include "ebbtide/rollout/pod_table.hpp"
+#include "ebbtide/stops/ending.hpp"
+#include "ebbtide/stops/pod_table.hpp"
 #include "results.hpp"
 
-namespace ebbtide::rollout {
+namespace ebbtide::stops {
 namespace {
-
-using Kind = Ending::Kind;
-using Grade = Verdict::Grade;
 
 const std::string running = R"({"name":"main","state":{"running":{}}})";
 const std::string waiting = R"({"name":"main","state":{"waiting":{}}})";
@@ -37,9 +34,25 @@ Pod pod(std::string_view metadata, std::string_view phase, std::string_view cont
                   metadata, phase, containers, init))));
 }
 
-/// The ending of a pod that was `before` when it was deleted, and `after` when it went away.
-Ending ending_of(std::string_view before, std::string_view after, std::string_view init = "") {
+/// A table whose first list had these pods.
+PodTable listed(const std::vector<Pod>& pods = {}) {
   PodTable table;
+  table.begin_list();
+  for (const auto& each : pods) table.update(each);
+  table.end_list();
+  return table;
+}
+
+/// A container that runs again, after an exit at this second.
+std::string restarted(int code, int second) {
+  return fmt::format(R"({{"name":"main","state":{{"running":{{}}}},"lastState":{{"terminated":)"
+                     R"({{"exitCode":{},"finishedAt":"2026-01-01T00:00:{}Z"}}}}}})",
+                     code, second);
+}
+
+/// The ending of a pod that was `before` when it was deleted, and `after` when it went away.
+Stop ending_of(std::string_view before, std::string_view after, std::string_view init = "") {
+  auto table = listed();
   table.update(pod(deleted, "Running", before));
   table.remove(pod(deleted_again, "Failed", after, init));
   const auto ended = table.take_ended();
@@ -47,73 +60,96 @@ Ending ending_of(std::string_view before, std::string_view after, std::string_vi
   return judge_ending(ended.front());
 }
 
-TEST_CASE("a verdict is read from the start of a termination message") {
-  const auto lost =
-      parse_verdict("deadline after 2s: verdict lost (a_b, c), 1 request cut; x").value();
-  CHECK(lost.grade == Grade::lost);
-  CHECK(lost.doubts == std::vector<std::string>{"a_b", "c"});
-  CHECK(lost.requests_cut == 1);
-  CHECK(parse_verdict("drained after 2s: verdict clean; (x), 9 requests cut")->requests_cut == 0);
-  CHECK(parse_verdict("drained after 2s: verdict unsure (a)\n")->grade == Grade::unsure);
-  CHECK_FALSE(parse_verdict("drained after 3.1s: 0 connections left"));
-  CHECK_FALSE(parse_verdict("drained after 3.1s: verdict cleanish"));
-  CHECK_FALSE(parse_verdict("jury: verdict lost"));
-  CHECK_FALSE(parse_verdict(""));
+TEST_CASE("only a KILL at the end of the grace period counts as killed") {
+  CHECK(ending_of(running, exited(137, 50)).result == StopResult::killed);
+  CHECK(ending_of(running, exited(137, 50)).duration == 30s);
+  CHECK(ending_of(running, exited(137, 25)).result == StopResult::error);
+  CHECK(ending_of(running, exited(137, 50, "", "OOMKilled")).result == StopResult::error);
+  CHECK(ending_of(running, exited(137, 50, "", "ContainerStatusUnknown")).result == StopResult::unseen);
+  CHECK(ending_of(running, exited(0, 50)).result == StopResult::clean);
 }
 
-TEST_CASE("only a KILL at the end of the grace period counts as killed") {
-  CHECK(ending_of(running, exited(137, 50)).kind == Kind::killed);
-  CHECK(ending_of(running, exited(137, 50)).duration == 30s);
-  CHECK(ending_of(running, exited(137, 25)).kind == Kind::error);
-  CHECK(ending_of(running, exited(137, 50, "", "OOMKilled")).kind == Kind::error);
-  CHECK(ending_of(running, exited(137, 50, "", "ContainerStatusUnknown")).kind == Kind::unseen);
-  CHECK(ending_of(running, exited(0, 50)).kind == Kind::clean);
+TEST_CASE("a node's clock that is behind neither hides a KILL nor gives a negative time") {
+  CHECK(ending_of(running, exited(137, 45)).result == StopResult::killed);
+  CHECK(ending_of(running, exited(0, 15)).result == StopResult::clean);
+  CHECK(ending_of(running, exited(0, 15)).duration == 0s);
 }
 
 TEST_CASE("a verdict does not excuse a KILL, but it does excuse dying of TERM") {
   constexpr const char* clean = "drained after 1s: verdict clean; x";
-  CHECK(ending_of(running, exited(137, 50, clean)).kind == Kind::killed);
-  CHECK(ending_of(running, exited(143, 21, clean)).kind == Kind::clean);
-  CHECK(ending_of(running, exited(143, 21)).kind == Kind::error);
+  CHECK(ending_of(running, exited(137, 50, clean)).result == StopResult::killed);
+  CHECK(ending_of(running, exited(143, 21, clean)).result == StopResult::clean);
+  CHECK(ending_of(running, exited(143, 21)).result == StopResult::error);
 }
 
 TEST_CASE("a sidecar's end counts, and what ended before the deletion does not") {
   constexpr const char* lost = "deadline after 1s: verdict lost (requests_cut), 2 requests cut; x";
   const auto with_sidecar = ending_of(running, exited(0, 21), exited(0, 24, lost, "", "proxy"));
-  CHECK(with_sidecar.kind == Kind::lost);
+  CHECK(with_sidecar.result == StopResult::lost);
   CHECK(with_sidecar.container == "proxy");
   CHECK(with_sidecar.duration == 4s);
-  CHECK(ending_of(running, exited(0, 21), exited(0, 10, lost, "", "init")).kind == Kind::clean);
-  CHECK(ending_of(waiting, exited(1, 10, lost)).kind == Kind::not_running);
-  CHECK(ending_of(waiting, waiting).kind == Kind::not_running);
+  CHECK(ending_of(running, exited(0, 21), exited(0, 10, lost, "", "init")).result == StopResult::clean);
+  CHECK(ending_of(waiting, exited(1, 10, lost)).result == StopResult::not_running);
+  CHECK(ending_of(waiting, waiting).result == StopResult::not_running);
 }
 
 TEST_CASE("a pod whose exit was not seen is never clean") {
-  CHECK(ending_of(running, running).kind == Kind::unseen);
-  CHECK(ending_of(running, waiting).kind == Kind::unseen);
-  CHECK(ending_of(running, "").kind == Kind::unseen);
-  PodTable table;
-  table.replace({pod(alive, "Running", running)});
-  table.replace({});
-  CHECK(judge_ending(table.take_ended().at(0)).kind == Kind::unseen);
+  CHECK(ending_of(running, running).result == StopResult::unseen);
+  CHECK(ending_of(running, waiting).result == StopResult::unseen);
+  CHECK(ending_of(running, "").result == StopResult::unseen);
+  auto table = listed();
+  table.update(pod(alive, "Running", running));
+  table.begin_list();
+  table.end_list();
+  CHECK(judge_ending(table.take_ended().at(0)).result == StopResult::unseen);
 }
 
 TEST_CASE("an exit that was seen is kept when the kubelet loses the container") {
-  PodTable table;
+  auto table = listed();
   table.update(pod(deleted, "Running", running));
   table.update(pod(deleted, "Running", exited(137, 50)));
   table.update(pod(deleted, "Failed", exited(137, 55, "", "ContainerStatusUnknown")));
-  CHECK(judge_ending(table.take_ended().at(0)).kind == Kind::killed);
-  table.replace({});
+  CHECK(judge_ending(table.take_ended().at(0)).result == StopResult::killed);
+  table.begin_list();
+  table.end_list();
   CHECK(table.take_ended().empty());
 }
 
-TEST_CASE("a pod that was evicted long before its deletion is no old pod of the rollout") {
-  PodTable table;
-  table.update(pod(alive, "Failed", exited(137, 10)));
-  table.remove(pod(deleted_again, "Failed", exited(137, 10)));
+TEST_CASE("a pod that ends by itself is noted then, and not again at its deletion") {
+  auto table = listed({pod(alive, "Running", running)});
+  table.update(pod(alive, "Succeeded", exited(0, 10)));
+  CHECK(judge_ending(table.take_ended().at(0)).cause == Cause::exited);
+  table.remove(pod(deleted_again, "Succeeded", exited(0, 10)));
   CHECK(table.take_ended(true).empty());
 }
 
+TEST_CASE("what had ended before the first list is never noted") {
+  auto table = listed({pod(deleted, "Failed", exited(137, 50))});
+  table.remove(pod(deleted_again, "Failed", exited(137, 50)));
+  CHECK(table.take_ended(true).empty());
+}
+
+TEST_CASE("each restart of a container is noted once") {
+  auto table = listed({pod(alive, "Running", restarted(1, 10))});
+  for (const int second : {10, 15, 10, 15}) table.update(pod(alive, "Running", restarted(137, second)));
+  const auto ended = table.take_ended();
+  REQUIRE(ended.size() == 1);
+  CHECK(judge_ending(ended[0]).cause == Cause::restarted);
+  CHECK(judge_ending(ended[0]).result == StopResult::killed);
+}
+
+TEST_CASE("a pod's workload is told from its owner's name") {
+  const auto of = [](const char* kind, const char* name) {
+    return workload_of({.name = "p", .owner = {.kind = kind, .name = name}, .revision = "5d8f"});
+  };
+  CHECK(of("ReplicaSet", "my-web-5d8f") == "deployment/my-web");
+  CHECK(of("ReplicaSet", "my-web") == "replicaset/my-web");
+  CHECK(of("StatefulSet", "db") == "statefulset/db");
+  CHECK(of("Job", "backup-29530080") == "cronjob/backup");
+  CHECK(of("Job", "migrate-20260301") == "job/migrate-20260301");
+  CHECK(of("Node", "node-1") == "pod/p");
+  CHECK(of("", "") == "pod/p");
+}
+
 }  // namespace
-}  // namespace ebbtide::rollout
+}  // namespace ebbtide::stops

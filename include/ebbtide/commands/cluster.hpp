@@ -6,7 +6,8 @@
 #include "ebbtide/kube/access.hpp"
 #include "ebbtide/machine/hold.hpp"
 #include "ebbtide/report/log.hpp"
-#include "ebbtide/rollout/workload.hpp"
+#include "ebbtide/rollout/wait.hpp"
+#include "ebbtide/stops/ledger.hpp"
 
 /// The commands that talk to an API server. Each returns its exit status, or throws Fatal or
 /// kube::Interrupted.
@@ -19,7 +20,19 @@ struct ClusterRequest {
 };
 
 struct RolloutRequest : ClusterRequest {
-  bool verify = false;
+  rollout::WaitSettings wait;
+};
+
+struct StopsWatchRequest : ClusterRequest {
+  std::string selector;
+  bool all_namespaces = false;
+  std::optional<Endpoint> metrics_port;
+};
+
+struct StopsReportRequest {
+  std::vector<std::string> files;
+  stops::ReportOptions options;
+  bool json = false;
 };
 
 struct MachineRequest : ClusterRequest {
@@ -32,8 +45,11 @@ struct MachineRequest : ClusterRequest {
   Duration command_grace = 20s;
 };
 
-int rollout_wait(const rollout::WorkloadName& workload, const RolloutRequest& request,
-                 report::Log& log);
+int rollout_wait(const RolloutRequest& request, report::Log& log);
+
+int stops_watch(const StopsWatchRequest& request, report::Log& log);
+/// It reads only what `stops_watch` has printed.
+int stops_report(const StopsReportRequest& request, report::Log& log);
 
 int machine_hook(const MachineRequest& request, report::Log& log);
 int machine_hold(const MachineRequest& request, report::Log& log);

@@ -38,9 +38,17 @@ class Api {
 
   /// Visits every object that `selector` matches, as it arrives. If the list expires or breaks off
   /// midway, this calls `restart`, which must forget what was visited, and begins again. The
-  /// Reply's body has the list's metadata.
+  /// Reply's body has the list's metadata. A list of more than 250,000 objects or 10,000 pages is
+  /// taken to be endless, and throws Fatal.
   Reply list(const Resource& resource, std::string_view selector,
              const std::function<void(const Value&)>& visit, const std::function<void()>& restart);
+
+  /// Returns once the server lets `resource` be listed, with the credential renewed if need be.
+  void reach(const Resource& resource);
+
+  /// These make one short attempt, and return whatever comes of it.
+  Reply try_get(const Resource& resource, std::string_view name);
+  Reply try_create(const Resource& resource, std::string object);
 
   /// Pauses before the caller repeats a request that has failed `failures` times in a row.
   void wait_to_retry(const Reply& reply, unsigned failures);

@@ -34,8 +34,8 @@ class BlockingRunner {
   const TimeLimit& limit() const { return limit_; }
   bool out_of_time() const { return sys::now() >= limit_.deadline; }
 
-  /// Sleeps for `period`, or until the deadline if that comes first.
-  void pause(Duration period);
+  /// Sleeps for `period`, or until the deadline or `done` if one of those comes first.
+  void pause(Duration period, const std::function<bool()>& done = {});
   Result<http::Response> fetch(http::Client& client, http::Request request);
 
   /// Runs a program to its end. An interrupt kills it, unless `on_interrupt` is given. That is

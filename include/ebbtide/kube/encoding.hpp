@@ -5,13 +5,16 @@
 #include <string>
 #include <string_view>
 
-/// Readers for the API's timestamps and base64 data.
+/// The API's timestamps and base64 data.
 namespace ebbtide::kube {
 
 using Timestamp = std::chrono::sys_seconds;
 
 /// Reads RFC 3339, as in `2026-03-01T12:00:00Z` or `2026-03-01T13:00:00.5+01:00`.
 std::optional<Timestamp> parse_timestamp(std::string_view text);
+
+/// Writes `2026-03-01T12:00:00Z`.
+std::string format_timestamp(Timestamp time);
 
 std::optional<std::string> decode_base64(std::string_view text);
 

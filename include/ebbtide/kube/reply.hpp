@@ -20,7 +20,7 @@ struct Resource {
 };
 
 /// The verbs of requests, as RBAC names them.
-enum class Verb { get, list, watch, patch };
+enum class Verb { get, list, watch, patch, create };
 
 /// The outcome of one request.
 struct Reply {

@@ -18,9 +18,10 @@ class Watch {
   enum class State {
     stopped,  ///< Not started, or ended by the server in the normal way.
     running,
-    broken,   ///< The request failed, or the stream broke off.
-    expired,  ///< The server no longer has the events after `version`; list again.
-    refused,  ///< RBAC allows no watch, or the server has none to offer.
+    broken,     ///< The request failed, or the stream broke off.
+    throttled,  ///< The server answered 429; start again at `retry_at`.
+    expired,    ///< The server no longer has the events after `version`; list again.
+    refused,    ///< RBAC allows no watch, or the server has none to offer.
   };
   /// Gets each object that was added, changed or deleted. It must not start or stop the Watch.
   using Handler = std::function<void(const Value& object, bool deleted)>;
@@ -37,8 +38,12 @@ class Watch {
   const std::string& version() const { return version_; }
   /// Whether an event has arrived since `start`.
   bool has_delivered() const { return delivered_; }
+  /// When the server last sent an event, or ended a watch in the normal way.
+  Timestamp heard_at() const { return heard_at_; }
   /// Why it is broken or refused.
   const Reply& failure() const { return failure_; }
+  /// The server has asked for no new watch before this time.
+  Instant retry_at() const { return retry_at_; }
 
  private:
   Status take_event(const Value& event);
@@ -51,6 +56,8 @@ class Watch {
   std::optional<State> ending_;  ///< Set by an event that ends the stream.
   std::string version_;
   bool delivered_ = false;
+  Timestamp heard_at_;
+  Instant retry_at_;
   Reply failure_;
   std::optional<JsonSplitter> events_;
   std::optional<http::Client> client_;

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "ebbtide/kube/watch.hpp"
-#include "ebbtide/rollout/ending.hpp"
-#include "ebbtide/rollout/pod_feed.hpp"
+#include "ebbtide/rollout/pods.hpp"
+#include "ebbtide/stops/pod_feed.hpp"
+#include "ebbtide/stops/stop.hpp"
 
 namespace ebbtide::rollout {
 
@@ -14,18 +15,24 @@ namespace ebbtide::rollout {
 /// be watched, the number in the workload's status can spare the server a list.
 enum class Detail { count, names };
 
+/// The workloads of these kinds that have the labels. Throws Fatal if there is none.
+std::vector<WorkloadName> find_workloads(kube::Api& api, std::span<const WorkloadKind> kinds,
+                                         const std::string& selector);
+
 /// Follows one workload and its pods on the API server. While both are watched and nothing changes,
 /// a look makes no request.
 class Tracker {
  public:
-  Tracker(kube::Api& api, WorkloadName id, PodFeed::Observer on_fallback);
+  Tracker(kube::Api& api, WorkloadName id, stops::PodFeed::Observer on_fallback);
+
+  const WorkloadName& id() const { return id_; }
 
   /// The state of the rollout now. Throws Fatal if the workload does not exist, and as kube::Api
   /// does.
   RolloutState look(Detail detail);
 
   /// How the workload's pods have ended since the last call. Pass `finally` in the last call.
-  std::vector<Ending> take_endings(bool finally = false);
+  std::vector<stops::Stop> take_endings(bool finally = false);
 
  private:
   void read_workload_now();
@@ -34,19 +41,23 @@ class Tracker {
   void identify_owners();
   std::int64_t reported_count();
   std::vector<Pod> own_pods() const;
+  RolloutState judge_table();
   RolloutState confirm_complete();
+  bool watches_are_silent() const;
 
   kube::Api& api_;
   WorkloadName id_;
+  stops::PodFeed::Observer on_fallback_;
   Workload workload_;
   bool workload_changed_ = true;
   unsigned pod_events_ = 0;  ///< The feed's count when the workload was last read.
   Instant next_workload_watch_;
+  Instant silent_after_;  ///< When the watches should have delivered something.
   kube::Watch workload_watch_;
   std::vector<ReplicaSet> sets_;
   std::vector<std::string> owners_looked_up_;  ///< UIDs, also of ReplicaSets that were gone.
-  PodTable table_;
-  PodFeed feed_;
+  stops::PodTable table_;
+  stops::PodFeed feed_;
   std::vector<Pod> ended_;
 };
 

@@ -4,18 +4,20 @@
 #include <vector>
 
 #include "ebbtide/report/log.hpp"
-#include "ebbtide/rollout/ending.hpp"
+#include "ebbtide/stops/stop.hpp"
 
 namespace ebbtide::rollout {
 
 /// The report of `rollout wait --verify`: a log line for each pod that ends, and their sum.
 class Verification {
  public:
-  explicit Verification(report::Log& log) : log_(log) {}
+  Verification(report::Log& log, stops::FailOn fail_on) : log_(log), fail_on_(std::move(fail_on)) {}
 
-  void add(std::vector<Ending> endings);
+  void add(std::vector<stops::Stop> endings);
+  /// Notes a workload of which no pod was seen to end.
+  void add_unseen_rollout(std::string workload) { unseen_rollouts_.push_back(std::move(workload)); }
 
-  /// Whether a pod was killed at its grace period, or lost requests.
+  /// Whether anything matched --fail-on.
   bool failed() const;
   /// The counts, and the names of the pods that failed or were not seen, as in
   /// `of 3 old pods, 2 clean, 1 killed (web-1)`.
@@ -27,10 +29,10 @@ class Verification {
   report::Json pods() const;
 
  private:
-  std::vector<std::string> names_of(Ending::Kind kind) const;
-
   report::Log& log_;
-  std::vector<Ending> endings_;
+  stops::FailOn fail_on_;
+  std::vector<stops::Stop> endings_;
+  std::vector<std::string> unseen_rollouts_;
 };
 
 /// Joins the first twenty names with commas, and says how many more there are.

@@ -6,6 +6,7 @@
 #include "ebbtide/kube/api.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/rollout/pods.hpp"
+#include "ebbtide/stops/stop.hpp"
 
 namespace ebbtide::rollout {
 
@@ -14,15 +15,19 @@ namespace ebbtide::rollout {
 std::optional<ExitCode> outcome_of(RolloutStage stage, Duration stalled_for, bool out_of_time);
 
 struct WaitSettings {
-  WorkloadName workload;
-  Instant start;
+  std::vector<WorkloadName> workloads;
+  /// In place of `workloads`: those of `kinds` that have these labels.
+  std::string selector;
+  std::vector<WorkloadKind> kinds;
   std::optional<Duration> timeout;
   bool verify = false;
+  stops::FailOn fail_on;
   bool print_json = false;
 };
 
-/// Waits until the rollout is complete and its old pods are gone, and reports on it as it goes.
+/// Waits until each rollout is complete and its old pods are gone, and reports on it as it goes.
 /// Failures become the exit code. It throws kube::Interrupted after TERM or INT.
-ExitCode wait_for_rollout(kube::Api& api, const WaitSettings& settings, report::Log& log);
+ExitCode wait_for_rollout(kube::Api& api, const WaitSettings& settings, Instant start,
+                          report::Log& log);
 
 }  // namespace ebbtide::rollout

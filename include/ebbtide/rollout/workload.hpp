@@ -30,8 +30,12 @@ const KindNames& names_of(WorkloadKind kind);
 struct WorkloadName {
   WorkloadKind kind = WorkloadKind::deployment;
   std::string name;
+
+  bool operator==(const WorkloadName&) const = default;
 };
 
+/// Reads `deployment`, `deploy` or `deployments.apps`.
+Result<WorkloadKind> parse_kind(std::string_view text);
 /// Reads `deployment/web`, `deploy/web` or `deployments.apps/web`.
 Result<WorkloadName> parse_workload_name(std::string_view text);
 /// Writes it as `deployment/web`.

@@ -5,18 +5,21 @@
 #include <string>
 
 #include "ebbtide/kube/watch.hpp"
-#include "ebbtide/rollout/pod_table.hpp"
+#include "ebbtide/stops/pod_table.hpp"
 
-namespace ebbtide::rollout {
+namespace ebbtide::stops {
 
-/// Keeps a PodTable up to date: by one list and then a watch, or by repeated lists for as long as
-/// no watch works. Its calls can throw Fatal, as kube::Api does.
+/// Keeps a PodTable up to date, by one list and then a watch. Its calls can throw Fatal, as
+/// kube::Api does.
 class PodFeed {
  public:
-  /// Is told the reason when the feed falls back to lists.
+  /// Is told the reason whenever the feed falls back to lists.
   using Observer = std::function<void(const std::string& problem)>;
 
-  PodFeed(kube::Api& api, PodTable& table, Observer on_fallback);
+  /// An empty `namespace_name` means all namespaces. With `on_fallback`, every `sync` lists the
+  /// pods for as long as no watch works. Without it the feed never polls: it waits out an outage
+  /// inside `sync`, and throws Fatal if its first watch is refused.
+  PodFeed(kube::Api& api, std::string namespace_name, PodTable& table, Observer on_fallback = {});
 
   /// Resumes the watch if it has ended, or lists the pods if that is needed. Call it regularly.
   void sync(const std::string& selector);
@@ -24,15 +27,18 @@ class PodFeed {
   void relist();
 
   /// Whether the table is up to date, apart from events that are on their way.
-  bool is_current() const { return failures_ == 0; }
+  bool is_current() const { return !interrupted_; }
   bool just_listed() const { return just_listed_; }
   bool is_watching() const { return watching_; }
   /// Whether `sync` has to list, because no watch works.
   bool is_polling() const { return sys::now() < next_watch_; }
   /// Grows with every event, so that a caller can tell that something has changed.
   unsigned events() const { return events_; }
+  const kube::Watch& watch() const { return watch_; }
 
  private:
+  void note_end_of_watch();
+  void resume();
   void watch_from(std::string version);
   void fall_back(Duration time);
 
@@ -42,12 +48,14 @@ class PodFeed {
   kube::Resource resource_;
   std::optional<std::string> selector_;  ///< Nothing before the first list.
   kube::Watch watch_;
-  bool watching_ = false;  ///< Whether a watch carries on from the last list.
+  bool watching_ = false;     ///< Whether a watch carries on from the last list.
+  bool interrupted_ = false;  ///< Whether the last watch failed, and the next has yet to run.
   bool just_listed_ = false;
-  bool fallback_reported_ = false;
   unsigned events_ = 0;
-  unsigned failures_ = 0;  ///< Watches in a row that failed before their first event.
+  unsigned watches_ = 0;
+  unsigned failures_ = 0;             ///< Watches in a row that failed before their first event.
+  std::optional<Instant> resume_at_;  ///< Set from the end of one watch to the start of the next.
   Instant next_watch_;
 };
 
-}  // namespace ebbtide::rollout
+}  // namespace ebbtide::stops

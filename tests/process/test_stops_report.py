@@ -1,0 +1,138 @@
+"""`stops report`, on logs as kubectl and log stores return them."""
+
+import csv
+import gzip
+import io
+import json
+
+import pytest
+
+from support.binary import binary
+from support.stop_lines import stop_line
+
+WEB = [stop_line(number) for number in range(12)]
+KILLED = stop_line(1, "jobs", result="killed", exit_code=137, verdict=None, seconds=30)
+LATE = stop_line(1, "edge", traffic_ended=13, arrivals=[9] * 13)
+LINES = [*WEB, KILLED, LATE]
+
+
+@pytest.fixture
+def report(call, folder):
+    def run(content, *options, status=0):
+        path = folder / "stops.log"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        with path.open() as log:
+            command = [binary(), "stops", "report", *options]
+            return call(command, status, stdin=log, env={"LC_ALL": "C.UTF-8"})
+
+    return run
+
+
+def each(change):
+    return "".join(change(line) + "\n" for line in LINES)
+
+
+def as_csv():
+    out = io.StringIO()
+    csv.writer(out).writerows([["time", "message"], *(["12:00", line] for line in LINES)])
+    return out.getvalue()
+
+
+def docker(line):
+    return json.dumps({"log": line + "\n", "stream": "stdout"})
+
+
+FORMS = {
+    "kubectl --prefix --timestamps": each(lambda x: f"[pod/w/watch] 2026-03-01T12:00:11.5Z {x}"),
+    "a node's file": each(lambda line: f"2026-03-01T12:00:11.5Z stdout F {line}"),
+    "logcli": each(lambda line: f'2026-03-01T12:00:11Z {{app="w", pod="w-1"}} {line}'),
+    "Docker's file": each(docker),
+    "Docker's file in a store": each(lambda line: json.dumps({"message": docker(line)})),
+    "merged and sorted": each(
+        lambda line: json.dumps({"a": {"b": 1}} | json.loads(line), sort_keys=True)
+    ),
+    "nested": each(lambda line: f'{{"_source": {{"json": {line}}}, "_id": 1}}'),
+    "one array": json.dumps(LINES),
+    "CSV": as_csv(),
+    "Windows": "\ufeff" + "\r\n".join(LINES),
+    "among other lines": each(lambda line: f'ebbtide: warning: {{ "ebbtide.stop\n\n{line}'),
+    "twice": each(lambda line: line + "\n" + line.replace("12:00:11Z", "12:00:12Z")),
+    "cut off": each(str) + stop_line(99)[:200],
+    "jq .": each(lambda line: json.dumps(json.loads(line), indent=2)),
+    "jq -s": json.dumps([json.loads(line) for line in LINES], indent=2),
+}
+
+
+def test_the_table_has_the_worst_first_with_a_picture_and_advice(report):
+    header, *rest = report(each(str)).stdout.splitlines()
+    assert header.split()[:4] == ["NAMESPACE", "WORKLOAD", "STOPS", "RESULTS"]
+    rows, advice = [" ".join(row.split()) for row in rest[::2]], rest[1::2]
+    assert rows == [
+        "shop deployment/jobs 1 1 killed 30s 30s -",
+        "shop deployment/edge 1 1 clean 10s 10s █████████████ 13s",
+        "shop deployment/web 12 12 clean 10s 10s █▄········ 10s",
+    ]
+    assert "PID 1 ignores TERM" in advice[0]
+    assert "sleep longer, with `ebbtide/sleep: 20s`" in advice[1]
+    assert "within 1.4s in all 12 stops; `ebbtide/sleep: 3s` would save 7s" in advice[2]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_the_log_gives_the_same_report(form, report):
+    workloads = json.loads(report(FORMS[form], "--json").stdout)["workloads"]
+    fields = ["workload", "stops", "traffic_ended", "suggested_sleep"]
+    assert [[workload[field] for field in fields] for workload in workloads] == [
+        ["deployment/jobs", 1, None, None],
+        ["deployment/edge", 1, 13, 20],
+        ["deployment/web", 12, 1.4, 3],
+    ]
+
+
+def test_files_that_overlap_are_counted_once(report, folder):
+    (folder / "monday").write_text("\n".join(WEB[:8]))
+    result = json.loads(report("\n".join(WEB[4:]), folder / "monday", "-", "--json").stdout)
+    assert (result["stops"], result["duplicates"]) == (12, 4)
+
+
+def test_two_restarts_of_one_container_are_two_stops(report):
+    restarts = [stop_line(1, cause="restarted", exited_at=f"2026-03-01T1{n}:00:00Z") for n in "011"]
+    assert json.loads(report("\n".join([*restarts, stop_line(1)]), "--json").stdout)["stops"] == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ([], 0),
+        (["--fail-on", "lost,killed"], 1),
+        (["--fail-on", "lost"], 0),
+        (["--fail-on", "killed", "--since", "2026-03-01"], 1),
+        (["--fail-on", "killed", "--since", "2026-03-01T12:00:12Z"], 0),
+        (["--fail-on", "killed", "-n", "other"], 0),
+        (["--fail-on", "unverified", "-n", "other"], 1),
+        (["--fail-on", "kill"], 2),
+        (["--since", "yesterday"], 2),
+    ],
+)
+def test_the_gate(options, status, report):
+    report(each(str), *options, status=status)
+
+
+def test_a_record_that_cannot_be_read_is_named_and_is_unverified(report):
+    whole = "\n".join(WEB) + "\n"
+    report(whole, "--fail-on=unverified")
+    for bad, words in [(KILLED[:80], "cut off"), (stop_line(50, version=2), "not of version 1")]:
+        said = report(whole + bad, "--fail-on=unverified", status=1).stderr
+        assert "line 13" in said and words in said
+
+
+@pytest.mark.parametrize("content", [gzip.compress(KILLED.encode()), KILLED.encode("utf-16")], ids=["gzip", "UTF-16"])
+def test_input_that_is_not_text_does_not_pass_for_no_stops(content, report):
+    assert "not UTF-8 text" in report(content, status=1).stderr
+
+
+def test_a_missing_file_is_named(report, folder):
+    assert "nothing: No such file" in report("", folder / "nothing", status=1).stderr
+
+
+def test_names_cannot_drive_the_terminal(report):
+    assert "\x1b" not in report(stop_line(1, "a\x1b[2Jb")).stdout
