@@ -1,11 +1,12 @@
-# Adds ebbtide to each new pod that opts in. docs/fleet.md explains the rules.
+# Adds ebbtide to each new pod that opts in. docs/fleet.md explains the rules. The chart in this
+# folder installs this file; without Helm, name your image below and apply it as it is.
 #
 #   kubectl apply -f policy.yaml
-#   kubectl label namespace shop ebbtide/inject=true
+#   kubectl label namespace shop ebbtide/inject=observe
 #
-# This is for Kubernetes 1.34 and 1.35, with the MutatingAdmissionPolicy gate and the v1beta1 API
-# turned on. From 1.36 neither is needed: change v1beta1 to v1 in the three apiVersion lines.
-apiVersion: admissionregistration.k8s.io/v1beta1
+# On Kubernetes 1.34 and 1.35, turn on the MutatingAdmissionPolicy gate and the v1beta1 API, and
+# change v1 to v1beta1 in the apiVersion lines.
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata: {name: ebbtide}
 spec:
@@ -33,7 +34,7 @@ spec:
         !object.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution
           .?nodeSelectorTerms.orValue([]).exists(term, term.?matchExpressions.orValue([]).exists(e,
             e.key == 'kubernetes.io/os' && e.operator == 'In' && 'windows' in e.values))
-    # ebbtide refuses a --grace-period below 2s.
+    # Such a pod is meant to be killed at once.
     - name: has-time-to-drain
       expression: object.spec.terminationGracePeriodSeconds >= 2
     - name: has-no-ebbtide-yet
@@ -49,23 +50,21 @@ spec:
   variables:
     # Push the image to a registry that every node can pull from, and name it here.
     - name: image
-      expression: "'ebbtide:0.1.0'"
+      expression: "'ebbtide:0.2.0'"
 
+    - name: mode
+      expression: >-
+        object.metadata.?labels[?'ebbtide/inject'].orValue('') in ['true', 'observe']
+          ? object.metadata.labels['ebbtide/inject']
+          : namespaceObject.metadata.?labels[?'ebbtide/inject'].orValue('true')
+    - name: protects
+      expression: variables.mode != 'observe'
     - name: annotations
       expression: object.metadata.?annotations.orValue({})
-    # The wrapper would not start with a name that it does not know, so a typing error gives auto.
-    - name: preset
+    - name: namespaceSleep
       expression: >-
-        variables.annotations[?'ebbtide/preset'].orValue('').trim() in [
-          'caddy', 'celery', 'envoy', 'graceful', 'gunicorn', 'haproxy', 'http', 'httpd', 'mysql',
-          'nginx', 'pgbouncer', 'php-fpm', 'postgres', 'puma', 'redis', 'sidekiq', 'tidb', 'tomcat',
-          'traefik', 'uvicorn', 'uwsgi', 'worker'
-        ] ? variables.annotations['ebbtide/preset'].trim() : 'auto'
-    - name: named
-      expression: variables.annotations[?'ebbtide/containers'].orValue('').findAll('[a-z0-9-]+')
-    # ebbtide takes no time above a year.
-    - name: grace
-      expression: "[int(object.spec.terminationGracePeriodSeconds), 31536000].min()"
+        namespaceObject.metadata.?annotations[?'ebbtide/sleep'].orValue(
+          namespaceObject.metadata.?labels[?'ebbtide/sleep'].orValue(''))
 
     # Each container's preStop hook as a line of shell. No hook is like `sleep 0`.
     - name: hooks
@@ -74,44 +73,70 @@ spec:
           !c.?lifecycle.?preStop.hasValue() ? 'sleep 0' :
           has(c.lifecycle.preStop.sleep) ? 'sleep ' + string(c.lifecycle.preStop.sleep.seconds) :
           c.lifecycle.preStop.?exec.?command.orValue([]).join(' '))
-    # The seconds that each hook sleeps, rounded up, or -1 if it does anything else.
-    - name: sleeps
+    # The positions of the containers that ebbtide/containers names, or of all.
+    - name: named
       expression: >-
-        variables.hooks.map(hook,
-          hook.matches(r'^(((/usr)?/bin/)?(ba|da|a)?sh -e?c\s+(exec )?)?((/usr)?/bin/)?sleep +' +
-                       r'[0-9]{1,6}(\.[0-9]+)?[sm]? *;?\s*$')
-            ? (duration(hook.find('[0-9.]+') + (hook.contains('m') ? 'm' : 's')) +
-               duration('999ms')).getSeconds()
-            : -1)
-
-    # The positions of the containers that get ebbtide.
+        [variables.annotations[?'ebbtide/containers'].orValue('').findAll('[a-z0-9-]+')].map(names,
+          object.spec.containers.transformList(i, c, size(names) == 0 || c.name in names, i))[0]
+    # Those of them that get ebbtide, because their hook does nothing but sleep.
     - name: chosen
       expression: >-
-        object.spec.containers.transformList(i, c,
-          variables.sleeps[i] >= 0 && (size(variables.named) == 0 || c.name in variables.named), i)
+        variables.named.filter(i, variables.hooks[i].matches(
+          r'^(((/usr)?/bin/)?(ba|da|a)?sh -e?c\s+(exec )?)?((/usr)?/bin/)?sleep +' +
+          r'[0-9]{1,6}(\.[0-9]+)?[sm]? *;?\s*$'))
     # Those that get the wrapper. s6 and systemd work only as PID 1, and the wrapper would pass an
     # unusual stop signal on without draining, so such containers get the hook.
     - name: wrapped
       expression: >-
         object.spec.containers.transformList(i, c,
-          i in variables.chosen && size(c.?command.orValue([])) > 0 &&
+          variables.protects && i in variables.chosen && size(c.?command.orValue([])) > 0 &&
           variables.annotations[?'ebbtide/form'].orValue('') != 'hook' &&
           !c.command[0].matches('(^|/)(init|systemd|s6-svscan)$') &&
           c.?lifecycle.?stopSignal.orValue('SIGTERM') in ['SIGTERM', 'SIGINT'], i)
+    - name: hooked
+      expression: variables.chosen.filter(i, !(i in variables.wrapped))
 
-    # Each container's options. Its sleep becomes --max-delay, but leaves the server the 2s that the
-    # kubelet gives after any hook. A container that sets its own times might contradict that.
-    - name: options
+    # The seconds of each sleep that is asked for. The container itself reports a mistyped one.
+    - name: askedSleeps
+      expression: >-
+        (['ebbtide/sleep'] + variables.chosen.map(i, 'ebbtide/sleep.' + object.spec.containers[i].name))
+          .map(key, variables.annotations[?key].orValue(variables.namespaceSleep).trim())
+          .map(text, text.matches('^[0-9.]+$') ? text + 's' : text)
+          .map(text, text.matches(r'^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,3}$'),
+            int(duration(text).getSeconds()))
+    # The most that ebbtide may wait beyond a container's old sleep, and 2s to spare.
+    - name: addedGrace
+      expression: >-
+        !variables.protects ? 0 : 2 + (
+          [20, int(object.spec.terminationGracePeriodSeconds) * 2 / 3] +
+          variables.askedSleeps.map(seconds, seconds + 10)).max()
+
+    # What the binary is told; src/core/injection.cpp gives it meaning, and a later fact beats an
+    # earlier one. Very long text or a NUL would keep the process from starting, so both are removed.
+    - name: facts
       expression: >-
         object.spec.containers.transformList(i, c,
-          ['--preset=' + variables.preset, '--grace-period=%ds'.format([variables.grace])] +
-          (variables.sleeps[i] > 0 && variables.grace > 2 && !c.?env.orValue([]).exists(each,
-              each.name.matches('^EBBTIDE_(DELAY|MAX_DELAY|DEADLINE|EXIT_TIMEOUT)$'))
-            ? ['--max-delay=%ds'.format([[variables.sleeps[i], variables.grace - 2].min()])]
-            : []))
+          [
+            ['mode', string(variables.mode)],
+            ['grace', string(object.spec.terminationGracePeriodSeconds)],
+            ['added-grace', string(variables.addedGrace)],
+            ['old-sleep', variables.hooks[i].find('[0-9.]+[sm]?')],
+            ['containers', string(size(variables.named))],
+            ['namespace:ebbtide/sleep', string(variables.namespaceSleep)]
+          ] +
+          ['ebbtide/sleep', 'ebbtide/sleep.' + c.name, 'ebbtide/preset', 'ebbtide/preset.' + c.name]
+            .map(key, [key, string(variables.annotations[?key].orValue(''))]))
+          .map(pairs, pairs.map(pair, pair[1] != '',
+            '--fact=' + pair[0] + '=' + pair[1].find('(?s)^.{0,64}').replace('\x00', '?')))
 
-    # The installer asks for the same resources as the first chosen container. So the pod's total
-    # and its QoS class stay the same, and each quota and LimitRange that admitted it still does.
+    # The installer states the resources that the first chosen container states, so the pod keeps
+    # its QoS class and passes its quota. It asks for little, because a pod holds the larger of its
+    # init containers' and its containers' requests, and autoscalers shrink only the latter.
+    - name: resources
+      expression: object.spec.containers[variables.chosen[0]].?resources.orValue({})
+    - name: enough
+      expression: >-
+        {'cpu': variables.resources.?limits.?cpu.hasValue() ? '100m' : '10m', 'memory': '64Mi'}
     - name: installer
       expression: >-
         {
@@ -119,74 +144,165 @@ spec:
           'image': dyn(variables.image),
           'args': dyn(['install', '/.ebbtide']),
           'volumeMounts': dyn([{'name': 'ebbtide', 'mountPath': '/.ebbtide'}]),
-          'resources': dyn(object.spec.containers[variables.chosen[0]].?resources.orValue({})
-            .transformMap(kind, amounts, kind in ['requests', 'limits'],
-              amounts.transformMap(name, amount,
-                name in ['cpu', 'memory', 'ephemeral-storage'], amount))),
+          'resources': dyn(
+            {
+              'requests': variables.resources.?requests.orValue({}),
+              'limits': variables.resources.?limits.orValue({})
+            }.transformMap(kind, amounts, amounts.transformMap(name, amount,
+              name in ['cpu', 'memory', 'ephemeral-storage'],
+              name in variables.enough &&
+                quantity(string(amount)).isGreaterThan(quantity(variables.enough[name]))
+                ? variables.enough[name] : string(amount)))),
           'securityContext': dyn({
             'allowPrivilegeEscalation': dyn(false),
             'capabilities': dyn({'drop': ['ALL']}),
             'readOnlyRootFilesystem': dyn(true),
-            'runAsNonRoot': dyn(object.spec.?securityContext.?runAsUser.orValue(1) != 0),
-            'seccompProfile': dyn({'type': 'RuntimeDefault'})
+            'runAsNonRoot': dyn(object.spec.?securityContext.?runAsUser.orValue(1) != 0)
           })
         }
+    # The restricted level wants a seccomp profile on the pod or on every container, but OpenShift's
+    # anyuid refuses a container that has one. So the installer does as the containers do.
+    - name: needsSeccomp
+      expression: >-
+        !object.spec.?securityContext.?seccompProfile.hasValue() &&
+        object.spec.containers.all(c, c.?securityContext.?seccompProfile.hasValue())
     # The cluster autoscaler does not remove a node whose pods have an emptyDir on disk.
     - name: volume
       expression: >-
         {'name': dyn('ebbtide'), 'emptyDir': dyn({'medium': 'Memory', 'sizeLimit': '16Mi'})}
     - name: mount
       expression: "{'name': dyn('ebbtide'), 'mountPath': dyn('/.ebbtide'), 'readOnly': dyn(true)}"
+    # The containers that get a mark file for the recipes. With hostIPC, /dev/shm is the node's.
+    - name: marked
+      expression: >-
+        variables.chosen.filter(i, variables.protects && !object.spec.?hostIPC.orValue(false) &&
+          !object.spec.containers[i].?env.orValue([]).exists(each,
+            each.name == 'EBBTIDE_DEFAULT_MARK_FILE'))
+
+    # The lists that the patch appends to, and that the pod lacks.
+    - name: missingLists
+      expression: >-
+        (has(object.spec.volumes) ? [] : ['/spec/volumes']) +
+        (has(object.spec.initContainers) ? [] : ['/spec/initContainers']) +
+        variables.chosen.map(i, !has(object.spec.containers[i].volumeMounts),
+          '/spec/containers/%d/volumeMounts'.format([i])) +
+        variables.marked.map(i, !has(object.spec.containers[i].env),
+          '/spec/containers/%d/env'.format([i]))
 
   mutations:
-    # The values are plain maps. With typed objects, such as Object.spec.volumes{...}, the API
-    # server refuses the pod in spite of failurePolicy.
+    # The values are made of plain maps, lists and strings. With typed objects, such as
+    # Object.spec.volumes{...}, the API server refuses the pod in spite of failurePolicy. The pod's
+    # own lists may be typed too, so the patch appends to them, and copies a command word by word.
+    # The kubelet expands $(NAME) in a command, but not in a hook, and reads $$ as $.
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
           size(variables.chosen) == 0 ? [] :
+          variables.missingLists.map(path, JSONPatch{op: 'add', path: path, value: []}) +
           [
-            JSONPatch{op: 'add', path: '/spec/volumes',
-              value: object.spec.?volumes.orValue([]) + [variables.volume]},
-            JSONPatch{op: 'add', path: '/spec/initContainers',
-              value: [variables.installer] + object.spec.?initContainers.orValue([])}
+            JSONPatch{op: 'add', path: '/spec/volumes/-', value: variables.volume},
+            JSONPatch{op: 'add', path: '/spec/initContainers/0', value: variables.installer},
+            JSONPatch{op: 'replace', path: '/spec/terminationGracePeriodSeconds',
+              value: object.spec.terminationGracePeriodSeconds + variables.addedGrace}
           ] +
+          (!variables.needsSeccomp ? [] : [
+            JSONPatch{op: 'add', path: '/spec/initContainers/0/securityContext/seccompProfile',
+              value: {'type': 'RuntimeDefault'}}]) +
           variables.chosen.map(i,
-            JSONPatch{op: 'add', path: '/spec/containers/%d/volumeMounts'.format([i]),
-              value: object.spec.containers[i].?volumeMounts.orValue([]) + [variables.mount]}) +
+            JSONPatch{op: 'add', path: '/spec/containers/%d/volumeMounts/-'.format([i]),
+              value: variables.mount}) +
+          variables.marked.map(i,
+            JSONPatch{op: 'add', path: '/spec/containers/%d/env/-'.format([i]),
+              value: {'name': 'EBBTIDE_DEFAULT_MARK_FILE',
+                'value': '/dev/shm/ebbtide-draining-' + string(object.spec.containers[i].name)}}) +
+          variables.chosen.map(i,
+            object.spec.containers[i].?livenessProbe.?terminationGracePeriodSeconds.hasValue(),
+            JSONPatch{op: 'replace',
+              path: '/spec/containers/%d/livenessProbe/terminationGracePeriodSeconds'.format([i]),
+              value: object.spec.containers[i].livenessProbe.terminationGracePeriodSeconds +
+                variables.addedGrace}) +
+          variables.chosen.map(i,
+            object.spec.containers[i].?startupProbe.?terminationGracePeriodSeconds.hasValue(),
+            JSONPatch{op: 'replace',
+              path: '/spec/containers/%d/startupProbe/terminationGracePeriodSeconds'.format([i]),
+              value: object.spec.containers[i].startupProbe.terminationGracePeriodSeconds +
+                variables.addedGrace}) +
           variables.wrapped.map(i,
             JSONPatch{op: 'add', path: '/spec/containers/%d/command'.format([i]),
-              value: ['/.ebbtide/ebbtide', 'run'] + variables.options[i] + ['--'] +
-                object.spec.containers[i].command}) +
+              value: ['/.ebbtide/ebbtide', 'run'] +
+                variables.facts[i].map(word, word.replace('$', '$$')) + ['--'] +
+                object.spec.containers[i].command.map(word, string(word))}) +
           variables.wrapped.map(i, object.spec.containers[i].?lifecycle.?preStop.hasValue(),
             JSONPatch{op: 'remove', path: '/spec/containers/%d/lifecycle/preStop'.format([i])}) +
-          variables.chosen.map(i,
-            !(i in variables.wrapped) && !has(object.spec.containers[i].lifecycle),
+          variables.hooked.map(i, !has(object.spec.containers[i].lifecycle),
             JSONPatch{op: 'add', path: '/spec/containers/%d/lifecycle'.format([i]), value: {}}) +
-          variables.chosen.map(i, !(i in variables.wrapped),
+          variables.hooked.map(i,
             JSONPatch{op: 'add', path: '/spec/containers/%d/lifecycle/preStop'.format([i]),
-              value: {'exec': {'command': ['/.ebbtide/ebbtide', 'drain'] + variables.options[i]}}})
+              value: {'exec': {'command': ['/.ebbtide/ebbtide', 'drain'] + variables.facts[i]}}})
 ---
 # Every pod of a labelled namespace, unless the pod opts out.
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata: {name: ebbtide-namespaces}
 spec:
   policyName: ebbtide
   matchResources:
     namespaceSelector:
-      matchLabels: {ebbtide/inject: "true"}
+      matchExpressions: [{key: ebbtide/inject, operator: In, values: ["true", observe]}]
     objectSelector:
       matchExpressions: [{key: ebbtide/inject, operator: NotIn, values: ["false"]}]
 ---
 # A labelled pod in any other namespace.
-apiVersion: admissionregistration.k8s.io/v1beta1
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata: {name: ebbtide-pods}
 spec:
   policyName: ebbtide
   matchResources:
     namespaceSelector:
-      matchExpressions: [{key: ebbtide/inject, operator: NotIn, values: ["true"]}]
+      matchExpressions: [{key: ebbtide/inject, operator: NotIn, values: ["true", observe]}]
     objectSelector:
-      matchLabels: {ebbtide/inject: "true"}
+      matchExpressions: [{key: ebbtide/inject, operator: In, values: ["true", observe]}]
+---
+# Raises the installer's resources to the minimum of each LimitRange in the pod's namespace. It is a
+# policy of its own because a policy with parameters does not run where there are none.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata: {name: ebbtide-limit-ranges}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded # it may run before the policy above
+  paramKind: {apiVersion: v1, kind: LimitRange}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+  matchConditions:
+    - name: has-the-installer
+      expression: object.spec.?initContainers.orValue([]).exists(c, c.name == 'install-ebbtide')
+  variables:
+    - name: position
+      expression: object.spec.initContainers.map(c, c.name).indexOf('install-ebbtide')
+    - name: resources
+      expression: object.spec.initContainers[variables.position].resources
+    - name: minimum
+      expression: >-
+        params.spec.limits.filter(each, each.type == 'Container')[?0].?min.orValue({})
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          [['requests', 'cpu'], ['requests', 'memory'], ['limits', 'cpu'], ['limits', 'memory']].map(
+            at,
+            at[1] in variables.minimum && variables.resources[?at[0]][?at[1]].optMap(amount,
+              quantity(string(amount)).isLessThan(quantity(string(variables.minimum[at[1]])))
+            ).orValue(false),
+            JSONPatch{op: 'replace',
+              path: '/spec/initContainers/%d/resources/%s/%s'.format([variables.position, at[0], at[1]]),
+              value: string(variables.minimum[at[1]])})
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: ebbtide-limit-ranges}
+spec:
+  policyName: ebbtide-limit-ranges
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}

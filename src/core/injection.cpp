@@ -114,7 +114,6 @@ InjectedSettings interpret_facts(const std::vector<std::string>& facts, const Gi
                                 format_duration(result.times.sleep.value_or(0s)));
     }
   }
-  result.times.is_auto = own.is_auto;
   return result;
 }
 

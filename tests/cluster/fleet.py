@@ -1,6 +1,9 @@
 """The policy and the Kustomize component of examples/fleet, and pods to try them on."""
 
+import json
 import os
+import re
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -11,8 +14,10 @@ from cluster.kube import Cluster, Namespace, Object, wait_for
 from cluster.manifests import EXAMPLES, example
 from support.binary import ROOT
 
-COMPONENT = EXAMPLES / "fleet/component"
+CHART = EXAMPLES / "fleet"
+COMPONENT = CHART / "component"
 LABEL = "ebbtide/inject"
+TOKEN = "kube-api-access-token"
 
 
 def pod(
@@ -25,8 +30,7 @@ def pod(
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": metadata,
-        # The token's volume has a random name, which would get in the way of comparisons.
-        "spec": {"automountServiceAccountToken": False, "containers": filled, **spec},
+        "spec": {"containers": filled, **spec},
     }
 
 
@@ -36,8 +40,17 @@ def hook(*command: str) -> Object:
 
 
 def admitted(namespace: Namespace, manifest: Object) -> Object:
-    """The spec that the pod would have if it were created."""
-    return dict(namespace.cluster.dry_run(f"{namespace.path}/pods", manifest)["spec"])
+    """The spec that the pod would have if it were created.
+
+    The token's volume has a random name, and comes before or after ebbtide's according to who
+    injects. To allow comparisons, it is renamed and put first.
+    """
+    created = namespace.cluster.dry_run(f"{namespace.path}/pods", manifest)
+    spec: Object = json.loads(re.sub(r"kube-api-access-\w+", TOKEN, json.dumps(created["spec"])))
+    containers = spec["containers"] + spec.get("initContainers", [])
+    for named in (spec.get("volumes", []), *(each.get("volumeMounts", []) for each in containers)):
+        named.sort(key=lambda each: each["name"] != TOKEN)
+    return spec
 
 
 def is_injected(spec: Object) -> bool:
@@ -45,15 +58,15 @@ def is_injected(spec: Object) -> bool:
 
 
 def policy_objects(cluster: Cluster) -> list[Object]:
-    """policy.yaml, changed as its header says if the cluster is 1.36 or later."""
+    """policy.yaml, changed as its header says if the cluster is older than 1.36."""
     objects = example("fleet/policy.yaml")
     if cluster.has("/apis/admissionregistration.k8s.io/v1/mutatingadmissionpolicies"):
-        return [each | {"apiVersion": "admissionregistration.k8s.io/v1"} for each in objects]
-    return objects
+        return objects
+    return [each | {"apiVersion": "admissionregistration.k8s.io/v1beta1"} for each in objects]
 
 
 def install_policy(cluster: Cluster) -> None:
-    """Apply it, and wait until the API server has taken up both bindings."""
+    """Apply it, and wait until the API server has taken up its bindings."""
     with cluster.namespace() as namespace:
         namespace.apply(policy_objects(cluster))
         labelled = pod(labels={LABEL: "true"})
@@ -61,10 +74,10 @@ def install_policy(cluster: Cluster) -> None:
         opt_in(namespace)
 
 
-def opt_in(namespace: Namespace) -> None:
+def opt_in(namespace: Namespace, mode: str = "true") -> None:
     """Label the namespace, and wait until the API server's cache has the label."""
-    namespace.label(LABEL, "true")
-    wait_for("the label to take effect", lambda: is_injected(admitted(namespace, pod())))
+    namespace.label(LABEL, mode)
+    wait_for("the label", lambda: f"--fact=mode={mode}" in str(admitted(namespace, pod())))
 
 
 @cache
@@ -83,9 +96,20 @@ def render(*command: str | Path, **variables: str | Path) -> str:
     return done.stdout
 
 
-def kustomize(folder: Path, manifests: str) -> str:
-    """Build a kustomization in `folder` of these manifests and the component."""
+def kustomize(folder: Path, manifests: str, settings: Object | None = None) -> str:
+    """Build a kustomization in `folder` of these manifests and a copy of the component."""
+    shutil.copytree(COMPONENT, folder / "component", dirs_exist_ok=True)
+    config = yaml.safe_load((COMPONENT / "settings.yaml").read_text())
+    config["data"] |= settings or {}
+    (folder / "component/settings.yaml").write_text(yaml.safe_dump(config))
     (folder / "manifests.yaml").write_text(manifests)
-    own = {"resources": ["manifests.yaml"], "components": [os.path.relpath(COMPONENT, folder)]}
+    own = {"resources": ["manifests.yaml"], "components": ["component"]}
     (folder / "kustomization.yaml").write_text(yaml.safe_dump(own))
     return render("kustomize", "build", "--enable-alpha-plugins", "--enable-exec", folder)
+
+
+def helm(cluster: Cluster, home: Path, *arguments: str | Path, version: str = "4.2.0") -> str:
+    """Run the real Helm against the cluster, with its files in `home`."""
+    program = conda_programs(f"kubernetes-helm={version}") / "helm"
+    folders = [f"HELM_{kind}_HOME={home / kind}" for kind in ("CACHE", "CONFIG", "DATA")]
+    return cluster.run("env", *folders, program, *arguments).stdout

@@ -1,8 +1,10 @@
 """What the policy and the Kustomize component make of a pod, seen through dry runs."""
 
 import itertools
+import json
 import re
 import subprocess
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -25,7 +27,12 @@ from cluster.manifests import example, pod_specs
 from support.binary import KUBERNETES, binary
 
 EBBTIDE = "/.ebbtide/ebbtide"
-DEFAULTS = ["--preset=auto", "--grace-period=30s"]
+UNPRIVILEGED = {
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "runAsNonRoot": True,
+}
+SECCOMP = {"seccompProfile": {"type": "RuntimeDefault"}}
 SERVER = {"command": ["server", "$(PORT)"], "args": ["--quiet"]}
 WINDOWS_NODES = {"key": "kubernetes.io/os", "operator": "In", "values": ["windows"]}
 WINDOWS_TERMS = {"nodeSelectorTerms": [{"matchExpressions": [WINDOWS_NODES]}]}
@@ -61,12 +68,14 @@ SLEEPS = [
     (hook("/bin/sleep", "5s"), 5),
     (hook("sh", "-c", "sleep 15"), 15),
     (hook("/bin/bash", "-ec", "exec /usr/bin/sleep 007;\n"), 7),
-    (hook("sleep", "2.5"), 3),
+    (hook("sleep", "2.5"), 2.5),
     (hook("sleep", "0.25m"), 15),
     ({"lifecycle": {"preStop": {"sleep": {"seconds": 15}}}}, 15),
-    (hook("sleep", "30"), 28),
-    (hook("sleep", "2m"), 28),
+    (hook("sleep", "30"), 30),
+    (hook("sleep", "2m"), 30),  # the kubelet ended it there
+    ({}, 10),
 ]
+MISTYPED = ["ten", "-3s", "3 s", "1..2", "$(SECRET)", "3s,--json", "a\0b", "é" * 60_000, "9000h"]
 
 
 @pytest.fixture(scope="module")
@@ -107,20 +116,36 @@ def drain_of(container):
     return pre_stop(container) or container["command"][: container["command"].index("--") + 1]
 
 
-def assert_accepted(container):
+def plan_of(container):
+    """What the binary makes of the injected command: its times, preset and warnings."""
     _, command, *options = drain_of(container)
-    words = [binary(), command, "--dry-run", *options]
-    done = subprocess.run(words, env=KUBERNETES, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, ""), words
+    env = KUBERNETES | {each["name"]: each["value"] for each in container.get("env", [])}
+
+    def dry_run(*words):
+        line = [binary(), *words, "--dry-run", *options]
+        return subprocess.run(line, env=env, capture_output=True, text=True, check=True)
+
+    shown = dry_run(command)
+    options = [each for each in options if each != "--"]
+    times = json.loads(dry_run("drain", "--json").stdout)["times"]
+    return times | {"preset": re.search(r"--preset +(\S+)", shown.stdout)[1], "log": shown.stderr}
 
 
-def test_the_label_opts_in_a_namespace_or_a_pod(plain, labelled):
-    def injected(namespace):
-        labels = ({}, {LABEL: "true"}, {LABEL: "false"})
-        return [is_injected(admitted(namespace, pod(labels=each))) for each in labels]
+def values(spec, option):
+    return [plan_of(each)[option] for each in spec["containers"]]
 
-    assert injected(plain) == [False, True, False]
-    assert injected(labelled) == [True, True, False]
+
+def test_the_label_opts_in_a_namespace_or_a_pod(plain, labelled, namespace):
+    def modes(namespace):
+        labels = ({}, {LABEL: "true"}, {LABEL: "observe"}, {LABEL: "false"})
+        specs = [str(admitted(namespace, pod(labels=each))) for each in labels]
+        return ["".join(re.findall(r"--fact=mode=(\w+)", spec)) for spec in specs]
+
+    opt_in(namespace, "observe")
+
+    assert modes(plain) == ["", "true", "observe", ""]
+    assert modes(labelled) == ["true", "true", "observe", ""]
+    assert modes(namespace) == ["observe", "true", "observe", ""]
 
 
 def test_pods_to_be_left_alone_come_through_unchanged(inject, plain):
@@ -152,14 +177,16 @@ def test_each_container_gets_the_wrapper_or_the_hook_and_keeps_the_rest(inject, 
     )
     (spec,) = inject(original)
 
-    options = ["--preset=auto", "--grace-period=45s"]
-    mount = {"name": "ebbtide", "mountPath": "/.ebbtide", "readOnly": True}
-    expected = admitted(plain, original)
+    facts = ["mode=true", "grace=45", "added-grace=32", "old-sleep=0", "containers=3"]
+    options = [f"--fact={fact}" for fact in facts]
+    expected = admitted(plain, original) | {"terminationGracePeriodSeconds": 77}
     wrapped, hooked, _ = expected["containers"]
     wrapped["command"][:0] = [EBBTIDE, "run", *options, "--"]
-    wrapped["volumeMounts"].append(mount)
     hooked["lifecycle"] |= hook(EBBTIDE, "drain", *options)["lifecycle"]
-    hooked["volumeMounts"] = [mount]
+    for each in (wrapped, hooked):
+        each["volumeMounts"].append({"name": "ebbtide", "mountPath": "/.ebbtide", "readOnly": True})
+        mark = f"/dev/shm/ebbtide-draining-{each['name']}"
+        each["env"] = [{"name": "EBBTIDE_DEFAULT_MARK_FILE", "value": mark}]
     assert spec["initContainers"].pop(0)["args"] == ["install", "/.ebbtide"]
     assert spec["volumes"].pop()["name"] == "ebbtide"
     assert spec == expected
@@ -172,50 +199,98 @@ def test_injecting_twice_changes_nothing_more(inject):
     assert inject(pod() | {"spec": once}) == [once]
 
 
-def test_a_sleep_becomes_the_max_delay(inject):
+def test_a_replaced_sleep_becomes_the_sleep(inject):
     specs = inject(*(pod(sleep, SERVER | sleep) for sleep, _ in SLEEPS))
 
-    for spec, (_, seconds) in zip(specs, SLEEPS, strict=True):
-        hooked, wrapped = spec["containers"]
-        options = [*DEFAULTS, f"--max-delay={seconds}s"]
-        assert hooked["lifecycle"] == hook(EBBTIDE, "drain", *options)["lifecycle"]
-        assert wrapped["command"] == [EBBTIDE, "run", *options, "--", *SERVER["command"]]
-        assert not wrapped.get("lifecycle")
+    for spec, (_, expected) in zip(specs, SLEEPS, strict=True):
+        assert values(spec, "sleep") == [expected, expected]
+        assert not spec["containers"][1].get("lifecycle")
 
 
-def test_a_container_with_times_of_its_own_gets_no_max_delay(inject):
-    (spec,) = inject(pod(hook("sleep", "5") | {"env": [{"name": "EBBTIDE_DELAY", "value": "8s"}]}))
+def test_each_container_is_signalled_no_sooner_and_then_has_as_long_as_before(inject):
+    graces = [2, 3, 11, 30, 31, 3600]
+    sleeps = {grace: sorted({0, 1, 10, grace - 1, grace, 999999}) for grace in graces}
+    hooks = {grace: [hook("sleep", str(each)) for each in sleeps[grace]] for grace in graces}
+    pods = [
+        pod(*hooks[grace], *(SERVER | h for h in hooks[grace]), terminationGracePeriodSeconds=grace)
+        for grace in graces
+    ]
 
-    assert pre_stop(spec["containers"][0]) == [EBBTIDE, "drain", *DEFAULTS]
+    for grace, spec in zip(graces, inject(*pods), strict=True):
+        for slept, container in zip(sleeps[grace] * 2, spec["containers"], strict=True):
+            plan = plan_of(container)
+            time_to_exit = spec["terminationGracePeriodSeconds"] - plan["deadline"]
+            assert plan["sleep"] >= min(slept, grace)
+            assert time_to_exit >= max(grace - slept, 2)
+            assert plan["log"] == ""
 
 
-def test_ebbtide_accepts_what_is_injected_for_any_grace_period_and_sleep(inject):
-    pods = []
-    for grace in [*range(2, 14), 29, 30, 31, 3600, 10**9]:
-        sleeps = {0, 1, 3, 10, 999999, *(min(grace + d, 999999) for d in (-2, -1, 0, 1))}
-        hooks = [hook("sleep", str(seconds)) for seconds in sleeps]
-        pods.append(pod(*hooks, *(SERVER | h for h in hooks), terminationGracePeriodSeconds=grace))
+def test_a_probes_own_grace_period_is_lengthened_too(inject):
+    probe = {"tcpSocket": {"port": 80}, "terminationGracePeriodSeconds": 5}
+    (spec,) = inject(pod({"livenessProbe": probe, "startupProbe": probe}))
 
-    for spec in inject(*pods):
-        assert is_injected(spec)
-        for container in spec["containers"]:
-            assert_accepted(container)
+    for name in ("livenessProbe", "startupProbe"):
+        assert spec["containers"][0][name]["terminationGracePeriodSeconds"] == 27
 
 
-def test_the_annotation_chooses_any_preset_and_a_mistyped_one_gives_auto(inject):
-    manual = subprocess.check_output([binary(), "manual"], text=True).replace("\\-", "-")
-    presets = re.findall(
-        r"^\.B (\S+)", manual.partition(".SH PRESETS")[2].partition(".SH")[0], re.M
+def test_observing_keeps_the_command_the_grace_period_and_each_sleep(inject):
+    notes = {"ebbtide/sleep": "45s"}
+    original = pod(SERVER, SERVER | hook("sleep", "15"), labels={LABEL: "observe"}, notes=notes)
+    (spec,) = inject(original)
+
+    assert spec["terminationGracePeriodSeconds"] == 30
+    assert [each["command"] for each in spec["containers"]] == [SERVER["command"]] * 2
+    assert [each.get("env") for each in spec["containers"]] == [None, None]
+    assert values(spec, "sleep") == [0, 15]
+
+
+def test_annotations_set_the_sleep_and_the_grace_period_makes_room(inject):
+    notes = {"ebbtide/sleep": " 3\n", "ebbtide/sleep.c1": "1m30s"}
+    own = {"env": [{"name": "EBBTIDE_SLEEP", "value": "4s"}]}
+    (spec,) = inject(pod(hook("sleep", "10"), SERVER, own, notes=notes))
+
+    assert values(spec, "sleep") == [3, 90, 4]
+    assert spec["terminationGracePeriodSeconds"] == 30 + 90 + 10 + 2
+
+
+@pytest.mark.parametrize("kind", ["annotations", "labels"])
+def test_a_namespace_sets_the_sleep_of_pods_that_set_none(policy, namespace, tmp_path, kind):
+    namespace.cluster.send("PATCH", namespace.path, {"metadata": {kind: {"ebbtide/sleep": "40s"}}})
+    opt_in(namespace)
+    spec = admitted(namespace, pod())
+
+    assert values(spec, "sleep") == [40]
+    assert values(admitted(namespace, pod(notes={"ebbtide/sleep": "2s"})), "sleep") == [2]
+    built = yaml.safe_load(kustomize(tmp_path, yaml.safe_dump(pod()), {"sleep": "40s"}))
+    assert admitted(namespace, built) == spec
+
+
+def test_a_server_preset_reaches_only_its_own_container(inject):
+    specs = inject(
+        pod(SERVER, notes={"ebbtide/preset": "nginx"}),
+        pod(SERVER, SERVER, notes={"ebbtide/preset": "nginx"}),
+        pod(SERVER, SERVER, notes={"ebbtide/preset": "http", "ebbtide/preset.c1": "nginx"}),
     )
-    assert {"auto", "nginx", "worker"} < set(presets)
-    containers = (hook("sleep", "5"), SERVER | hook("sleep", "5"))
+    (beside_a_hook,) = inject(
+        pod(SERVER, hook("nginx", "-s", "quit"), notes={"ebbtide/preset": "nginx"})
+    )
 
-    specs = inject(*(pod(*containers, notes={"ebbtide/preset": p}) for p in [*presets, "ngnix"]))
+    expected = [["nginx"], ["auto", "auto"], ["http", "nginx"]]
+    assert [values(spec, "preset") for spec in specs] == expected
+    assert plan_of(beside_a_hook["containers"][0])["preset"] == "auto"
 
-    for spec, preset in zip(specs, [*presets, "auto"], strict=True):
-        for container in spec["containers"]:
-            assert f"--preset={preset}" in drain_of(container)
-            assert_accepted(container)
+
+def test_a_mistyped_value_is_logged_and_ignored(inject):
+    notes = [{"ebbtide/sleep": text, "ebbtide/preset.c1": text} for text in MISTYPED]
+    specs = inject(*(pod(hook("sleep", "5"), SERVER | hook("sleep", "5"), notes=n) for n in notes))
+
+    for spec in specs:
+        hooked, wrapped = map(plan_of, spec["containers"])
+        assert (hooked["sleep"], wrapped["sleep"], wrapped["preset"]) == (5, 5, "auto")
+        assert "ebbtide/sleep" in hooked["log"]
+        assert "ebbtide/preset.c1" in wrapped["log"]
+        assert "=$(SECRET)" not in str(spec["containers"][1]["command"])
+        assert spec["terminationGracePeriodSeconds"] == 52
 
 
 def test_the_annotation_names_the_containers(inject):
@@ -230,62 +305,120 @@ def test_the_hook_is_used_on_request_and_for_a_program_that_must_be_pid_1(inject
     for spec, command in zip(specs, (SERVER["command"], ["/init"]), strict=True):
         (container,) = spec["containers"]
         assert container["command"] == command
-        assert pre_stop(container) == [EBBTIDE, "drain", *DEFAULTS]
+        assert pre_stop(container)[:2] == [EBBTIDE, "drain"]
 
 
-def test_the_installer_takes_no_device_and_starts_in_a_pod_that_runs_as_root(inject):
-    amounts = {"cpu": "2", "memory": "1Gi"}
-    resources = {"limits": amounts | {"example.com/gpu": "1"}}
-    (spec,) = inject(pod({"resources": resources}, securityContext={"runAsUser": 0}))
+def test_the_installer_asks_for_little_and_for_no_device(inject):
+    big, small = {"cpu": "2", "memory": "1Gi"}, {"cpu": "5m", "memory": "32M"}
+    specs = inject(
+        pod({"resources": {"limits": big | {"example.com/gpu": "1"}}}),
+        pod({"resources": {"requests": big}}),
+        pod({"resources": {"requests": small}}),
+        pod(),
+    )
 
-    (installer,) = spec["initContainers"]
-    assert installer["resources"] == {"limits": amounts, "requests": amounts}
-    assert installer["securityContext"]["runAsNonRoot"] is False
+    little = {"cpu": "100m", "memory": "64Mi"}
+    assert [spec["initContainers"][0]["resources"] for spec in specs] == [
+        {"limits": little, "requests": little},
+        {"requests": {"cpu": "10m", "memory": "64Mi"}},
+        {"requests": small},
+        {},
+    ]
 
 
-def test_the_policy_and_the_component_give_the_same_pod(labelled, plain, tmp_path):
-    original = pod(SERVER | hook("sleep", "5") | {"resources": {"requests": {"cpu": "1"}}}, {})
-    built = yaml.safe_load(kustomize(tmp_path, yaml.safe_dump(original)))
+def test_the_installer_has_a_seccomp_profile_only_where_the_containers_have_one(inject):
+    """OpenShift's anyuid refuses any profile. Its pods often run as root."""
+    specs = inject(
+        pod(securityContext={"runAsUser": 0}),
+        pod(securityContext=SECCOMP),
+        pod({"securityContext": SECCOMP}),
+    )
 
-    assert admitted(plain, built) == admitted(labelled, original)
+    contexts = [spec["initContainers"][0]["securityContext"] for spec in specs]
+    assert ["seccompProfile" in each for each in contexts] == [False, False, True]
+    assert [each["runAsNonRoot"] for each in contexts] == [False, True, True]
+
+
+def test_the_policy_and_the_component_give_the_same_pods(labelled, plain, tmp_path):
+    probe = {"livenessProbe": {"tcpSocket": {"port": 80}, "terminationGracePeriodSeconds": 9}}
+    containers = [
+        [{}],
+        [SERVER | probe | {"resources": {"requests": {"cpu": "1", "ephemeral-storage": "1G"}}}, {}],
+        [SLEEPS[3][0] | {"resources": {"limits": {"cpu": "0.05", "memory": "1G"}}}, hook("true")],
+        [SERVER | SLEEPS[6][0] | {"securityContext": SECCOMP, "env": [{"name": "A"}]}],
+    ]
+    notes = [
+        {},
+        {"ebbtide/sleep": "1.5m", "ebbtide/sleep.c1": "200", "ebbtide/preset": "nginx"},
+        {"ebbtide/sleep.c0": "45500ms", "ebbtide/containers": "c0", "ebbtide/form": "hook"},
+        {"ebbtide/sleep": "$(A)" * 20, "ebbtide/preset.c0": ""},
+    ]
+    specs = [{}, {"terminationGracePeriodSeconds": 100, "hostIPC": True}]
+    labels = [{}, {LABEL: "observe"}]
+    pods = [
+        pod(*each, notes=note, labels=label, **spec)
+        for each, note, spec, label in itertools.product(containers, notes, specs, labels)
+    ]
+    for number, each in enumerate(pods):
+        each["metadata"]["name"] = f"p{number:04}"
+
+    built = yaml.safe_load_all(kustomize(tmp_path, yaml.safe_dump_all(pods)))
+
+    for original, by_component in zip(pods, built, strict=True):
+        by_policy = admitted(labelled, original)
+        assert is_injected(by_policy)
+        assert admitted(plain, by_component) == by_policy
 
 
 def test_a_pod_that_just_fits_its_quota_and_the_restricted_level_still_does(policy, namespace):
-    amounts = {"cpu": "100m", "memory": "64Mi"}
+    amounts = {"cpu": "500m", "memory": "256Mi"}
     hard = {f"{k}.{n}": amounts[n] for k, n in itertools.product(("requests", "limits"), amounts)}
     named = {"apiVersion": "v1", "metadata": {"name": "tight"}}
-    least = {"limits": [{"type": "Container", "min": amounts}]}
     opt_in(namespace)
     namespace.enforce_restricted()
     namespace.apply([named | {"kind": "ResourceQuota", "spec": {"hard": hard}}])
     wait_for("the quota", lambda: namespace.get("resourcequotas/tight")["status"].get("used"))
-    unprivileged = {
-        "allowPrivilegeEscalation": False,
-        "capabilities": {"drop": ["ALL"]},
-        "runAsNonRoot": True,
-        "seccompProfile": {"type": "RuntimeDefault"},
-    }
-    fitting = pod(SERVER | {"resources": {"limits": amounts}, "securityContext": unprivileged})
+    server = SERVER | {"resources": {"limits": amounts}, "securityContext": UNPRIVILEGED}
 
-    created = namespace.cluster.dry_run(f"{namespace.path}/pods", fitting)
-    assert is_injected(created["spec"])
-    assert created["status"]["qosClass"] == "Guaranteed"
+    for fitting in (
+        pod(server, securityContext=SECCOMP),
+        pod(server | {"securityContext": UNPRIVILEGED | SECCOMP}),
+    ):
+        created = namespace.cluster.dry_run(f"{namespace.path}/pods", fitting)
+        assert is_injected(created["spec"])
+        assert created["status"]["qosClass"] == "Guaranteed"
     with pytest.raises(RuntimeError, match="quota"):
-        admitted(namespace, pod(SERVER | {"securityContext": unprivileged}))
-    namespace.apply([named | {"kind": "LimitRange", "spec": least}])
-    assert is_injected(admitted(namespace, fitting))
+        admitted(namespace, pod(SERVER | {"securityContext": UNPRIVILEGED | SECCOMP}))
+
+
+def test_the_installer_asks_for_the_minimum_of_a_limit_range(policy, namespace, plain, tmp_path):
+    least = {"cpu": "250m", "memory": "128Mi"}
+    rule = {"type": "Container", "min": least, "maxLimitRequestRatio": {"cpu": "2"}}
+    named = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "range"}}
+    namespace.apply([named | {"spec": {"limits": [rule]}}])
+    original = pod({"resources": {"limits": {"cpu": "2", "memory": "1Gi"}}}, labels={LABEL: "true"})
+    expected = {"requests": least, "limits": least}
+
+    def installer_resources(namespace, manifest):
+        with suppress(RuntimeError):  # the policy's cache learns of the LimitRange a moment later
+            return admitted(namespace, manifest)["initContainers"][0]["resources"]
+
+    wait_for("the minimum", lambda: installer_resources(namespace, original) == expected, 20)
+    settings = {f"minimum-{name}": amount for name, amount in least.items()}
+    built = yaml.safe_load(kustomize(tmp_path, yaml.safe_dump(original), settings))
+    assert installer_resources(plain, built) == expected
 
 
 def test_a_fault_in_the_policy_does_not_keep_a_pod_from_being_created(cluster, namespace, plain):
     """A copy of the policy divides by zero for pods with the annotation `fault`."""
-    broken, binding, _ = policy_objects(cluster)
+    broken, binding, *_ = policy_objects(cluster)
     broken["metadata"]["name"] = binding["metadata"]["name"] = namespace.name
     only_here = {"matchLabels": {"kubernetes.io/metadata.name": namespace.name}}
     binding["spec"] = {
         "policyName": namespace.name,
         "matchResources": {"namespaceSelector": only_here},
     }
-    (grace,) = (each for each in broken["spec"]["variables"] if each["name"] == "grace")
+    (grace,) = (each for each in broken["spec"]["variables"] if each["name"] == "addedGrace")
     grace["expression"] = "30 / ('fault' in variables.annotations ? 0 : 1)"
     namespace.apply([broken, binding])
     wait_for("the copy", lambda: is_injected(admitted(namespace, pod())))
@@ -338,4 +471,4 @@ def test_the_component_is_a_helm_post_renderer(version, tmp_path):
     assert sorted(each["kind"] for each in rendered) == ["Deployment", "Service"]
     (spec,) = pod_specs(rendered)
     assert is_injected(spec)
-    assert pre_stop(spec["containers"][0]) == [EBBTIDE, "drain", *DEFAULTS, "--max-delay=15s"]
+    assert "--fact=old-sleep=15" in pre_stop(spec["containers"][0])

@@ -5,4 +5,9 @@ metadata:
   annotations:
     config.kubernetes.io/function: "exec: {path: ./inject.py}"
 data:
-  image: ebbtide:0.1.0 # push it to your own registry
+  image: ebbtide:0.2.0 # push it to your own registry
+  # The rest stands for what the policy reads from the namespace.
+  inject: "true" # or observe
+  sleep: "" # as ebbtide/sleep
+  minimum-cpu: "" # a LimitRange's minimum for a container
+  minimum-memory: ""
