@@ -25,4 +25,12 @@ jobs:
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker buildx build --push --platform linux/amd64,linux/arm64 \
             --tag "ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}" .
-      - run: gh release create "$GITHUB_REF_NAME" --generate-notes dist/*.tar.gz dist/*.deb dist/SHA256SUMS
+      - uses: azure/setup-helm@v4
+      - name: Push the chart, with that image as its default
+        run: |
+          repository=ghcr.io/${GITHUB_REPOSITORY,,}
+          sed -i "s|^image: .*|image: $repository|" examples/fleet/values.yaml
+          helm package examples/fleet --destination dist
+          helm registry login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          helm push "dist/ebbtide-${GITHUB_REF_NAME#v}.tgz" "oci://$repository/charts"
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes dist/*.tar.gz dist/*.deb dist/*.tgz dist/SHA256SUMS
