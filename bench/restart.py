@@ -64,8 +64,6 @@ def load_image(cluster: Cluster) -> None:
 
 
 def adapt(web: Deployment, way: str, grace_period: int) -> None:
-    # Kubernetes' default. A probe looks like a client, so a frequent one prolongs settling.
-    web.container["readinessProbe"]["periodSeconds"] = 10
     web.pod["terminationGracePeriodSeconds"] = grace_period
     if way == SLEEP:
         remove_ebbtide(web.pod)
@@ -92,7 +90,7 @@ def restart_once(cluster: Cluster, traffic: Traffic, way: str, cell: Cell) -> No
                 balancer.wait_until_it_knows(history)
     cell.requests += len(requests)
     cell.failed += len(failures(requests, traffic.clients, old))
-    cell.seconds_until_gone += [(life.gone_at or 0) - (life.deleted_at or 0) for life in old]
+    cell.seconds_until_gone += [life.seconds_to_go for life in old]
 
 
 def measure(cluster: Cluster, traffic: Traffic, restarts: int) -> list[Cell]:
@@ -118,7 +116,7 @@ def main() -> None:
         ]
     print_table("Rolling restart", ["Traffic", SLEEP, WRAPPER, HOOK], rows)
     print(f"\nRestarts of two replicas in each cell: {arguments.restarts}.")
-    print("ebbtide has `--preset auto`, and nginx has no mark-file rule. A probe comes every 10 s.")
+    print("ebbtide has `--preset auto`, and nginx has no mark-file rule. A probe comes every 2 s.")
     print("A time is the median from a pod's deletion until the API server says that it is gone.")
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cluster.history import History
+from cluster.history import History, Life
 from cluster.kube import Address, Cluster, wait_for
 from support.ports import free_port
 
@@ -42,7 +42,8 @@ class LateBalancer:
     pools: bool
 
     @contextmanager
-    def running(self, cluster: Cluster, history: History) -> Iterator[Address]:
+    def running(self, cluster: Cluster, history: History, app: str = "") -> Iterator[Address]:
+        """In front of the pods with this label `app`, or of all."""
         address = Address("127.0.0.1", free_port())
         mode, reuse = ("http", "http-reuse always") if self.pools else ("tcp", "")
         with tempfile.TemporaryDirectory() as folder:
@@ -57,9 +58,9 @@ class LateBalancer:
 
                 def follow() -> None:
                     while not stop.wait(0.05):
-                        self._update(history, control, states)
+                        self._update(history.of(app), control, states)
 
-                self._update(history, control, states)
+                self._update(history.of(app), control, states)
                 follower = threading.Thread(target=follow)
                 follower.start()
                 try:
@@ -68,14 +69,14 @@ class LateBalancer:
                     stop.set()
                     follower.join()
 
-    def wait_until_it_knows(self, history: History) -> None:
+    def wait_until_it_knows(self, history: History, app: str = "") -> None:
         """Wait until it has let go of every pod that has been deleted."""
-        last = max(life.deleted_at or 0 for life in history.lives.values())
+        last = max(life.deleted_at or 0 for life in history.of(app))
         time.sleep(max(last + self.lag - time.monotonic(), 0))
 
-    def _update(self, history: History, control: Path, states: dict[int, str]) -> None:
+    def _update(self, lives: list[Life], control: Path, states: dict[int, str]) -> None:
         """Tell HAProxy of each pod whose state is no longer the one in `states`."""
-        for slot, life in enumerate(list(history.lives.values()), 1):
+        for slot, life in enumerate(lives, 1):
             let_go = life.deleted_at is not None and time.monotonic() > life.deleted_at + self.lag
             state = "drain" if let_go else "ready"
             if life.ready_at is None or states.get(slot) == state:

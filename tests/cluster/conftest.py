@@ -14,6 +14,7 @@ from cluster.images import Images
 from cluster.kube import Cluster, Namespace, Object, connect
 from cluster.manifests import nginx_example
 from cluster.nodes import Kind, Unavailable, running_lab
+from cluster.prometheus import Prometheus, running_prometheus
 from support.binary import binary
 from support.process import Process
 
@@ -139,6 +140,12 @@ def apart(cluster: Cluster) -> Iterator[Callable[[list[Object]], Deployment]]:
 def policy(cluster: Cluster) -> None:
     """examples/fleet/policy.yaml is in force. Other tests' pods lack its label."""
     install_policy(cluster)
+
+
+@pytest.fixture
+def prometheus(cluster: Cluster) -> Iterator[Prometheus]:
+    with running_prometheus(cluster) as running:
+        yield running
 
 
 @pytest.fixture

@@ -37,21 +37,32 @@ class Life:
         return "".join(self.lines)
 
     @property
-    def ending(self) -> Object:
-        """How the first container ended: exitCode, and message if it left one."""
-        ended: Object = self.pod["status"]["containerStatuses"][0]["state"]["terminated"]
-        return ended
+    def endings(self) -> list[Object]:
+        """How each container ended: exitCode, and message if it left one."""
+        statuses = {each["name"]: each for each in self.pod["status"]["containerStatuses"]}
+        names = [each["name"] for each in self.pod["spec"]["containers"]]
+        return [statuses[name]["state"]["terminated"] for name in names]
 
     @property
-    def ended_empty(self) -> bool:
-        """Whether ebbtide's summary says that no client was left.
+    def ending(self) -> Object:
+        """How the first container ended."""
+        return self.endings[0]
 
-        After an early signal the server may exit before ebbtide has counted again, and the outcome
-        is then "backend gone".
-        """
-        summary: str = self.ending["message"]
-        in_time = summary.startswith(("drained after", "backend gone after"))
-        return in_time and "; 0 connections left" in summary
+    @property
+    def summaries(self) -> list[Object]:
+        """The JSON line of each container's termination message. It is empty if there is none."""
+        lines = [each.get("message", "").partition("\n")[2] for each in self.endings]
+        return [json.loads(line or "{}") for line in lines]
+
+    @property
+    def summary(self) -> Object:
+        return self.summaries[0]
+
+    @property
+    def seconds_to_go(self) -> float:
+        """From the pod's deletion until the API server said that it was gone."""
+        assert self.deleted_at and self.gone_at
+        return self.gone_at - self.deleted_at
 
     def wait_for_log(self, text: str) -> None:
         wait_for(f"{text!r} in the log of {self.name}", lambda: text in self.log)
@@ -67,6 +78,11 @@ class History:
         self.lives: dict[str, Life] = {}
         self.closed = False
         self._namespace = namespace
+
+    def of(self, app: str = "") -> list[Life]:
+        """The pods with this label `app`, or all, oldest first."""
+        lives = list(self.lives.values())
+        return [life for life in lives if not app or life.pod["metadata"]["labels"]["app"] == app]
 
     def follow(self, pods: Sequence[Object]) -> list[Life]:
         """The lives of these running pods, with their logs from now on kept too."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from cluster.etcd import etcdctl
 from cluster.kube import Cluster
 from cluster.rootfs import Rootfs, new_image
-from support.binary import binary
+from support.binary import VERSION, binary
 
 SLOW_FILE_BYTES = 64 * 1024
 """Takes four seconds at the rate that examples/nginx/site.yaml allows."""
@@ -31,6 +31,17 @@ def add_nginx(root: Rootfs) -> None:
     root.place("/usr/share/nginx/html/downloads/file").write_bytes(bytes(SLOW_FILE_BYTES))
 
 
+def add_gunicorn(root: Rootfs) -> None:
+    root.add_program("/usr/bin/python3")
+    root.add_folders(
+        Path("/usr/lib", Path("/usr/bin/python3").resolve().name),
+        *Path("/usr/lib/python3/dist-packages").glob("gunicorn*"),
+        Path("/usr/lib/python3/dist-packages/pkg_resources"),
+    )
+    root.add_program("/usr/bin/gunicorn")
+    add_entrypoint(root)
+
+
 class Images:
     """Each property imports an image on first use and gives its name."""
 
@@ -41,7 +52,7 @@ class Images:
     @cached_property
     def ebbtide(self) -> str:
         """The Dockerfile's image, as scripts/image built it; or the like of it for TEST_EBBTIDE."""
-        name = "ebbtide:0.1.0"
+        name = f"ebbtide:{VERSION}"
         if not os.environ.get("TEST_EBBTIDE"):
             self._node.load(binary().with_name("image.tar"))
             return name
@@ -96,14 +107,7 @@ class Images:
         command = ["gunicorn", "--bind=:8080", "--threads=40", "api:app"]
         config = {"Entrypoint": [ENTRYPOINT], "Cmd": command, "WorkingDir": "/app"}
         with new_image(self._node, name, **config) as root:
-            root.add_program("/usr/bin/python3")
-            root.add_folders(
-                Path("/usr/lib", Path("/usr/bin/python3").resolve().name),
-                *Path("/usr/lib/python3/dist-packages").glob("gunicorn*"),
-                Path("/usr/lib/python3/dist-packages/pkg_resources"),
-            )
-            root.add_program("/usr/bin/gunicorn")
-            add_entrypoint(root)
+            add_gunicorn(root)
             shutil.copy(APPS / "api.py", root.place("/app/api.py"))
         return name
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ class Broker:
     """Made by `running_broker`."""
 
     def __init__(self, cluster: Cluster, address: Address) -> None:
+        self.address = address
         self._cluster = cluster
         self._url = f"redis://{address.host}:{address.port}"
 
@@ -26,6 +28,12 @@ class Broker:
         """None while Redis does not answer."""
         ask = self._cluster.run_on_node("redis-cli", "-u", self._url, "scard", "done", check=False)
         return None if ask.returncode else int(ask.stdout)
+
+    def counters(self, key: str) -> Counter[str]:
+        """The numbers in a hash."""
+        reply = self._cluster.run_on_node("redis-cli", "-u", self._url, "hgetall", key)
+        words = reply.stdout.split()
+        return Counter(dict(zip(words[::2], map(int, words[1::2]), strict=True)))
 
     @contextmanager
     def no_job_lost(self) -> Iterator[None]:

@@ -13,6 +13,26 @@ from support.process import signal_program
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "--chdir=/"]
 
+PGBOUNCER_CONFIG = """
+[databases]
+postgres = host={host} port={port}
+[pgbouncer]
+listen_addr = *
+listen_port = 6432
+unix_socket_dir =
+auth_type = trust
+auth_file = /etc/pgbouncer/userlist.txt
+pool_mode = transaction
+log_connections = 0
+log_disconnections = 0
+"""
+
+
+def pgbouncer_files(database: Address) -> dict[str, str]:
+    """The content of /etc/pgbouncer, for a PgBouncer in front of `running_postgres`."""
+    config = PGBOUNCER_CONFIG.format(**database._asdict())
+    return {"pgbouncer.ini": config, "userlist.txt": '"app" ""\n'}
+
 
 def program(name: str) -> Path:
     return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))

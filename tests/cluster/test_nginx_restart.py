@@ -33,8 +33,8 @@ def assert_drained(web, old, failed):
     assert failed == []
     for life in old:
         assert life.ending["exitCode"] == 0
-        assert life.ended_empty, life.ending
-        assert f"ebbtide: {life.ending['message']}" in life.log
+        assert life.summary["verdict"] == "clean", life.ending
+        assert f"ebbtide: {life.ending['message'].splitlines()[0]}" in life.log
         assert ENTRYPOINT_RAN in life.log
     assert web.namespace.events("FailedPreStopHook") == []
 
@@ -61,7 +61,7 @@ def test_an_unchanged_image_and_a_pod_with_a_sidecar_lose_nothing(apart, images)
 def test_a_late_pooling_balancer_loses_nothing_with_no_mark_file(apart, images):
     names = ("wrapper", "hook", "wrapper")
     wrapper, hook, control = (apart(plain_nginx(name, images.stand_in)) for name in names)
-    # The control waits for as long as ebbtide would if it saw only new connections.
+    # The control's sleep is shorter than the balancer's lag.
     remove_ebbtide(control.pod)
     control.container["image"] = images.nginx
     control.container["lifecycle"] = {"preStop": {"sleep": {"seconds": 3}}}

@@ -9,22 +9,8 @@ import yaml
 from cluster.deployment import Deployment
 from cluster.kube import PATIENCE, wait_for
 from cluster.manifests import EXAMPLES, example
-from cluster.postgres import client, query, running_postgres, session
+from cluster.postgres import client, pgbouncer_files, query, running_postgres, session
 from support.process import signal_program
-
-CONFIG = """
-[databases]
-postgres = host={host} port={port}
-[pgbouncer]
-listen_addr = *
-listen_port = 6432
-unix_socket_dir =
-auth_type = trust
-auth_file = /etc/pgbouncer/userlist.txt
-pool_mode = transaction
-log_connections = 0
-log_disconnections = 0
-"""
 
 TRANSACTION = "BEGIN;\nINSERT INTO done DEFAULT VALUES;\nSELECT pg_sleep(0.3);\nCOMMIT;\n"
 
@@ -48,10 +34,7 @@ def pgbouncer(namespace, history, images, postgres):
         "apiVersion": "v1",
         "kind": "Secret",
         "metadata": {"name": "pgbouncer"},
-        "stringData": {
-            "pgbouncer.ini": CONFIG.format(**postgres._asdict()),
-            "userlist.txt": '"app" ""\n',
-        },
+        "stringData": pgbouncer_files(postgres),
     }
     objects = example("pgbouncer/deployment.yaml", images.stand_in)
     return Deployment(namespace, history, [secret, *objects])

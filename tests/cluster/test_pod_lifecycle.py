@@ -1,7 +1,6 @@
 """How the wrapper and the hook get on with the kubelet."""
 
 import json
-import re
 
 from cluster.deployment import side_by_side
 from cluster.kube import Address, is_ready, wait_for
@@ -13,10 +12,6 @@ from support.waiting import stays
 def direct(life):
     """nginx in this pod, without the Service."""
     return Address(life.pod["status"]["podIP"], 8080)
-
-
-def seconds_in(summary):
-    return float(re.match(r"\w+ after ([\d.]+)s", summary)[1])
 
 
 def test_the_hook_shows_its_progress_in_the_log_while_it_waits(nginx, cluster, namespace):
@@ -71,7 +66,7 @@ def test_a_pod_that_shares_its_process_namespace_drains(apart, images, cluster):
             pod.wait_until_gone()
         assert [request for request in requests if request.error] == []
         assert pod.ending["exitCode"] == 0
-        assert pod.ended_empty, pod.ending
+        assert pod.summary["verdict"] == "clean", pod.ending
 
     side_by_side(check, [apart(nginx_example(n, images.stand_in)) for n in ("wrapper", "hook")])
 
@@ -85,10 +80,10 @@ def test_a_client_that_never_leaves_holds_the_hook_only_until_the_deadline(nginx
     with idle_client(namespace.cluster, direct(pod)):
         web.delete(pod)
         pod.wait_until_gone()
-    assert pod.ending["message"].startswith("deadline after")
-    assert seconds_in(pod.ending["message"]) >= 10
+    assert pod.summary["outcome"] == "deadline"
+    assert pod.summary["seconds"] >= 10
     assert pod.ending["exitCode"] == 0  # the kubelet's KILL would make it 137
-    assert wait_for("the event", lambda: namespace.events("FailedPreStopHook"))
+    assert namespace.events("FailedPreStopHook") == []  # an idle connection loses nothing
 
 
 def test_the_image_of_the_injection_test_is_really_stopped_with_quit(nginx):

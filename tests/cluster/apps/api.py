@@ -6,5 +6,5 @@ import time
 def app(environ, start_response):
     if environ["PATH_INFO"] == "/downloads/file":
         time.sleep(4)
-    start_response("200 OK", [("Content-Length", "6")])
-    return [b"hello\n"]
+    start_response("200 OK", [("Content-Length", "5")])
+    return [b"ok 1\n"]

@@ -1,0 +1,205 @@
+"""A shop of ordinary workloads, with a proxy in front and clients that never retry.
+
+with running_prometheus(cluster), open_shop(cluster, "observe") as shop:
+    with shop.under_load() as tallies:
+        shop.restart()
+    print(tallies["api"].requests_lost)
+"""
+
+import json
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from cluster.balancer import LateBalancer
+from cluster.fleet import opt_in
+from cluster.history import History, Life, record
+from cluster.jobs import Broker, running_broker
+from cluster.kube import PATIENCE, Address, Cluster, Namespace, Object, is_ready, wait_for
+from cluster.manifests import pod_specs
+from cluster.postgres import pgbouncer_files, running_postgres
+from cluster.shop.images import load_image
+
+HERE = Path(__file__).parent
+PROMPT = LateBalancer(lag=1, pools=False)
+
+
+@dataclass(frozen=True)
+class Load:
+    """A workload's clients. With no balancer, they go through its Service."""
+
+    per_second: float
+    balancer: LateBalancer | None = PROMPT
+    kind: str = "http"  # see clients.py
+
+
+WORKLOADS = {
+    "web": Load(10),
+    "api": Load(10),
+    "catalog": Load(10, LateBalancer(lag=1, pools=True)),
+    "checkout": Load(10, LateBalancer(lag=14, pools=False)),
+    "cart": Load(10, None, "keep-alive"),
+    "reports": Load(2),
+    "poll": Load(0.5),
+    "worker": None,
+    "orders": Load(2),
+    "audit": Load(5),
+    "db": Load(3, None, "postgres"),
+}
+"""shop.yaml says what each one is."""
+
+
+@dataclass
+class Tally:
+    """What became of one workload's work, and of its pods that stopped."""
+
+    errors: list[str | None] = field(default_factory=list)  # None for a request that succeeded
+    jobs_lost: int = 0
+    lines_lost: int = 0
+    stops: list[Life] = field(default_factory=list)
+
+    @property
+    def requests_lost(self) -> int:
+        return sum(error is not None for error in self.errors)
+
+    @property
+    def killed(self) -> int:
+        return sum(any(end["exitCode"] == 137 for end in life.endings) for life in self.stops)
+
+    @property
+    def harm(self) -> tuple[int, int, int, int]:
+        return self.requests_lost, self.jobs_lost, self.lines_lost, self.killed
+
+    @property
+    def clean(self) -> int:
+        """The stops in which every container's verdict is clean."""
+        verdicts = [{each.get("verdict") for each in life.summaries} for life in self.stops]
+        return verdicts.count({"clean"})
+
+
+class Shop:
+    """Made by `open_shop`."""
+
+    def __init__(
+        self, namespace: Namespace, history: History, ledger: Broker, names: Collection[str]
+    ) -> None:
+        self.namespace = namespace
+        self.history = history
+        self.names = names
+        self._ledger = ledger
+
+    def pods(self, name: str) -> list[Life]:
+        """The workload's pods that have not gone."""
+        return [life for life in self.history.of(name) if not life.gone_at]
+
+    def restart(self, *names: str, annotations: Object | None = None) -> None:
+        """A rolling restart of these workloads, or of all, which may annotate the new pods."""
+        notes = {"restarted": str(time.time())} | (annotations or {})
+        old = [life for name in names or self.names for life in self.pods(name)]
+        for name in names or self.names:
+            self.patch(name, template={"metadata": {"annotations": notes}})
+        wait_for("the old pods to go", lambda: all(life.gone_at for life in old), 3 * PATIENCE)
+        self.wait_until_steady()
+
+    def patch(self, name: str, **spec: object) -> None:
+        """Change a Deployment's spec, as in `patch("api", replicas=1)`."""
+        self.namespace.cluster.send("PATCH", self._path(name), {"spec": spec})
+
+    def wait_until_steady(self) -> None:
+        """Wait until each workload has just its replicas, all ready and none terminating."""
+        for name in self.names:
+            replicas = self.namespace.cluster.get(self._path(name))["spec"]["replicas"]
+
+            def is_steady(name: str = name, replicas: int = replicas) -> bool:
+                return [is_ready(life.pod) for life in self.pods(name)] == [True] * replicas
+
+            wait_for(f"the pods of {name}", is_steady, 2 * PATIENCE)
+
+    @contextmanager
+    def under_load(self) -> Iterator[dict[str, Tally]]:
+        """Keep the load up for the length of the block. The tallies are filled on leaving it."""
+        cluster, began = self.namespace.cluster, time.monotonic()
+        tallies = {name: Tally() for name in self.names}
+        loads = {name: load for name in self.names if (load := WORKLOADS[name])}
+        with ExitStack() as stack:
+            words = []
+            for name, load in loads.items():
+                if load.balancer:
+                    at = stack.enter_context(load.balancer.running(cluster, self.history, name))
+                else:
+                    at = self._service(name)
+                words.append(f"{name},{load.kind},{at.host},{at.port},{load.per_second}")
+            command = (sys.executable, HERE / "clients.py", *words)
+            clients = stack.enter_context(cluster.spawn(*command, on_node=True, stderr=None))
+            time.sleep(2)  # for the pools to fill
+            yield tallies
+            for name, load in loads.items():
+                if load.balancer:
+                    load.balancer.wait_until_it_knows(self.history, name)
+            for name, errors in json.loads(clients.communicate(timeout=PATIENCE)[0]).items():
+                tallies[name].errors = errors
+        for name, tally in tallies.items():
+            tally.stops = [life for life in self.history.of(name) if (life.gone_at or 0) > began]
+            work = sum((self._ledger.counters(life.name) for life in tally.stops), Counter[str]())
+            tally.jobs_lost = work["jobs-begun"] - work["jobs-done"]
+            tally.lines_lost = max(work["lines-written"] - work["lines-shipped"], 0)
+
+    def _path(self, name: str) -> str:
+        return f"/apis/apps/v1/namespaces/{self.namespace.name}/deployments/{name}"
+
+    def _service(self, name: str) -> Address:
+        service = self.namespace.get(f"services/{name}")["spec"]
+        return Address(service["clusterIP"], service["ports"][0]["port"])
+
+
+_loading = threading.Lock()
+
+
+def _config_map(name: str, data: dict[str, str]) -> Object:
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+@contextmanager
+def open_shop(
+    cluster: Cluster,
+    mode: str | None = None,
+    names: Collection[str] = WORKLOADS,
+    replicas: int = 1,
+    annotations: Object | None = None,
+) -> Iterator[Shop]:
+    """These workloads, ready, in a new namespace whose label `ebbtide/inject` is `mode`.
+
+    A mode needs the policy and ebbtide's image in the cluster. `annotations` go on every pod.
+    """
+    everything = yaml.safe_load_all((HERE / "shop.yaml").read_text())
+    objects = [each for each in everything if each and each["metadata"]["name"] in names]
+    for each in objects:
+        if each["kind"] == "Deployment":
+            each["spec"]["replicas"] = replicas
+            metadata = each["spec"]["template"]["metadata"]
+            metadata["annotations"] = metadata.get("annotations", {}) | (annotations or {})
+    with _loading:
+        for spec in pod_specs(objects):
+            for container in spec["containers"]:
+                load_image(cluster.node, container["image"])
+    with ExitStack() as stack:
+        ledger = stack.enter_context(running_broker(cluster))
+        host, port = ledger.address
+        needs = [_config_map("ledger", {"LEDGER_HOST": host, "LEDGER_PORT": str(port)})]
+        if "orders" in names:
+            database = stack.enter_context(running_postgres(cluster))
+            needs.append(_config_map("pgbouncer", pgbouncer_files(database)))
+        namespace = stack.enter_context(cluster.namespace())
+        if mode:
+            opt_in(namespace, mode)
+        shop = Shop(namespace, stack.enter_context(record(namespace)), ledger, names)
+        namespace.apply(needs + objects)
+        shop.wait_until_steady()
+        yield shop

@@ -1,0 +1,47 @@
+"""The sleep on a real kubelet: a short one is quick, and the default gives way to late traffic."""
+
+from cluster.balancer import LateBalancer
+from cluster.deployment import side_by_side
+from cluster.kube import wait_for
+from cluster.manifests import plain_nginx
+from cluster.shop import open_shop
+from cluster.traffic import failures, http_load
+
+
+def test_a_short_sleep_is_quick_and_clean_with_a_pool_probes_and_a_scraper(
+    cluster, policy, images, prometheus
+):
+    assert images.ebbtide
+
+    def check(form):
+        notes = {"ebbtide/sleep": "3s", "ebbtide/form": form}
+        with open_shop(cluster, "true", ["catalog"], annotations=notes) as shop:
+            (life,) = shop.history.follow([shop.pods("catalog")[0].pod])
+            with shop.under_load() as tallies:
+                wait_for("a scrape", lambda: prometheus.query(f'up{{pod="{life.name}"}} == 1'))
+                shop.restart()
+        assert "no known server" in life.log
+        assert tallies["catalog"].requests_lost == 0
+        assert life.summary["verdict"] == "clean", life.ending
+        assert 3 <= life.summary["seconds"] <= 3.6, life.ending
+
+    side_by_side(check, ["wrapper", "hook"])
+
+
+def test_with_the_defaults_new_connections_are_served_for_13s(cluster, apart, images):
+    balancer, kinds = LateBalancer(lag=13, pools=False), ["fast"]
+
+    def check(web):
+        life = web.start_one()
+        with (
+            balancer.running(cluster, web.history) as address,
+            http_load(cluster, address, kinds) as requests,
+        ):
+            web.restart([life])
+        assert failures(requests, kinds, [life]) == []
+        assert life.seconds_to_go > 13
+        assert life.summary["sleep"] == 10
+        assert life.summary["traffic_ended"] > 10
+        assert life.summary["verdict"] == "clean", life.ending
+
+    side_by_side(check, [apart(plain_nginx(n, images.stand_in)) for n in ("wrapper", "hook")])
