@@ -24,11 +24,10 @@ void exit_when_out_of_memory(const report::Log& log) {
 
 ClusterLink::ClusterLink(const ClusterRequest& request, report::Log& log)
     : runner(kube::TimeLimit::from(start, request.timeout)),
-      api(runner, kube::discover_access(runner, request.cluster),
-          [&log](const std::string& problem) {
-            if (problem.empty()) return log.info("recovered", "the API server answers again");
-            log.warn("unknown", problem + "; trying again", {{"reason", problem}});
-          }) {
+      api(runner, kube::discover_access(runner, request.cluster), [&log](const Status& answer) {
+        if (answer) return log.info("recovered", "the API server answers again");
+        log.warn("unknown", answer.error() + "; trying again", {{"reason", answer.error()}});
+      }) {
   exit_when_out_of_memory(log);
 }
 

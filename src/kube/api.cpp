@@ -37,7 +37,7 @@ Api::Api(BlockingRunner& runner, ClusterAccess access, Observer observer)
 
 void Api::wait_to_retry(const Reply& reply, unsigned failures) {
   if (runner_.out_of_time()) throw Fatal(ExitCode::unknown, reply.problem);
-  if (std::exchange(problem_, reply.problem) != reply.problem) observer_(problem_);
+  if (std::exchange(problem_, reply.problem) != reply.problem) observer_(Error{reply.problem});
   const auto asked = reply.retry_after.value_or(0s);
   const bool too_late = sys::now() + asked > runner_.limit().deadline;
   runner_.pause(std::max(asked, back_off(failures, 250ms, 5s)));
@@ -46,7 +46,7 @@ void Api::wait_to_retry(const Reply& reply, unsigned failures) {
 
 /// Tells a slow server from one that has gone away, by how long its earlier replies took.
 bool Api::is_answering() const {
-  return problem_.empty() && silent_since_ &&
+  return !problem_ && silent_since_ &&
          sys::now() - *silent_since_ <= std::max<Duration>(2 * slowest_reply_, 500ms);
 }
 
@@ -85,7 +85,7 @@ Reply Api::call(Verb verb, const Resource& resource, const Attempt& attempt) {
         break;
     }
     if (!granted) granted_.push_back(request);
-    if (reply.ok() && !std::exchange(problem_, {}).empty()) observer_(problem_);
+    if (reply.ok() && std::exchange(problem_, {})) observer_(Done{});
     reply.repeated = failures > 0;
     return reply;
   }

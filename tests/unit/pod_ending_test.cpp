@@ -65,7 +65,8 @@ TEST_CASE("only a KILL at the end of the grace period counts as killed") {
   CHECK(ending_of(running, exited(137, 50)).duration == 30s);
   CHECK(ending_of(running, exited(137, 25)).result == StopResult::error);
   CHECK(ending_of(running, exited(137, 50, "", "OOMKilled")).result == StopResult::error);
-  CHECK(ending_of(running, exited(137, 50, "", "ContainerStatusUnknown")).result == StopResult::unseen);
+  CHECK(ending_of(running, exited(137, 50, "", "ContainerStatusUnknown")).result ==
+        StopResult::unseen);
   CHECK(ending_of(running, exited(0, 50)).result == StopResult::clean);
 }
 
@@ -88,7 +89,8 @@ TEST_CASE("a sidecar's end counts, and what ended before the deletion does not")
   CHECK(with_sidecar.result == StopResult::lost);
   CHECK(with_sidecar.container == "proxy");
   CHECK(with_sidecar.duration == 4s);
-  CHECK(ending_of(running, exited(0, 21), exited(0, 10, lost, "", "init")).result == StopResult::clean);
+  CHECK(ending_of(running, exited(0, 21), exited(0, 10, lost, "", "init")).result ==
+        StopResult::clean);
   CHECK(ending_of(waiting, exited(1, 10, lost)).result == StopResult::not_running);
   CHECK(ending_of(waiting, waiting).result == StopResult::not_running);
 }
@@ -131,7 +133,8 @@ TEST_CASE("what had ended before the first list is never noted") {
 
 TEST_CASE("each restart of a container is noted once") {
   auto table = listed({pod(alive, "Running", restarted(1, 10))});
-  for (const int second : {10, 15, 10, 15}) table.update(pod(alive, "Running", restarted(137, second)));
+  for (const int second : {10, 15, 10, 15})
+    table.update(pod(alive, "Running", restarted(137, second)));
   const auto ended = table.take_ended();
   REQUIRE(ended.size() == 1);
   CHECK(judge_ending(ended[0]).cause == Cause::restarted);

@@ -54,7 +54,25 @@ Reading read_in_pieces(std::string_view text) {
 }
 
 TEST_CASE("the messages of ebbtide 0.1.0 are still understood") {
-RELEASED
+  // These are what that release wrote for Python's http.server.
+  const auto clean = parse_message(
+      "drained after 3.0s: verdict clean; 0 connections left; 0 at the start; sent TERM; settle "
+      "3.0s\n");
+  const auto unsure = parse_message(
+      "drained after 2.0s: verdict unsure (still_arriving); 0 connections left; 0 at the start; "
+      "sent TERM; settle 2.0s\n");
+  const auto lost = parse_message(
+      "deadline after 2.0s: verdict lost (sparse_traffic, connections_left, requests_cut), 1 "
+      "request cut; 1 connection left on port 8080 from 127.0.0.1 (1), 1 waiting; 1 at the start; "
+      "sent TERM; settle 1.0s, count 1.0s\n");
+  CHECK(clean.value().grade == Grade::clean);
+  CHECK(clean->signal == "TERM");
+  CHECK_FALSE(clean->traffic_ended);
+  CHECK(unsure.value().grade == Grade::unsure);
+  CHECK(lost.value().grade == Grade::lost);
+  CHECK(lost->doubts == Strings{"sparse_traffic", "connections_left", "requests_cut"});
+  CHECK(lost->requests_cut == 1);
+  CHECK(lost->outcome == "deadline");
 }
 
 TEST_CASE("a message with no verdict is not mistaken for one") {
@@ -67,7 +85,8 @@ TEST_CASE("a message with no verdict is not mistaken for one") {
 
 TEST_CASE("a message's JSON line is preferred, unless it is cut off or of a later version") {
   const std::string english = "drained after 1s: verdict clean; x\n";
-  const auto read = parse_message(english + R"({"version":1,"verdict":"lost","traffic_ended":1.25})");
+  const auto read =
+      parse_message(english + R"({"version":1,"verdict":"lost","traffic_ended":1.25})");
   CHECK(read->grade == Grade::lost);
   CHECK(read->traffic_ended == 1250ms);
   CHECK(parse_message(english + R"({"version":1,"verdict":"lost","sl)")->grade == Grade::clean);
@@ -180,7 +199,8 @@ TEST_CASE("--since takes a time ago, a date or a moment") {
 
 TEST_CASE("a gap, or a watcher that started late, leaves a report unverified") {
   const auto failure = [](const Gap& gap) {
-    Ledger ledger{{.since = noon - 1min, .namespace_name = "shop", .fail_on = {{"unverified"}}}, 64};
+    Ledger ledger{{.since = noon - 1min, .namespace_name = "shop", .fail_on = {{"unverified"}}},
+                  64};
     ledger.add(gap);
     ledger.add(stop_with(1s));
     return ledger.failure();

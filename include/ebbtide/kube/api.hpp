@@ -24,8 +24,8 @@ enum class PatchType { json, merge };
 /// - `deadline` if the time runs out while it does, as in the middle of a long list.
 class Api {
  public:
-  /// Is told why a request will be retried, and gets an empty text when one succeeds again.
-  using Observer = std::function<void(const std::string& problem)>;
+  /// Is told why a request will be retried, and gets Done when one succeeds again.
+  using Observer = std::function<void(const Status&)>;
 
   Api(BlockingRunner& runner, ClusterAccess access, Observer observer);
 
@@ -64,8 +64,8 @@ class Api {
   BlockingRunner& runner_;
   Connection connection_;
   Observer observer_;
-  std::vector<std::string> granted_;  ///< The requests that have worked, as `describe` puts them.
-  std::string problem_;               ///< Why the last request was retried; empty if it was not.
+  std::vector<std::string> granted_;    ///< The requests that have worked, as `describe` puts them.
+  std::optional<std::string> problem_;  ///< Why the last request was retried, if it was.
   /// When a request was last sent or answered. Nothing until the server has first answered.
   std::optional<Instant> silent_since_;
   Duration slowest_reply_{};

@@ -38,7 +38,7 @@ struct Reply {
 
   Kind kind = Kind::transient;
   Value body;
-  std::string problem;  ///< What went wrong, for the user. Empty if it is ok.
+  std::string problem;  ///< What went wrong, for the user, unless `kind` is ok.
   std::optional<Duration> retry_after;
   /// An earlier try failed in such a way that it may still have taken effect.
   bool repeated = false;

@@ -51,7 +51,7 @@ class LineReader {
 
   std::function<void(const Stop&)> on_stop_;
   std::function<void(const Gap&)> on_gap_;
-  std::string partial_;  ///< The start of a line whose end has not come yet.
+  std::string partial_;   ///< The start of a line whose end has not come yet.
   std::string indented_;  ///< The lines so far of an object that is spread over several.
   bool too_long_ = false;
   std::uint64_t lines_ = 0;
