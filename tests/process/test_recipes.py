@@ -1,39 +1,63 @@
-"""The recipes of examples/recipes send pinned clients away, and without them those clients stay."""
+"""The recipes of examples/recipes, on real servers. Each server here has its recipe built in."""
+
+import contextlib
+import http.client
 
 import pytest
 import rehearsed
 from rehearsed import QUICK
 
-SERVERS = {
-    "express": rehearsed.express,
-    "uvicorn": rehearsed.uvicorn,
-    "go": rehearsed.go,
-}
+from support.namespaces import LOOPBACK
+from support.waiting import PATIENCE
+
+SERVERS = [
+    rehearsed.express,
+    rehearsed.next_js,
+    rehearsed.uvicorn,
+    rehearsed.threaded_gunicorn,
+    rehearsed.uwsgi,
+    rehearsed.puma,
+    rehearsed.tomcat,
+    rehearsed.go,
+]
 
 
-@pytest.mark.parametrize("name", SERVERS)
-def test_with_the_recipe_pinned_clients_leave_and_lose_nothing(name, folder):
-    server = SERVERS[name](folder, recipe=True)
-    server.env["EBBTIDE_MARK_FILE"] = server.mark
-    result = server.rehearse(*QUICK, "--clients=pinned")
+@pytest.mark.parametrize("make", SERVERS)
+def test_a_recipe_closes_connections_only_while_a_new_mark_exists(make, folder, start):
+    server = make(folder)
+    server.mark.touch()  # As a hook leaves it when the container is restarted.
+    variables = {"EBBTIDE_MARK_FILE": server.mark, "EBBTIDE_DEFAULT_MARK_FILE": folder / "other"}
+    start(server.command, server.env | variables)
+    LOOPBACK.wait_for_port(server.port)
+
+    def closes():
+        client = http.client.HTTPConnection("127.0.0.1", server.port, timeout=PATIENCE)
+        with contextlib.closing(client):
+            client.request("GET", "/0")
+            reply = client.getresponse()
+            assert (reply.status, b"ok" in reply.read()) == (200, True)
+            return reply.will_close
+
+    assert not closes()
+    server.mark.touch()
+    assert closes()
+    server.mark.unlink()
+    assert not closes()
+
+
+@pytest.mark.parametrize("make", SERVERS)
+def test_under_the_fleets_hook_with_a_read_only_root_pinned_clients_leave(make, folder, container):
+    server = make(folder)
+    # The policy sets this, and adds no writable volume.
+    server.env["EBBTIDE_DEFAULT_MARK_FILE"] = "/dev/shm/ebbtide-draining-web"
+    options = [*QUICK, "--form=hook", "--preset=auto", "--sleep=2s", "--clients=pinned"]
+    # The folder is for the test's own log. gunicorn needs a temporary one to start at all.
+    server.env["TMPDIR"] = folder
+    setup = f"mount -n --bind {folder} {folder}; mount -n -o remount,bind,ro /"
+    # Node and uWSGI ignore TERM as PID 1, which is not the subject here.
+    server.command = ["tini", "--", *server.command]
+    pod = container(["sh", "-c", "echo ready; exec sleep 600"], setup=setup)
+    pod.wait_for_line("ready")
+    result = server.rehearse(*options, via=pod.enter)
     result.assert_lost_nothing()
     assert result.findings == ["clean"]
-    assert result.run["summary"].startswith("drained")
-
-
-@pytest.mark.parametrize("name", SERVERS)
-def test_without_the_recipe_they_stay_until_the_deadline(name, folder):
-    server = SERVERS[name](folder, recipe=False)
-    server.env["EBBTIDE_MARK_FILE"] = server.mark
-    result = server.rehearse(*QUICK, "--clients=pinned", "--deadline=3s")
-    assert result.findings == ["pinned_clients"]
-    assert result.run["seconds"] >= 3
-
-
-@pytest.mark.parametrize("name", SERVERS)
-def test_until_the_mark_exists_a_recipe_changes_nothing(name, folder):
-    server = SERVERS[name](folder, recipe=True)
-    server.env["EBBTIDE_MARK_FILE"] = server.mark
-    elsewhere = f"--mark-file={folder}/other"
-    result = server.rehearse(*QUICK, "--clients=pinned", "--deadline=3s", elsewhere)
-    assert result.findings == ["pinned_clients"]

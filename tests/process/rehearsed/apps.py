@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 
-from close_when_draining import CloseWhenDraining
+from close_when_draining import CloseWhenDraining, close_when_draining
 
 
 def count():
@@ -28,3 +28,4 @@ async def asgi(scope, receive, send):
 
 
 asgi_with_recipe = CloseWhenDraining(asgi)
+wsgi_with_recipe = close_when_draining(wsgi)

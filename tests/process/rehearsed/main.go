@@ -1,4 +1,4 @@
-// Usage: server PORT LOG [recipe]. It answers /N after N milliseconds, and has no signal handler.
+// Usage: server PORT LOG. It answers /N after N milliseconds, and has no signal handler.
 package main
 
 import (
@@ -14,14 +14,11 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		delay, _ := strconv.Atoi(r.URL.Path[1:])
 		time.Sleep(time.Duration(delay) * time.Millisecond)
 		served.WriteString("served\n")
 		w.Write([]byte("ok"))
 	})
-	if len(os.Args) > 3 {
-		handler = CloseWhenDraining(handler)
-	}
-	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], handler))
+	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], CloseWhenDraining(handler)))
 }
