@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <fmt/format.h>
+
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/rehearse/rehearsal.hpp"
@@ -12,30 +14,39 @@
 namespace ebbtide::commands {
 namespace {
 
-std::string result_as_text(std::span<const rehearse::Run> runs,
-                           std::span<const rehearse::Finding> findings,
+std::string result_as_text(std::span<const rehearse::Run> runs, const report::Advice& advice,
                            const rehearse::Options& options) {
   if (::isatty(STDOUT_FILENO) == 0 || sys::variable("TERM") == "dumb") {
-    return join(render_result(runs, findings, {.colour = false, .unicode = false}), "\n");
+    return join(render_result(runs, advice, {.colour = false, .unicode = false}), "\n");
   }
   const auto screen = report::measure_screen(STDOUT_FILENO);
   return join(render_timeline(runs, 0s, options, screen), "\n") + "\n" +
-         join(render_result(runs, findings, screen), "\n");
+         join(render_result(runs, advice, screen), "\n");
 }
 
 }  // namespace
 
-int rehearse(const rehearse::Options& options, report::Log& log) {
-  rehearse::Rehearsal rehearsal{options, log};
-  if (options.compare) {
-    rehearsal.perform(rehearse::Method::bare);
-    rehearsal.perform(rehearse::Method::sleep);
+int rehearse(rehearse::Options options, report::Log& log) {
+  const auto isolation = options.as_pid_1 ? rehearse::can_make_pid_1() : Status{Done{}};
+  if (!isolation) {
+    options.as_pid_1 = false;
+    // A target such as `--pid 1` or `--process nginx` would be some other process of this machine.
+    if (options.as_hook && !options.plan.target.empty()) {
+      throw Fatal(ExitCode::failed, fmt::format("{}, in which to look for {}; leave that out",
+                                                isolation.error(), options.plan.target.describe()));
+    }
   }
-  rehearsal.perform(rehearse::Method::ebbtide);
+  rehearse::Rehearsal rehearsal{options, log};
+  for (const auto method : options.methods) rehearsal.perform(method);
   const auto runs = rehearsal.runs();
-  const auto findings = advise(runs, options);
-  report::print_result(options.json ? render_json(runs, findings)
-                                    : result_as_text(runs, findings, options));
+  auto advice = advise(runs, options);
+  if (!isolation && (options.as_hook || runs.size() > 1)) {
+    advice.text +=
+        fmt::format(" Whether the server ignores its signal as PID 1 could not be shown ({}).",
+                    isolation.error());
+  }
+  report::print_result(options.json ? render_json(runs, advice, options)
+                                    : result_as_text(runs, advice, options));
   return static_cast<int>(is_clean(runs.back()) ? ExitCode::ok : ExitCode::deadline);
 }
 

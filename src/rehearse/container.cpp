@@ -9,9 +9,9 @@
 #include <array>
 
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/process.hpp"
-#include "ebbtide/sys/spawn.hpp"
 
 namespace ebbtide::rehearse {
 namespace {
@@ -23,31 +23,23 @@ constexpr Duration kill_patience = 5s;
 
 }  // namespace
 
-Container::Container(sys::Loop& loop, sys::Reaper& reaper, const CommandLine& command,
-                     std::vector<std::string> environment, Callbacks callbacks)
+Container::Container(sys::Loop& loop, sys::Reaper& reaper, Launch main, Callbacks callbacks)
     : reaper_(reaper),
       callbacks_(std::move(callbacks)),
-      strangers_(sys::descendants_of(sys::list_processes(), ::getpid())) {
+      strangers_(sys::descendants_of(sys::list_processes(), ::getpid())),
+      is_pid_1_(main.as_pid_1) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const auto cannot_run = [&](int error) {
-    return Fatal(ExitCode::failed, sys::system_error("cannot run " + command[0], error).message);
-  };
   std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw cannot_run(errno);
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw Fatal(ExitCode::failed, sys::system_error("cannot make a pipe").message);
+  }
   output_ = sys::Fd{ends[0]};
-  const sys::Fd their_end{ends[1]};
+  their_end_ = sys::Fd{ends[1]};
   ::fcntl(output_.get(), F_SETFL, O_NONBLOCK);
   reader_ = loop.watch(output_.get(), POLLIN, [this](short) { read_output(); });
 
-  const auto input = sys::open_file("/dev/null", O_RDONLY);
-  const auto child = sys::spawn(command, {.placement = sys::Placement::new_session,
-                                          .input = input.get(),
-                                          .output = their_end.get(),
-                                          .errors = their_end.get(),
-                                          .environment = std::move(environment),
-                                          .dies_with_us = true});
-  if (child.pid < 0) throw cannot_run(child.error);
-  main_ = child.pid;
+  main.output = their_end_.get();
+  main_ = launch(std::move(main));
   reaper.expect(main_, [this](pid_t, sys::WaitStatus status) {
     kill();
     main_ = -1;
@@ -59,6 +51,7 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, const CommandLine& co
 
 Container::~Container() {
   if (main_ > 0) reaper_.abandon(main_);
+  reaper_.abandon(guest_);
   // A process may fork between the listing and its KILL, so this goes on until none is found.
   for (const auto limit = sys::now() + kill_patience; kill() && sys::now() < limit;) {
     ::poll(nullptr, 0, 5);
@@ -68,16 +61,37 @@ Container::~Container() {
   }
 }
 
+void Container::exec(Launch what, std::function<void()> done) {
+  what.output = their_end_.get();
+  what.beside = is_pid_1_ ? main_ : 0;
+  guest_ = launch(std::move(what));
+  reaper_.expect(guest_, [this, done = std::move(done)](pid_t, sys::WaitStatus) {
+    read_output();
+    done();
+  });
+}
+
+bool Container::drops(Signal signal) const {
+  const auto status = sys::read_proc(main_, "status");
+  const auto has = [&](std::string_view key) {
+    const auto mask = parse_integer<std::uint64_t>(sys::status_field(status, key), 16);
+    return !mask || sys::SignalSet::from_mask(*mask).has(signal);
+  };
+  return is_pid_1_ && !has("SigCgt") && !has("SigBlk");
+}
+
 void Container::signal(Signal signal) const {
   if (main_ > 0) ::kill(main_, signal);
 }
 
 bool Container::kill() const {
-  if (main_ > 0) ::kill(-main_, SIGKILL);
+  signal(SIGKILL);
   auto table = sys::list_processes();
-  // Taking a stranger out of the table also cuts off the processes below it.
+  // Taking a stranger out of the table also cuts off the processes below it. The program of
+  // --load-exec is one too, and is known by being in our own session.
   std::erase_if(table, [&](const sys::ProcessInfo& process) {
-    return std::ranges::any_of(strangers_, [&](const auto& other) { return other.is(process); });
+    return ::getsid(process.pid) == ::getsid(0) ||
+           std::ranges::any_of(strangers_, [&](const auto& other) { return other.is(process); });
   });
   const auto members = sys::descendants_of(table, ::getpid());
   for (const auto& member : members) {
@@ -90,7 +104,6 @@ void Container::read_output() {
   // One read empties a pipe of the usual size, and endless output cannot block the loop.
   std::array<char, 65536> buffer;
   const auto size = ::read(output_.get(), buffer.data(), buffer.size());
-  if (size == 0) reader_ = {};
   for (const char c : std::string_view{buffer.data(), size > 0 ? std::size_t(size) : 0}) {
     if (c == '\n') {
       end_line();

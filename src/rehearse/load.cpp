@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "ebbtide/core/escape.hpp"
+
 namespace ebbtide::rehearse {
 namespace {
 
@@ -13,15 +17,18 @@ constexpr std::size_t most_clients = 192;
 
 }  // namespace
 
-Load::Load(sys::Loop& loop, const Options& options, const HttpOptions& http, Callback ended)
-    : loop_(loop), options_(options), http_(http), ended_(std::move(ended)) {
+Load::Load(const Client::Context& context, Callback ended)
+    : context_(context), ended_(std::move(ended)) {
+  const auto& options = context.options;
   for (const auto& url : options.urls) {
     for (const auto kind : all_clients) {
-      if (std::ranges::count(options.clients, kind) > 0) groups_.push_back({kind, &url});
+      if (std::ranges::count(options.clients, kind) > 0) groups_.push_back({kind, url});
     }
   }
+  if (!options.program.empty()) groups_.push_back({.kind = ClientKind::program, .warm = true});
   for (auto& group : groups_) {
-    while (group.slots.size() < fewest_in_group) add_client(group);
+    const std::size_t clients = group.kind == ClientKind::program ? 1 : fewest_in_group;
+    while (group.slots.size() < clients) add_client(group);
   }
   tick();
 }
@@ -35,11 +42,20 @@ bool Load::is_over() const {
          });
 }
 
+std::string Load::rejection() const {
+  for (const auto& group : groups_) {
+    if (const int status = group.lowest_status.value_or(0); status / 100 == 4) {
+      return fmt::format("{} only ever answered with HTTP {}", redact_url(group.url), status);
+    }
+  }
+  return "";
+}
+
 void Load::tick() {
   send_from(groups_[ticks_++ % groups_.size()]);
   // After a stall the missed requests are dropped, not sent in a burst.
-  due_ = std::max(due_ + Duration{1s} / options_.rate, sys::now());
-  timer_ = loop_.at(due_, [this] { tick(); });
+  due_ = std::max(due_ + Duration{1s} / context_.options.rate, sys::now());
+  timer_ = context_.loop.at(due_, [this] { tick(); });
 }
 
 void Load::send_from(Group& group) {
@@ -55,7 +71,8 @@ void Load::send_from(Group& group) {
     auto& slot = slots[group.next++ % slots.size()];
     if (!slot.client->is_busy()) return take_turn(slot);
   }
-  if (routed && slots.size() < std::min(most_in_group, most_clients / groups_.size())) {
+  if (routed && group.kind != ClientKind::program &&
+      slots.size() < std::min(most_in_group, most_clients / groups_.size())) {
     add_client(group);
     take_turn(slots.back());
   }
@@ -65,14 +82,12 @@ void Load::add_client(Group& group) {
   const auto ended = [this, &group, index = group.slots.size()](const Attempt& attempt) {
     if (!attempt.sent) return;
     group.warm = true;
-    ended_(group.kind, group.slots[index].start, attempt.failure);
+    if (attempt.status != 0) {
+      group.lowest_status = std::min(attempt.status, group.lowest_status.value_or(attempt.status));
+    }
+    ended_(group.kind, group.slots[index].start, attempt);
   };
-  // The server's end cuts every request off, so this time-out is only a last bound.
-  const Client::Settings settings{.url = *group.url,
-                                  .http = http_,
-                                  .timeout = options_.start_timeout + options_.grace_period + 5s,
-                                  .keep_alive = group.kind != ClientKind::fresh};
-  group.slots.emplace_back().client = std::make_unique<Client>(loop_, settings, ended);
+  group.slots.push_back({std::make_unique<Client>(context_, group.kind, group.url, ended)});
 }
 
 }  // namespace ebbtide::rehearse

@@ -80,6 +80,8 @@ std::string draw_axis(const Axis& axis, Duration lag) {
 }
 
 std::string describe(const Ending& ending) {
+  if (ending.ignored_signal) return "ignored its signal as PID 1, and got KILL";
+  if (ending.crashed) return fmt::format("crashed with status {}", ending.status);
   if (ending.overdue) return "got KILL at the end of the grace period";
   if (ending.signal != no_signal) return "was killed by " + signal_name(ending.signal);
   return fmt::format("exited with status {}", ending.status);
@@ -88,25 +90,26 @@ std::string describe(const Ending& ending) {
 void add_totals(Lines& lines, std::span<const Run> runs, const Screen& screen) {
   lines.push_back(styled("run        sent  failed  seconds  the server", dim, screen));
   for (const auto& run : runs) {
-    const auto totals = tally(run);
     const auto ending = run.ending.value_or(Ending{});
     auto seconds = format_elapsed(ending.time);
     seconds.pop_back();
     lines.push_back(fmt::format(
         "{}{:6}{}{:>9}  {}",
-        styled(fmt::format("{:{}}", to_string(run.method), name_width), bold, screen), totals.sent,
-        styled(fmt::format("{:8}", totals.failed), totals.failed > 0 ? red : green, screen),
-        seconds, ending.overdue ? styled(describe(ending), red, screen) : describe(ending)));
+        styled(fmt::format("{:{}}", to_string(run.method), name_width), bold, screen),
+        run.requests.size(),
+        styled(fmt::format("{:8}", run.failures()), run.failures() > 0 ? red : green, screen),
+        seconds,
+        ending.overdue || ending.crashed ? styled(describe(ending), red, screen)
+                                         : describe(ending)));
   }
 }
 
 void add_failures(Lines& lines, std::span<const Run> runs, const Screen& screen) {
   bool headed = false;
   for (const auto& run : runs) {
-    const auto totals = tally(run);
     auto name = to_string(run.method);
     for (const auto client : all_clients) {
-      if (totals.of(client) == 0) continue;
+      if (run.failures(client) == 0) continue;
       if (!std::exchange(headed, true)) {
         lines.emplace_back();
         lines.push_back(
@@ -114,7 +117,7 @@ void add_failures(Lines& lines, std::span<const Run> runs, const Screen& screen)
       }
       auto row = fmt::format("{:{}}{:7}", std::exchange(name, ""), name_width, to_string(client));
       for (const auto cause : all_causes) {
-        const auto number = totals.of(client, cause);
+        const auto number = run.failures(client, cause);
         row += number > 0 ? fmt::format("{:11}", number) : styled("          -", dim, screen);
       }
       lines.push_back(row);
@@ -135,22 +138,23 @@ void add_paragraph(Lines& lines, std::string_view text, const Screen& screen) {
 Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json{text}; }
 
 Json to_json(const Run& run) {
-  const auto totals = tally(run);
   const auto ending = run.ending.value_or(Ending{});
   report::Fields failures;
   for (const auto client : all_clients) {
     report::Fields causes;
     for (const auto cause : all_causes)
-      causes.push_back({to_string(cause), totals.of(client, cause)});
+      causes.push_back({to_string(cause), run.failures(client, cause)});
     failures.push_back({to_string(client), Json::object(causes)});
   }
   return Json::object({{"name", to_string(run.method)},
-                       {"sent", totals.sent},
-                       {"failed", totals.failed},
+                       {"sent", run.requests.size()},
+                       {"failed", run.failures()},
                        {"seconds", to_seconds(ending.time)},
                        {"failures", Json::object(failures)},
                        {"status", ending.status},
                        {"killed", ending.overdue},
+                       {"ignored_signal", ending.ignored_signal},
+                       {"crashed", ending.crashed},
                        {"verdict", text_or_null(run.summary.verdict)},
                        {"summary", text_or_null(run.summary.message)}});
 }
@@ -161,7 +165,7 @@ Lines render_timeline(std::span<const Run> runs, Duration now, const Options& op
                       const Screen& screen) {
   if (runs.empty()) return {};
   // The axis is as long from the start as it will probably have to be, so that it seldom changes.
-  auto last = std::max<Duration>(options.lag + 2s, options.compare ? options.sleep : 0s);
+  auto last = std::max<Duration>(options.lag + 2s, options.plain_sleep);
   for (const auto& run : runs) last = std::max(last, run.ending ? run.ending->time : now);
   const Axis axis{
       std::chrono::floor<std::chrono::seconds>(last) + 1s,
@@ -175,31 +179,27 @@ Lines render_timeline(std::span<const Run> runs, Duration now, const Options& op
   return lines;
 }
 
-Lines render_result(std::span<const Run> runs, std::span<const Finding> findings,
-                    const Screen& screen) {
+Lines render_result(std::span<const Run> runs, const report::Advice& advice, const Screen& screen) {
   Lines lines;
   add_totals(lines, runs, screen);
   add_failures(lines, runs, screen);
   if (const auto& summary = runs.back().summary.message; !summary.empty()) {
     add_paragraph(lines, "ebbtide logged: " + summary, screen);
   }
-  for (const auto& finding : findings) add_paragraph(lines, finding.text, screen);
+  add_paragraph(lines, advice.text, screen);
   return lines;
 }
 
-std::string render_json(std::span<const Run> runs, std::span<const Finding> findings) {
+std::string render_json(std::span<const Run> runs, const report::Advice& advice,
+                        const Options& options) {
   std::vector<Json> records;
   for (const auto& run : runs) records.push_back(to_json(run));
-  std::vector<Json> names;
-  Lines texts;
-  for (const auto& finding : findings) {
-    names.emplace_back(finding.name);
-    texts.push_back(finding.text);
-  }
   return Json::object({{"clean", is_clean(runs.back())},
                        {"runs", Json::array(records)},
-                       {"advice", join(texts, " ")},
-                       {"findings", Json::array(names)}})
+                       {"advice", advice.text},
+                       {"findings", Json::array({advice.name})},
+                       {"suggested_sleep", advice.sleep ? Json{to_seconds(*advice.sleep)} : Json{}},
+                       {"pid_1", options.as_pid_1}})
       .text();
 }
 

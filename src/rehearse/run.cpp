@@ -1,6 +1,8 @@
 #include "ebbtide/rehearse/run.hpp"
 
-#include <numeric>
+#include <algorithm>
+
+#include "ebbtide/core/exit.hpp"
 
 namespace ebbtide::rehearse {
 
@@ -14,28 +16,22 @@ std::string_view to_string(Cause cause) {
   return names.at(static_cast<std::size_t>(cause));
 }
 
-std::size_t Tally::of(ClientKind client, Cause cause) const {
-  return failures.at(static_cast<std::size_t>(client)).at(static_cast<std::size_t>(cause));
+std::ptrdiff_t Run::failures(std::optional<ClientKind> client, std::optional<Cause> cause) const {
+  return std::ranges::count_if(requests, [&](const Request& request) {
+    return request.failure && (!client || request.client == client) &&
+           (!cause || request.failure == cause);
+  });
 }
 
-std::size_t Tally::of(ClientKind client) const {
-  const auto& by_cause = failures.at(static_cast<std::size_t>(client));
-  return std::accumulate(by_cause.begin(), by_cause.end(), std::size_t{0});
-}
-
-Tally tally(const Run& run) {
-  Tally result{.sent = run.requests.size()};
-  for (const auto& request : run.requests) {
-    if (!request.failure) continue;
-    ++result.failed;
-    ++result.failures.at(static_cast<std::size_t>(request.client))
-          .at(static_cast<std::size_t>(*request.failure));
-  }
-  return result;
+bool is_crash(int status, bool was_signalled) {
+  const auto is_status_of = [&](Signal signal) { return status == status_for_signal(signal); };
+  constexpr std::array faults{SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+  return was_signalled ? std::ranges::any_of(faults, is_status_of) : status != 0;
 }
 
 bool is_clean(const Run& run) {
-  return tally(run).failed == 0 && run.ending && !run.ending->overdue;
+  return run.failures() == 0 && run.rejection.empty() && run.ending && !run.ending->overdue &&
+         !run.ending->crashed;
 }
 
 }  // namespace ebbtide::rehearse

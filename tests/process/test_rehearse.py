@@ -1,19 +1,21 @@
 """`ebbtide rehearse` on real servers, against their own count of what they served."""
 
+import json
+import shutil
 import signal
 
 import psutil
 import pytest
-from rehearsed import QUICK, RECIPES, Server, gunicorn, nginx, node
+from rehearsed import NODE_RECIPE, QUICK, Server, go, gunicorn, nginx, node
 
-from support.binary import binary
+from support.binary import ROOT, binary
 from support.certificates import Authority
 from support.namespaces import LOOPBACK, UNPRIVILEGED
 from support.terminal import CTRL_C, Terminal
 from support.waiting import wait_until
 
-COMPARE = ["--no-compare=false", "--sleep=1s"]
-AT_ONCE = ["--delay=0", "--order=signal-first"]
+COMPARE = ["--no-compare=false"]
+AT_ONCE = ["--sleep=0", "--order=signal-first"]
 
 
 def processes_of(server):
@@ -23,16 +25,24 @@ def processes_of(server):
 
 
 class TestCounting:
-    def test_three_runs_of_a_node_that_has_no_handler(self, folder):
-        server = node(folder, delay=200)
+    def test_three_runs_of_a_server_that_dies_of_its_signal(self, folder):
+        server = go(folder)
         result = server.rehearse(*QUICK, *COMPARE, "--clients=new,pooled", "--preset=http")
         assert list(result.runs) == ["bare", "sleep", "ebbtide"]
         assert result.causes("bare") >= {("new", "refused"), ("pooled", "reset")}
-        assert result.runs["sleep"]["seconds"] >= 1
-        assert [run["status"] for run in result.runs.values()] == [143] * 3
-        assert result.clean
-        assert result.findings == ["clean", "no_handler"]
+        assert 1 <= result.runs["sleep"]["seconds"] < 10
+        assert 1 <= result.run["seconds"] < 10
+        # Go has no handler of the user's, and yet exits as PID 1.
+        assert not any(run["killed"] for run in result.runs.values())
+        assert (result.clean, result.findings) == (True, ["clean"])
         result.assert_agrees_with_the_server()
+
+    def test_the_demo_shows_a_loss_that_the_sleep_has_and_ebbtide_has_not(self, start):
+        demo = start([ROOT / "scripts/demo", "--json"], {"TEST_EBBTIDE": binary()})
+        assert demo.wait(120) == 0
+        _, sleep, ebbtide = json.loads(demo.stdout)["runs"]
+        assert sleep["seconds"] >= 10 > ebbtide["seconds"] >= 3
+        assert sleep["failed"] > ebbtide["failed"] == 0
 
     def test_gunicorn_loses_requests_unless_it_outlasts_the_balancer(self, folder):
         server = gunicorn(folder)
@@ -77,60 +87,66 @@ class TestCounting:
         assert 0 < result.run["sent"] < 30
 
 
+class TestNoFalsePass:
+    def test_a_server_that_aborts_on_its_signal(self, folder):
+        result = node(folder, "aborts").rehearse(*QUICK, "--clients=new")
+        assert (result.failed, result.clean, result.findings) == (0, False, ["crashed"])
+        assert "status 134" in result.advice
+
+    def test_a_server_that_fails_during_the_sleep(self, folder):
+        server = node(folder)
+        script = f'"$@" & until [ -e {server.mark} ]; do sleep 0.05; done; exit 1'
+        server.command = ["sh", "-c", script, "-", *server.command]
+        result = server.rehearse(*QUICK, "--clients=new", "--sleep=9s", "--mark-file", server.mark)
+        assert (result.run["status"], result.findings) == (1, ["crashed"])
+
+    def test_an_endless_reply_is_called_that(self, call, folder):
+        rehearsal = call(node(folder, "endless").rehearsal("--start-timeout=5s"), 1)
+        assert "the reply did not end" in rehearsal.stderr
+
+
 class TestAdvice:
     """Each test follows the advice that it is given, and sees the trouble go."""
 
-    def test_a_server_with_no_handler_needs_the_http_preset(self, folder):
-        server = node(folder, delay=1000)
-        options = [*QUICK, "--clients=new", "--lag=900ms"]
-        before = server.rehearse(*options, "--preset=graceful")
-        assert (before.failed > 0, before.findings) == (True, ["cuts_requests"])
-        server.rehearse(*options, *before.advised("--preset")).assert_lost_nothing()
-
-    def test_a_server_that_drains_by_itself_needs_no_count(self, folder):
-        server = node(folder, "drains", delay=300)
-        options = [*QUICK, "--clients=pooled"]
-        before = server.rehearse(*options, *COMPARE, "--deadline=3s")
-        assert before.findings == ["idle_connections", "drains_itself"]
-        assert "--preset graceful" in before.advice
-        after = server.rehearse(*options, "--preset=graceful")
-        after.assert_lost_nothing()
-        assert after.findings == ["clean"]
-
-    def test_idle_connections_need_not_be_waited_for(self, folder):
-        server = node(folder)
-        before = server.rehearse(*QUICK, "--clients=pooled", "--deadline=3s")
-        assert before.findings == ["idle_connections"]
-        after = server.rehearse(*QUICK, "--clients=pooled", *before.advised("--preset"))
-        assert after.findings == ["clean"]
-
-    def test_a_server_that_stops_before_the_balancer_needs_a_delay(self, folder):
-        server = node(folder)
-        options = [*QUICK, *AT_ONCE, "--clients=new", "--lag=1s"]
+    def follow(self, server, finding, *options):
         before = server.rehearse(*options)
-        assert (before.failed > 0, before.findings) == (True, ["stops_too_early"])
-        server.rehearse(*options, *before.advised("--delay")).assert_lost_nothing()
+        assert (before.clean, before.findings) == (False, [finding])
+        server.rehearse(*options, *before.advised).assert_lost_nothing()
+        return before
 
-    def test_slow_requests_need_a_later_deadline(self, folder):
+    def test_a_server_with_no_handler_needs_the_http_preset(self, folder):
+        options = [*QUICK, "--clients=new", "--lag=900ms", "--preset=graceful"]
+        self.follow(node(folder, delay=1000), "cuts_requests", *options)
+
+    @pytest.mark.parametrize("clients", ["new", "pooled"])
+    def test_a_late_balancer_needs_a_longer_sleep_and_room_for_it(self, clients, folder):
+        options = ["--no-compare", f"--clients={clients}", "--lag=3s", "--preset=auto"]
+        before = self.follow(node(folder), "stops_too_early", *options, "--grace-period=3s")
+        assert before.advised == ["--sleep=5s", "--grace-period=12s"]
+
+    def test_a_clean_run_gives_the_shortest_sleep(self, folder):
+        server = node(folder)
+        options = [*QUICK, "--clients=new,pooled", "--preset=auto"]
+        before = server.rehearse(*options, "--sleep=4s")
+        assert (before.advised, before.printed["suggested_sleep"]) == (["--sleep=2s"], 2)
+        after = server.rehearse(*options, *before.advised)
+        after.assert_lost_nothing()
+        assert after.printed["suggested_sleep"] is None
+
+    def test_a_given_deadline_that_cuts_requests_is_named(self, folder):
         server = node(folder, delay=1500)
         options = [*QUICK, "--clients=new", "--rate=10"]
         before = server.rehearse(*options, "--deadline=1s")
-        assert (before.failed > 0, before.findings) == (True, ["deadline"])
-        server.rehearse(*options, *before.advised("--deadline")).assert_lost_nothing()
-
-    def test_a_late_balancer_needs_a_longer_grace_period(self, folder):
-        server = node(folder, delay=200)
-        options = ["--no-compare", "--clients=new", "--lag=3s", "--preset=http"]
-        before = server.rehearse(*options, "--grace-period=3s")
         assert (before.failed > 0, before.findings) == (True, ["grace_period"])
-        server.rehearse(*options, *before.advised("--grace-period")).assert_lost_nothing()
+        assert before.advice.endswith("Leave out --deadline.")
+        server.rehearse(*options, *before.advised).assert_lost_nothing()
 
     def test_a_slow_exit_needs_a_longer_grace_period(self, folder):
         server = node(folder, "lingers")
-        options = [*QUICK, "--clients=new", "--delay=2500ms"]
-        before = server.rehearse(*options, *COMPARE, "--sleep=0", "--grace-period=5s")
-        assert (before.run["killed"], before.findings[0]) == (True, "grace_period")
-        server.rehearse(*options, *before.advised("--grace-period")).assert_lost_nothing()
+        options = [*QUICK, "--clients=new", "--sleep=2500ms"]
+        before = server.rehearse(*options, *COMPARE, "--grace-period=5s")
+        assert (before.run["killed"], before.findings) == (True, ["grace_period"])
+        server.rehearse(*options, *before.advised).assert_lost_nothing()
 
     def test_a_server_that_ignores_term_needs_its_own_signal(self, folder):
         server = node(folder, "wants-usr2")
@@ -141,13 +157,72 @@ class TestAdvice:
         assert processes_of(server) == []
         server.rehearse(*options, "--signal=USR2").assert_lost_nothing()
 
+    def test_a_pid_1_that_ignores_term_needs_the_wrapper(self, folder):
+        options = [*QUICK, "--form=hook", "--preset=auto", "--clients=new", "--grace-period=4s"]
+        before = self.follow(node(folder), "ignores_term", *options)
+        assert (before.run["killed"], before.run["ignored_signal"]) == (True, True)
+
+    def test_an_unusual_stop_signal_must_be_made_a_stop_request(self, folder):
+        options = [*QUICK, "--preset=auto", "--clients=new", "--stop-signal=QUIT"]
+        self.follow(node(folder), "not_a_stop_request", *options)
+
+    def test_an_overloaded_server_needs_a_lower_rate(self, folder):
+        server = node(folder, "one-at-a-time", delay=50)
+        assert server.rehearse(*QUICK, "--clients=new").findings == ["fails_under_load"]
+        server.rehearse(*QUICK, "--clients=new", "--rate=1").assert_lost_nothing()
+
     def test_pinned_clients_need_the_recipe(self, folder):
         server = node(folder, delay=200)
         before = server.rehearse(*QUICK, "--clients=pinned", "--deadline=2s")
         assert (before.failed > 0, before.findings) == (True, ["pinned_clients"])
-        server.command[1:1] = ["--require", RECIPES / "close-when-draining.cjs"]
-        server.env["EBBTIDE_MARK_FILE"] = server.mark
+        server.env = {**NODE_RECIPE, "EBBTIDE_MARK_FILE": server.mark}
         server.rehearse(*QUICK, "--clients=pinned").assert_lost_nothing()
+
+
+class TestPid1:
+    def hook(self, server, *options):
+        return server.rehearsal("--json", *QUICK, "--form=hook", "--clients=new", *options)
+
+    def test_a_user_with_no_privilege_sees_pid_1_ignore_term(self, installed, call, folder):
+        server = node(folder)
+        server.command[1] = shutil.copy(server.command[1], folder)
+        command = self.hook(server, *COMPARE, "--grace-period=3s")
+        printed = json.loads(call([*UNPRIVILEGED, installed, *command[1:]], 3, cwd="/").stdout)
+        assert printed["pid_1"]
+        assert [run["ignored_signal"] for run in printed["runs"]] == [True] * 3
+        assert printed["runs"][-1]["verdict"] == "clean"
+
+    def test_a_hook_finds_its_target_in_the_container(self, folder):
+        server = nginx(folder)
+        options = [*QUICK, "--form=hook", "--clients=new", "--preset=nginx", "--lag=900ms"]
+        assert server.rehearse(*options).causes() <= {("new", "cut_short")}
+        server.rehearse(*options, "--pid=1").assert_lost_nothing()
+
+    def test_with_no_namespace_it_says_what_it_could_not_show(self, container, folder):
+        def confined(*options):
+            """Like Docker's default container, it may make no namespace."""
+            drop = ["unshare", "--map-root-user", "setpriv", "--bounding-set=-sys_admin"]
+            return container([*drop, *self.hook(node(folder), *options)])
+
+        rehearsal = confined("--preset=auto")
+        assert rehearsal.wait() == 0
+        printed = json.loads(rehearsal.stdout)
+        assert (printed["pid_1"], printed["runs"][0]["verdict"]) == (False, "clean")
+        assert "as PID 1 could not be shown" in printed["advice"]
+
+        refused = confined("--pid=1")
+        assert refused.wait() == 1
+        assert "in which to look for --pid 1" in refused.stderr
+
+    @pytest.mark.parametrize(("platform", "is_pid_1"), [("nomad", True), ("systemd", False)])
+    def test_another_platforms_defaults(self, platform, is_pid_1, folder):
+        server = node(folder)
+        server.env["KUBERNETES_SERVICE_HOST"] = "127.0.0.1"
+        result = server.rehearse(f"--platform={platform}", "--lag=0", "--clients=new")
+        assert list(result.runs) == ["bare", "ebbtide"]
+        assert result.runs["bare"]["ignored_signal"] == is_pid_1
+        assert result.run["status"] == 143
+        assert result.run["seconds"] < 10  # A pod's sleep
 
 
 class TestAsAContainer:
@@ -159,7 +234,7 @@ class TestAsAContainer:
 
     def test_only_the_main_process_is_signalled_and_the_rest_die_with_it(self, folder):
         server = node(folder, "drains", delay=300)
-        server.command = ["sh", "-c", 'setsid "$@" & wait', "-", *server.command]
+        server.command = ["sh", "-c", 'trap exit TERM; setsid "$@" & wait', "-", *server.command]
         result = server.rehearse(*QUICK, *COMPARE, "--clients=new")
         assert ("new", "reset") in result.causes("bare")
         assert processes_of(server) == []
@@ -184,7 +259,9 @@ class TestAsAContainer:
         command = server.rehearsal(*QUICK, "--clients=new")
         assert "ebbtide" in call([*UNPRIVILEGED, installed, *command[1:]], cwd="/").stdout
 
-    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+    @pytest.mark.parametrize(
+        "number", [signal.SIGINT, signal.SIGHUP, signal.SIGUSR1, signal.SIGXCPU]
+    )
     def test_an_interruption_leaves_nothing_behind(self, number, start, folder):
         server = nginx(folder)
         rehearsal = start(server.rehearsal("--no-compare", "--lag=9s", "--mark-file", server.mark))
@@ -195,6 +272,14 @@ class TestAsAContainer:
         assert rehearsal.wait() == 128 + number
         assert [process for process in family if process.is_running()] == []
         assert not server.mark.exists()
+
+    def test_the_server_dies_with_a_rehearsal_that_is_killed(self, start, folder):
+        rehearsal = start(nginx(folder).rehearsal())
+        rehearsal.wait_for_line("warming up")
+        family = psutil.Process(rehearsal.pid).children(recursive=True)
+        rehearsal.signal(signal.SIGKILL)
+        worker = family[-1]
+        wait_until(lambda: not worker.is_running(), "nginx's worker to end")
 
     def test_a_child_from_before_the_rehearsal_is_left_alone(self, start, folder):
         script = 'sleep 600 >/dev/null 2>&1 & echo $!; exec "$@"'
@@ -209,6 +294,13 @@ class TestRefusals:
         ("options", "complaint"),
         [
             ([], "--load is missing"),
+            (["--load-exec=true", "--load-data=x"], "need a URL"),
+            (["--load=http://localhost/", "--load-data=@/missing"], "No such file"),
+            (["--load=http://localhost/", "--load-method=GET /"], "not a method"),
+            (["--load=http://localhost/", "--platform=dokcer"], "did you mean docker"),
+            (["--load=http://localhost/", "--form=hook", "--platform=ecs"], "needs --platform"),
+            (["--load=http://localhost/", "--form=hook", "--map=TERM:INT"], "--form wrapper"),
+            (["--load=http://localhost/", "--pidfile=/missing"], "--form hook"),
             (["--load=127.0.0.1:80"], "not an http or https URL"),
             (["--load=http://192.0.2.1/"], "192.0.2.1 is not an address of this machine"),
             (["--load=http://web.test/"], "looks up no names"),
@@ -270,7 +362,7 @@ class TestOnATerminal:
         variables = {"TERM": "xterm", "LC_ALL": "C", "NO_COLOR": ""}
         rehearsal = start([*terminal.login, *command], variables)
         terminal.expect("(ebbtide): warming up")
-        shown = terminal.expect("--delay")
+        shown = terminal.expect("--sleep")
         assert "balancer lets go" in shown
         assert "\x1b[1;31mX" in shown.rpartition("balancer lets go")[2].partition("served")[0]
         assert rehearsal.wait() == 3

@@ -8,6 +8,7 @@
 #include "ebbtide/http/multi.hpp"
 #include "ebbtide/http/transfer.hpp"
 #include "ebbtide/rehearse/run.hpp"
+#include "ebbtide/sys/program.hpp"
 
 namespace ebbtide::rehearse {
 
@@ -25,20 +26,21 @@ struct Attempt {
 /// a failure. When the server closes an idle connection, the client closes its own end.
 class Client {
  public:
-  struct Settings {
-    std::string url;
-    const HttpOptions& http;
-    Duration timeout;
-    bool keep_alive = false;
+  struct Context {
+    sys::Loop& loop;
+    sys::Reaper& reaper;
+    const Options& options;
+    HttpOptions http;
   };
   /// Is called from the loop. It may send again, but must not destroy the Client.
   using Callback = std::function<void(const Attempt&)>;
 
-  Client(sys::Loop& loop, Settings settings, Callback done);
+  /// A client of the kind `program` has no `url`.
+  Client(const Context& context, ClientKind kind, std::string url, Callback done);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  bool is_busy() const { return transfer_ != nullptr; }
+  bool is_busy() const { return transfer_ || program_; }
   /// Whether it is idle, and has an open connection.
   bool is_connected() const { return idle_socket_ >= 0; }
 
@@ -48,13 +50,17 @@ class Client {
  private:
   static curl_socket_t on_open(void* self, curlsocktype, curl_sockaddr* address) noexcept;
   static int on_request(void* self, char*, char*, int, int) noexcept;
+  void run_program();
+  http::Request make_request() const;
   void finish(CURLcode code);
   Attempt classify(CURLcode code);
   void disconnect();
 
-  sys::Loop& loop_;
-  Settings settings_;
+  const Context& context_;
+  ClientKind kind_;
+  std::string url_;
   Callback done_;
+  std::unique_ptr<sys::Program> program_;
   std::unique_ptr<http::Transfer> transfer_;
   std::unique_ptr<http::Multi> multi_;
   int idle_socket_ = -1;

@@ -9,13 +9,14 @@
 namespace ebbtide::rehearse {
 
 /// Sends evenly spaced requests from every kind of client to every URL, for as long as it lives.
-/// The number of clients is bounded, so a slow server gets less than the full rate.
+/// The number of clients is bounded, so a slow server gets less than the full rate. The program
+/// of --load-exec is one more client, which runs again whenever it has ended.
 class Load {
  public:
   /// Is told of each request once that has ended.
-  using Callback = std::function<void(ClientKind, Instant start, std::optional<Cause> failure)>;
+  using Callback = std::function<void(ClientKind, Instant start, const Attempt&)>;
 
-  Load(sys::Loop& loop, const Options& options, const HttpOptions& http, Callback ended);
+  Load(const Client::Context& context, Callback ended);
   Load(const Load&) = delete;
   Load& operator=(const Load&) = delete;
 
@@ -26,6 +27,8 @@ class Load {
   bool is_warm() const;
   /// Whether the balancer has let go and no request is in flight.
   bool is_over() const;
+  /// Names a URL that has only ever answered with 4xx. It is empty if there is none.
+  std::string rejection() const;
 
  private:
   struct Slot {
@@ -35,19 +38,18 @@ class Load {
   /// The clients of one kind that ask for one URL. They take turns.
   struct Group {
     ClientKind kind;
-    const std::string* url;
+    std::string url;
     std::vector<Slot> slots;
     std::size_t next = 0;
     bool warm = false;
+    std::optional<int> lowest_status;
   };
 
   void tick();
   void send_from(Group& group);
   void add_client(Group& group);
 
-  sys::Loop& loop_;
-  const Options& options_;
-  const HttpOptions& http_;
+  const Client::Context& context_;
   Callback ended_;
   std::vector<Group> groups_;
   std::size_t ticks_ = 0;

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "ebbtide/rehearse/client.hpp"
 #include "ebbtide/rehearse/container.hpp"
-#include "ebbtide/rehearse/run.hpp"
 #include "ebbtide/report/log.hpp"
 
 namespace ebbtide::rehearse {
@@ -26,10 +26,14 @@ class Rehearsal {
 
  private:
   void check_preconditions() const;
-  CommandLine command_for(Method method) const;
+  Launch launch_of_server(Method method) const;
+  Launch launch_of_ebbtide() const;
+  void run_hook(Container& container, Instant limit);
+  void record_end(sys::WaitStatus status);
   void read_line(std::string_view line);
+  /// With no `url`, it waits for the program of --load-exec to succeed.
   void await_answer(const std::string& url, Instant limit, const Container& container);
-  void stop_under_load(const Container& container);
+  void stop_under_load(Container& container);
   [[noreturn]] void give_up(const std::string& why, const Container& container);
   /// Runs the loop until `done` returns true or `limit` has come, and returns `done()`.
   bool wait(Instant limit, const std::function<bool()>& done);
@@ -39,10 +43,10 @@ class Rehearsal {
 
   const Options& options_;
   report::Log& log_;
-  HttpOptions http_;
   std::vector<Endpoint> endpoints_;
   sys::Loop loop_;
   sys::Reaper reaper_{loop_};
+  Client::Context clients_{loop_, reaper_, options_, options_.plan.http};
   Signal interrupt_ = no_signal;
   sys::Ticket interrupt_handler_;
   sys::Ticket redraw_;
@@ -51,6 +55,7 @@ class Rehearsal {
   /// When the current run's stop began. Until it has, this is when the run began.
   Instant stop_time_;
   bool stopping_ = false;
+  bool hook_runs_ = false;
   std::string stage_;
 };
 

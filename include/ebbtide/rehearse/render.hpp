@@ -19,10 +19,11 @@ Lines render_timeline(std::span<const Run> runs, Duration now, const Options& op
 
 /// The table of totals, the failures by client and cause, the summary of the drain, and the advice.
 /// All runs have ended.
-Lines render_result(std::span<const Run> runs, std::span<const Finding> findings,
+Lines render_result(std::span<const Run> runs, const report::Advice& advice,
                     const report::Screen& screen);
 
 /// The same as one line of JSON.
-std::string render_json(std::span<const Run> runs, std::span<const Finding> findings);
+std::string render_json(std::span<const Run> runs, const report::Advice& advice,
+                        const Options& options);
 
 }  // namespace ebbtide::rehearse

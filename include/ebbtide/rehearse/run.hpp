@@ -11,8 +11,6 @@
 /// the stop began, so it is negative during the warm-up.
 namespace ebbtide::rehearse {
 
-/// How the server is stopped.
-enum class Method { bare, sleep, ebbtide };
 std::string_view to_string(Method method);
 
 /// Why a request failed.
@@ -20,7 +18,7 @@ enum class Cause {
   refused,       ///< No connection could be made.
   reset,         ///< The connection ended before a reply began.
   cut_short,     ///< The reply began, but did not end.
-  server_error,  ///< The reply had a 5xx status.
+  server_error,  ///< The reply had a 5xx status, or the program of --load-exec failed.
 };
 inline constexpr std::array all_causes{Cause::refused, Cause::reset, Cause::cut_short,
                                        Cause::server_error};
@@ -40,9 +38,11 @@ struct Ending {
   int status = 0;             ///< As a shell reports it: 143 for TERM.
   Signal signal = no_signal;  ///< The signal that killed it, if one did.
   bool overdue = false;       ///< It was still there at the end of the grace period, and got KILL.
+  bool ignored_signal = false;  ///< It got that KILL as a PID 1 with no handler for its signal.
+  bool crashed = false;
 };
 
-/// What `ebbtide run` logged as its summary. All is empty if it logged none.
+/// What ebbtide logged as its summary. All is empty if it logged none.
 struct DrainSummary {
   std::string message;
   std::string verdict;
@@ -54,19 +54,19 @@ struct Run {
   std::optional<Duration> signalled;  ///< When the server itself got its stop signal.
   std::optional<Ending> ending;       ///< Absent while the server runs.
   DrainSummary summary;
+  std::string rejection;    ///< Names a URL that only ever answered with 4xx, if there was one.
+  std::string first_error;  ///< Why the first request failed, if one did.
+
+  /// The number of failed requests: of all of them, or of one kind of client and one cause.
+  std::ptrdiff_t failures(std::optional<ClientKind> client = {},
+                          std::optional<Cause> cause = {}) const;
 };
 
-struct Tally {
-  std::size_t sent = 0;
-  std::size_t failed = 0;
-  std::array<std::array<std::size_t, all_causes.size()>, all_clients.size()> failures{};
+/// Whether a server that ends with `status` has crashed. After its signal only a fault such as ABRT
+/// counts, since healthy servers then exit with all sorts: Java with 143, and Go as PID 1 with 2.
+bool is_crash(int status, bool was_signalled);
 
-  std::size_t of(ClientKind client, Cause cause) const;
-  std::size_t of(ClientKind client) const;
-};
-Tally tally(const Run& run);
-
-/// Whether the run lost no request and ended before KILL.
+/// Whether the run served real requests, lost none, and ended with neither a crash nor KILL.
 bool is_clean(const Run& run);
 
 }  // namespace ebbtide::rehearse

@@ -4,8 +4,8 @@
 
 namespace ebbtide::sys {
 
-/// `ebbtide rehearse` sets this variable for the `ebbtide run` that it starts. That then takes a
-/// pod's defaults, but leaves the termination log of a real pod alone.
+/// `ebbtide rehearse` sets this variable for the `run` or `drain` that it starts: to `pod` if that
+/// is to take a pod's defaults, and else to `other`. It then leaves a real pod's logs alone.
 inline constexpr const char* rehearsal_variable = "IN_EBBTIDE_REHEARSAL";
 
 inline bool is_rehearsal() { return !variable(rehearsal_variable).empty(); }

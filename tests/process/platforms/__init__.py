@@ -13,7 +13,9 @@ from support.waiting import wait_until
 
 def own_cgroup() -> Path:
     """Skips the test where no cgroup can be made."""
-    mounts = subprocess.run(["findmnt", "-nt", "cgroup2", "-O", "rw", "-o", "TARGET"], stdout=subprocess.PIPE)
+    mounts = subprocess.run(
+        ["findmnt", "-nt", "cgroup2", "-O", "rw", "-o", "TARGET"], stdout=subprocess.PIPE
+    )
     if not IS_ROOT or not mounts.stdout:
         pytest.skip("systemd and Podman need root, and a writable cgroup2 file system")
     path = Path("/proc/self/cgroup").read_text().partition("0::/")[2].strip()

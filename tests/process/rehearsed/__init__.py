@@ -7,21 +7,25 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from support.binary import ROOT, binary
 from support.ports import free_port
-from support.process import Process
+from support.process import Command, Process
+from support.servers.applications import Tomcat
 
 HERE = Path(__file__).parent
 RECIPES = ROOT / "examples/recipes"
+NODE_RECIPE = {"NODE_OPTIONS": f'--require "{RECIPES}/close-when-draining.cjs"'}
 
-QUICK = ["--lag=500ms", "--delay=1s", "--settle=0", "--no-compare"]
+QUICK = ["--lag=500ms", "--sleep=1s", "--settle=0", "--no-compare"]
 """Short times with which ebbtide outlasts the balancer. Later options replace these."""
 
 
 @dataclass
 class Server:
     folder: Path
-    path: str = "/0"
+    path: str | None = "/0"  # None if the load is a program
     command: list[object] = field(default_factory=list)
     env: dict[str, object] = field(default_factory=dict)
     port: int = field(default_factory=free_port)
@@ -43,17 +47,19 @@ class Server:
         return self.log.read_text().split().count(word)
 
     def rehearsal(self, *options: object) -> list[object]:
-        return [binary(), "rehearse", "--load", self.url, *options, "--", *self.command]
+        load = ["--load", self.url] if self.path else []
+        return [binary(), "rehearse", *load, *options, "--", *self.command]
 
-    def rehearse(self, *options: object) -> "Result":
+    def rehearse(self, *options: object, via: Command = ()) -> "Result":
         self.log.write_text("")
-        with Process(self.rehearsal("--json", *options), self.env) as process:
+        with Process([*via, *self.rehearsal("--json", *options)], self.env) as process:
             status = process.wait(120)
         print(process)
         assert status in (0, 3)
         (line,) = process.stdout.splitlines()
         result = Result(json.loads(line), self)
-        assert (status == 0) == result.clean == (not result.failed and not result.run["killed"])
+        assert (status == 0) == result.clean
+        assert not (result.clean and (result.failed or result.run["killed"]))
         return result
 
 
@@ -65,6 +71,7 @@ class Result:
         self.clean = printed["clean"]
         self.advice = printed["advice"]
         self.findings = printed["findings"]
+        self.printed = printed
         succeeded = sum(run["sent"] - run["failed"] for run in self.runs.values())
         # Each run also makes one request to see that the server is up.
         self.miscount = server.logged("served") - succeeded - len(self.runs)
@@ -73,9 +80,13 @@ class Result:
         failures = self.runs[name]["failures"]
         return {(kind, cause) for kind in failures for cause, n in failures[kind].items() if n}
 
-    def advised(self, option: str) -> list[str]:
-        """The option with the value that the advice gives it."""
-        return [option, re.search(rf"{option} (\w+)", self.advice)[1]]
+    @property
+    def advised(self) -> list[str]:
+        """Each option that the advice names with a value."""
+        values = r"\d+m?s|[A-Z]{3,}\d?|http|wrapper"
+        options = re.findall(rf"(--[a-z-]+) ({values})\b", self.advice)
+        assert options, self.advice
+        return [f"{option}={value}" for option, value in options]
 
     def assert_lost_nothing(self) -> None:
         assert self.clean
@@ -93,11 +104,19 @@ def node(folder: Path, *habits: str, delay: int = 0) -> Server:
     return server
 
 
-def express(folder: Path, recipe: bool) -> Server:
-    server = Server(folder, "/100", env={"NODE_PATH": "/usr/share/nodejs"})
+def express(folder: Path) -> Server:
+    server = Server(folder, "/100", env={"NODE_PATH": "/usr/share/nodejs", **NODE_RECIPE})
     server.command = ["node", HERE / "express_app.js", server.port, server.log]
-    if recipe:
-        server.env["NODE_OPTIONS"] = f'--require "{RECIPES}/close-when-draining.cjs"'
+    return server
+
+
+def next_js(folder: Path) -> Server:
+    if not shutil.which("micromamba"):
+        pytest.skip("Next.js needs a Node from conda-forge, which needs micromamba")
+    server = Server(folder, "/100")
+    server.command = [*subprocess.check_output([HERE / "build-next"], text=True).splitlines()]
+    server.env = {"HOSTNAME": "127.0.0.1", "PORT": server.port, "SERVED_LOG": server.log}
+    server.env |= NODE_RECIPE
     return server
 
 
@@ -113,19 +132,55 @@ def gunicorn(folder: Path, delay: int = 0) -> Server:
     return server
 
 
-def uvicorn(folder: Path, recipe: bool) -> Server:
-    server = python_server(folder, 100)
-    app = "apps:asgi_with_recipe" if recipe else "apps:asgi"
-    server.command = ["/usr/bin/uvicorn", f"--port={server.port}", "--no-access-log", app]
+def threaded_gunicorn(folder: Path) -> Server:
+    """Only a worker with threads or coroutines keeps connections."""
+    server = gunicorn(folder, 100)
+    server.command[-1:] = ["--threads=8", "--keep-alive=60", "apps:wsgi_with_recipe"]
     return server
 
 
-def go(folder: Path, recipe: bool) -> Server:
+def uwsgi(folder: Path) -> Server:
+    """Each connection takes a thread for as long as it is open."""
+    server = python_server(folder, 100)
+    options = [f"--http11-socket=127.0.0.1:{server.port}", "--threads=20", "--die-on-term"]
+    server.command = ["uwsgi", "--plugin=python3", *options, "--module=apps:wsgi_with_recipe"]
+    return server
+
+
+def uvicorn(folder: Path) -> Server:
+    server = python_server(folder, 100)
+    options = [f"--port={server.port}", "--no-access-log"]
+    server.command = ["/usr/bin/uvicorn", *options, "apps:asgi_with_recipe"]
+    return server
+
+
+def puma(folder: Path) -> Server:
+    server = Server(folder, "/100")
+    server.env = {"RUBYLIB": RECIPES, "SERVED_LOG": server.log}
+    options = [f"--bind=tcp://127.0.0.1:{server.port}", "--environment=production"]
+    server.command = ["puma", *options, "--threads=20", HERE / "config.ru"]
+    return server
+
+
+def tomcat(folder: Path) -> Server:
+    """Tomcat finds the filter and the servlet by their annotations."""
+    base = Tomcat(folder)
+    (folder / "conf/web.xml").write_text("<web-app/>")
+    sources = [RECIPES / "CloseWhenDraining.java", HERE / "Delay.java"]
+    options = ["-J-XX:TieredStopAtLevel=1", "-cp", "/usr/share/tomcat10/lib/servlet-api.jar"]
+    classes = folder / "webapps/ROOT/WEB-INF/classes"
+    subprocess.run(["javac", *options, "-d", classes, *sources], check=True)
+    server = Server(folder, "/100", base.command, port=base.port)
+    server.env = {"SERVED_LOG": server.log}
+    return server
+
+
+def go(folder: Path) -> Server:
     sources = [HERE / "main.go", RECIPES / "close_when_draining.go"]
     copies = [shutil.copy(source, folder) for source in sources]
     subprocess.run(["go", "build", "-o", "server", *copies], cwd=folder, check=True)
     server = Server(folder, "/100")
-    server.command = [folder / "server", server.port, server.log, *["recipe"] * recipe]
+    server.command = [folder / "server", server.port, server.log]
     return server
 
 

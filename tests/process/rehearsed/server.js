@@ -8,6 +8,7 @@ const { appendFileSync, readFileSync } = require("node:fs");
 const [port, log, ...habits] = process.argv.slice(2);
 const has = (habit) => habits.includes(habit);
 let requests = 0;
+let running = 0;
 
 const faults = {
   resets: (response) => response.socket.destroy(),
@@ -24,7 +25,11 @@ const server = require(CERT ? "node:https" : "node:http").createServer(tls, (req
     appendFileSync(log, "broken\n");
     return fault(response);
   }
+  if (has("endless")) return response.write("more");
+  if (has("one-at-a-time") && running > 0) return faults.fails(response);
+  running++;
   setTimeout(() => {
+    running--;
     appendFileSync(log, "served\n");
     if (has("hangs-up")) {
       // The reply promises to keep the connection, and the server closes it all the same.
@@ -45,3 +50,4 @@ function drain(seconds) {
 if (has("drains")) process.on("SIGTERM", () => drain(0));
 if (has("lingers")) process.on("SIGTERM", () => drain(3));
 if (has("wants-usr2")) process.on("SIGTERM", () => {}).on("SIGUSR2", () => drain(0));
+if (has("aborts")) process.on("SIGTERM", () => process.abort());
