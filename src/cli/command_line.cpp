@@ -19,7 +19,7 @@ bool looks_like_option(const std::string& word) { return word.size() > 1 && word
 std::string describe_unknown_option(const Invocation& call, const std::string& word) {
   const auto typed = cut(word, '=').first;
   Words known;
-  for (const auto& option : call.options.all()) known.emplace_back(option.name);
+  for (const auto& option : call.options.listed()) known.emplace_back(option.name);
   Words elsewhere;
   for (const auto* const command : all_commands()) {
     const Invocation other{*command};

@@ -1,10 +1,8 @@
-#include "ebbtide/cli/completion.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/command.hpp"
+#include "ebbtide/cli/help.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::cli {
@@ -48,8 +46,7 @@ std::string for_bash() {
   for (const auto* const command : all_commands()) {
     const Invocation call{*command};
     Words names;
-    for (const auto& option : call.options.all()) {
-      if (option.is_hidden) continue;
+    for (const auto& option : call.options.listed()) {
       names.emplace_back(option.name);
       if (option.choices().empty()) continue;
       auto line = fmt::format("    {}) words='{}' ;;\n", option.name, join(option.choices(), " "));
@@ -91,8 +88,7 @@ std::string for_zsh() {
     cases += fmt::format("  '{0} '*)\n    shift {1} words; (( CURRENT -= {1} ))\n    _arguments -S",
                          command->name, split(command->name, " ").size());
     const Invocation call{*command};
-    for (const auto& option : call.options.all()) {
-      if (option.is_hidden) continue;
+    for (const auto& option : call.options.listed()) {
       cases += fmt::format(" \\\n      '{}'", zsh_specification(option));
     }
     cases +=
@@ -116,8 +112,7 @@ complete -c ebbtide -f -n '__ebbtide_after " "' -a '{}')",
   }
   for (const auto* const command : all_commands()) {
     const Invocation call{*command};
-    for (const auto& option : call.options.all()) {
-      if (option.is_hidden) continue;
+    for (const auto& option : call.options.listed()) {
       text += fmt::format("\ncomplete -c ebbtide -n '__ebbtide_after \"{} *\"' -l {} -d '{}'",
                           command->name, option.name.substr(2), plain(option.help()));
       if (option.is_flag()) continue;

@@ -88,12 +88,60 @@ std::string man_section(const CommandInfo& command) {
   auto text = fmt::format(".SS {}\n{}\n.PP\n.RS\n.EX\n{}\n.EE\n.RE\n", roff(usage_of(command)),
                           roff(command.description), roff(command.example));
   const Invocation call{command};
-  for (const auto& option : call.options.all()) {
-    if (option.is_hidden || option.name.starts_with("--help")) continue;
+  for (const auto& option : call.options.listed()) {
+    if (option.name.starts_with("--help")) continue;
     text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(synopsis_of(option)), roff(option.help()));
   }
   return text;
 }
+
+int print_manual(const Words& /*operands*/, report::Log& /*log*/) {
+  auto text = fmt::format(
+      ".TH EBBTIDE 1 \"\" \"ebbtide {}\" \"User Commands\"\n.nh\n.ad l\n"
+      ".SH NAME\nebbtide \\- stop a server without dropping its clients\n"
+      ".SH SYNOPSIS\n.B ebbtide\n.I COMMAND\n[OPTIONS]\n"
+      ".SH DESCRIPTION\nA drain announces the stop, keeps serving for the sleep\n"
+      "and for as long as new connections come,\n"
+      "waits for the count of connections to fall or for the deadline,\n"
+      "sends the server its own graceful signal once, and waits for it to exit.\n"
+      "A count that cannot be read is unknown, never zero.\n.PP\n{}\n"
+      "Defaults stand in parentheses; a pod is wherever KUBERNETES_SERVICE_HOST is set.\n"
+      ".SH COMMANDS\n",
+      version(), conventions);
+  for (const auto* const command : all_commands()) text += man_section(*command);
+  text += ".SH PRESETS\n";
+  for (const auto& preset : presets) {
+    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name),
+                        roff(join(describe_preset(preset), " ")));
+  }
+  text += fmt::format(
+      ".SH ENVIRONMENT\nFor run, drain, count and ready:\n{}\n"
+      "NO_COLOR turns the colours of the live view off.\n{}",
+      variables, exit_statuses);
+  report::print_result(text);
+  return 0;
+}
+
+int print_completion(const Words& operands, report::Log& /*log*/) {
+  report::print_result(completion_script(operands.front()));
+  return 0;
+}
+
+constexpr auto help_table = std::to_array<CommandInfo>({
+    {.name = "manual",
+     .summary = "Print the man page",
+     .description = "Prints the man page, in roff.",
+     .example = "ebbtide manual | man -l -",
+     .create = create<PlainCommand<print_manual>>,
+     .logs = false},
+    {.name = "completion",
+     .operands = "bash|zsh|fish",
+     .summary = "Print a shell's completions",
+     .description = "Prints the script that completes commands, options and their values.",
+     .example = "source <(ebbtide completion bash)",
+     .create = create<PlainCommand<print_completion>>,
+     .logs = false},
+});
 
 }  // namespace
 
@@ -113,8 +161,7 @@ std::string help_for(const CommandInfo& command, bool everything) {
   const Invocation call{command};
   std::string_view heading;
   bool has_more = false;
-  for (const auto& option : call.options.all()) {
-    if (option.is_hidden) continue;
+  for (const auto& option : call.options.listed()) {
     if (!everything && !option.is_common) {
       has_more = true;
       continue;
@@ -133,29 +180,6 @@ std::string help_for(const CommandInfo& command, bool everything) {
   return text;
 }
 
-std::string man_page() {
-  auto text = fmt::format(
-      ".TH EBBTIDE 1 \"\" \"ebbtide {}\" \"User Commands\"\n.nh\n.ad l\n"
-      ".SH NAME\nebbtide \\- stop a server without dropping its clients\n"
-      ".SH SYNOPSIS\n.B ebbtide\n.I COMMAND\n[OPTIONS]\n"
-      ".SH DESCRIPTION\nA drain announces the stop, keeps serving for the sleep\n"
-      "and for as long as new connections come,\n"
-      "waits for the count of connections to fall or for the deadline,\n"
-      "sends the server its own graceful signal once, and waits for it to exit.\n"
-      "A count that cannot be read is unknown, never zero.\n.PP\n{}\n"
-      "Defaults stand in parentheses; a pod is wherever KUBERNETES_SERVICE_HOST is set.\n"
-      ".SH COMMANDS\n",
-      version(), conventions);
-  for (const auto* const command : all_commands()) text += man_section(*command);
-  text += ".SH PRESETS\n";
-  for (const auto& preset : presets) {
-    text += fmt::format(".TP\n.B {}\n{}\n", roff(preset.name),
-                        roff(join(describe_preset(preset), " ")));
-  }
-  return text + fmt::format(
-                    ".SH ENVIRONMENT\nFor run, drain, count and ready:\n{}\n"
-                    "NO_COLOR turns the colours of the live view off.\n{}",
-                    variables, exit_statuses);
-}
+std::span<const CommandInfo> help_commands() { return help_table; }
 
 }  // namespace ebbtide::cli

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <thread>
-
 #include <fmt/format.h>
 
 #include "ebbtide/cli/dry_run.hpp"
@@ -13,7 +11,6 @@
 #include "ebbtide/drain/container.hpp"
 #include "ebbtide/http/credentials.hpp"
 #include "ebbtide/init/inheritance.hpp"
-#include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/files.hpp"
 
 namespace ebbtide::cli {
@@ -62,20 +59,11 @@ class DrainCommand final : public PlanCommand {
   /// The kubelet sends TERM as soon as a hook fails, while clients are still being sent to the pod.
   void after_error(report::Log& log) override {
     if (!in_kubernetes() || is_on_terminal() || dry_run_) return;
-    const auto plan = resolve_fallback(plan_options_.settings());
     log.warn("fallback",
              "so that this error costs no requests, ebbtide still settles and counts before it "
              "fails; it announces and signals nothing");
-    try {
-      commands::drain({}, plan, log);
-    } catch (const std::exception& error) {
-      log.last_resort(error.what(), "; only sleeping");
-      std::this_thread::sleep_until(started_ + std::max(plan.timing.sleep, plan.timing.delay));
-    }
+    commands::drain({}, resolve_fallback(plan_options_.settings()), log);
   }
-
- private:
-  Instant started_ = sys::now();
 };
 
 /// `count` or `ready`, which look once and change nothing.
@@ -96,14 +84,7 @@ class QueryCommand final : public PlanCommand {
   Query query_;
 };
 
-class InstallCommand final : public Command {
- public:
-  explicit InstallCommand(Options& /*options*/) {}
-
-  int execute(const Operands& operands, report::Log& log) override {
-    return commands::install(operands.words.front(), log);
-  }
-};
+int install(const Words& words, report::Log& log) { return commands::install(words.front(), log); }
 
 constexpr auto local_table = std::to_array<CommandInfo>({
     {.name = "run",
@@ -145,7 +126,7 @@ constexpr auto local_table = std::to_array<CommandInfo>({
      .summary = "Copy this binary into a folder",
      .description = "Writes DIR/ebbtide, so that an init container can add it to any image.",
      .example = "ebbtide install /opt/ebbtide",
-     .create = create<InstallCommand>},
+     .create = create<PlainCommand<install>>},
 });
 
 }  // namespace

@@ -58,6 +58,15 @@ std::unique_ptr<Command> create(Options& options) {
   return std::make_unique<T>(options, arguments...);
 }
 
+/// A command that has no options of its own, and only calls a function with its operands.
+template <int (*action)(const Words&, report::Log&)>
+struct PlainCommand final : Command {
+  explicit PlainCommand(Options& /*options*/) {}
+  int execute(const Operands& operands, report::Log& log) override {
+    return action(operands.words, log);
+  }
+};
+
 /// Each family of commands is declared in one file, and listed in `all_commands`.
 std::span<const CommandInfo> local_commands();
 std::span<const CommandInfo> rehearse_commands();

@@ -10,7 +10,7 @@ namespace ebbtide::cli {
 std::string overview(std::string_view prefix = "");
 /// What --help prints, or with `everything`, --help-all.
 std::string help_for(const CommandInfo& command, bool everything);
-/// The man page, in roff.
-std::string man_page();
+/// The completion script for bash, zsh or fish. Throws a usage error for any other shell.
+std::string completion_script(std::string_view shell);
 
 }  // namespace ebbtide::cli

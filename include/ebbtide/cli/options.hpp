@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <type_traits>
 
 #include "ebbtide/cli/parsers.hpp"
@@ -120,6 +121,8 @@ class Options {
   /// In the order of their declaration.
   std::deque<Option>& all() { return options_; }
   const std::deque<Option>& all() const { return options_; }
+  /// Those that are not hidden.
+  auto listed() const { return options_ | std::views::filter(std::not_fn(&Option::is_hidden)); }
 
   /// The option that is bound to the field at this address, or null if this command has none.
   const Option* find(const void* field) const;
