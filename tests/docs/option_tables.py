@@ -25,23 +25,42 @@ def commands():
     return re.findall(r"^  (\w+(?: \w+)?)  ", printed("--help"), re.M)
 
 
+def presets_in_man_page():
+    """Each preset's name, with the options that it stands for."""
+    section = printed("manual").partition(".SH PRESETS\n")[2].partition(".SH")[0]
+    return dict(re.findall(r"\.B (\S+)\n(.*)", section.replace("\\-", "-")))
+
+
+def abbreviated(users, everyone):
+    """A family's first word stands for all its commands, and `run` for `rehearse` too."""
+    if set(users) >= set(everyone) - {"manual", "completion"}:
+        return ["all"]
+    names = []
+    for user in users:
+        first = user.split()[0]
+        family = [command for command in everyone if command.split()[0] == first]
+        names.append(first if set(family) <= set(users) else user)
+    return [name for name in dict.fromkeys(names) if name != "rehearse" or "run" not in names]
+
+
 def cell(text):
     return " ".join(text.split()).replace("|", r"\|")
 
 
 def tables():
     groups = defaultdict(lambda: defaultdict(list))
-    for command in commands():
-        for group, lines in HEADING.findall(printed(*command.split(), "--help")):
+    everyone = commands()
+    for command in everyone:
+        for group, lines in HEADING.findall(printed(*command.split(), "--help-all")):
             for synopsis, meaning in OPTION.findall(lines):
-                if not synopsis.endswith("--help"):
+                if "--help" not in synopsis:
                     groups[group][cell(synopsis), cell(meaning)].append(command)
     groups["Output"] = groups.pop("Output")
     text = ""
     for group, rows in groups.items():
         text += f"\n### {group}\n\n| Option | Commands | Meaning |\n|---|---|---|\n"
         for (synopsis, meaning), users in rows.items():
-            text += f"| `{synopsis}` | {', '.join(users)} | {meaning} |\n"
+            text += f"| `{synopsis}` | {', '.join(abbreviated(users, everyone))} | {meaning} |\n"
     return text + "\n"
 
 

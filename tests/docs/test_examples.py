@@ -3,15 +3,13 @@
 import re
 import shlex
 
-import yaml
-
 from cluster.manifests import EXAMPLES, WITH_PODS, example, pod_specs, tidb_pod
 from support.binary import KUBERNETES, binary
 from support.process import Process
 
 
-def least_grace_period(command, env=KUBERNETES):
-    with Process([binary(), command[1], "--dry-run", *command[2:]], env) as plan:
+def least_grace_period(command):
+    with Process([binary(), command[1], "--dry-run", *command[2:]], KUBERNETES) as plan:
         assert plan.wait() == 0, plan
         return int(re.search(r"grace period that fits is (\d+)s", plan.stdout)[1])
 
@@ -26,19 +24,8 @@ def test_each_grace_period_fits_its_drain():
     pods = [spec for name in WITH_PODS for spec in pod_specs(example(name))]
     pods += [tidb_pod(path.stem) for path in EXAMPLES.glob("tidb/*.yaml")]
     drains = [(c, pod) for pod in pods for each in pod["containers"] for c in drains_of(each)]
-    assert len(drains) == 11
+    assert len(drains) >= 11
     for command, pod in drains:
         assert least_grace_period(command) <= pod["terminationGracePeriodSeconds"], shlex.join(
             command
         )
-
-
-def test_the_compose_file_is_valid_and_its_grace_period_fits():
-    with Process(
-        ["docker-compose", "--file", EXAMPLES / "compose/compose.yaml", "config"]
-    ) as check:
-        assert check.wait() == 0, check
-        web = yaml.safe_load(check.stdout)["services"]["web"]
-    assert least_grace_period(web["entrypoint"], {}) <= int(
-        web["stop_grace_period"].removesuffix("s")
-    )

@@ -1,9 +1,9 @@
 """The help, the man page and the completions, in the programs that read them."""
 
 import os
-import re
 
 import pytest
+from option_tables import commands, presets_in_man_page, printed
 
 from support.binary import binary
 from support.terminal import Terminal
@@ -18,15 +18,29 @@ COMPLETIONS = [
 ]
 
 
-def test_each_help_fits_two_screens_and_has_an_example(call):
-    commands = re.findall(r"^  (\w+(?: \w+)?)  ", call([binary(), "--help"]).stdout, re.M)
-    assert len(commands) >= 12
-    for command in commands:
-        lines = call([binary(), *command.split(), "--help"]).stdout.splitlines()
-        assert len(lines) <= (84 if command == "rehearse" else 72)  # it adds to run's options
-        assert [line for line in lines if len(line) > 80] == []
-        assert lines[-2] == "Example:"
-        assert f"ebbtide {command}" in lines[-1]
+def test_each_help_fits_one_screen_and_has_an_example():
+    assert len(commands()) >= 12
+    for command in ["", *commands()]:
+        text = printed(*command.split(), "--help")
+        assert len(text.splitlines()) <= 45, command
+        assert f"ebbtide {command}" in text.partition("\nExample:\n")[2]
+        everything = printed(*command.split(), "--help-all")
+        assert [line for line in (text + everything).splitlines() if len(line) > 80] == []
+        assert text == everything or "--help-all" in text
+
+
+def test_the_help_explains_four_presets_and_names_the_others():
+    presets = printed("run", "--help").partition("\nPresets:\n")[2].partition("\n\n")[0]
+    explained, servers = presets.split("Servers:")
+    general = [line.split()[0] for line in explained.strip().splitlines()]
+    assert general == ["auto", "http", "graceful", "worker"]
+    assert sorted(general + servers.split()) == sorted(presets_in_man_page())
+
+
+def test_what_only_the_fleets_policy_writes_is_in_no_help():
+    for words in (["drain", "--help-all"], ["manual"], ["completion", "bash"]):
+        text = printed(*words).replace("\\-", "-")
+        assert ("--ignore-idle" in text, "--fact" in text) == (True, False)
 
 
 def test_the_man_page_renders_without_a_warning(call, folder):

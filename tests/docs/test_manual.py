@@ -6,9 +6,9 @@ import shlex
 import option_tables
 import pytest
 import yaml
-from option_tables import commands, printed
+from option_tables import commands, presets_in_man_page, printed
 
-from support.binary import KUBERNETES, ROOT, binary
+from support.binary import KUBERNETES, ROOT, VERSION, binary
 from support.process import Process
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,30 +26,55 @@ def test_the_references_tables_are_up_to_date():
 def test_the_reference_has_every_option():
     page = option_tables.PAGE.read_text()
     for command in commands():
-        for name in re.findall(r"^  (?:-\w, )?(--[a-z-]+)", printed(*command.split(), "-h"), re.M):
-            row = rf"^\| `(-\w, )?{name}[ `].* \| [a-z, ]*\b{command}\b"
-            assert name == "--help" or re.search(row, page, re.M), (command, name)
+        text = printed(*command.split(), "--help-all")
+        for name in re.findall(r"^  (?:-\w, )?(--(?!help)[a-z-]+)", text, re.M):
+            assert re.search(rf"^\| `(-\w, )?{name}[ `]", page, re.M), (command, name)
 
 
 def test_each_preset_has_its_entry():
-    section = (
-        printed("manual").partition(".SH PRESETS\n")[2].partition(".SH")[0].replace("\\-", "-")
-    )
     page = (ROOT / "docs/backends.md").read_text()
-    presets = re.findall(r"\.B (\S+)\n(.*)", section)
+    presets = presets_in_man_page()
     assert len(presets) >= 8
-    for name, values in presets:
+    for name, values in presets.items():
         flags = " ".join("--" + value.replace("=", " ") for value in values.split())
         assert f"`--preset {name}` is `{flags}`" in page
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    """The fragments that GitHub makes of a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(page, link):
+    path, _, fragment = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not fragment or fragment in anchors(target))
+
+
+@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("examples/**/*.md")], ids=lambda p: p.name)
 def test_links_and_paths_lead_somewhere(page):
     text = page.read_text()
-    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
-    folders = "bench|docs|examples|include|scripts|src|tests"
-    paths = [ROOT / path for path in re.findall(rf"`((?:{folders})/[\w./-]+)`", text)]
-    assert [path for path in links + paths if not path.exists()] == []
+    links = re.findall(r"\]\((?!http)([^)]+)", text)
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+    paths = re.findall(r"`((?:bench|docs|examples|include|scripts|src|tests)/[\w./-]+)`", text)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_every_example_names_this_version():
+    files = [*PAGES, ROOT / "Dockerfile", *ROOT.glob("examples/**/*"), *ROOT.glob("charts/**/*")]
+    # An image, a package's file, a Kustomize plug-in, and a chart or the command that installs it.
+    mention = r"(?:ebbtide[:_-]|^(?:app)?version: \"?|--version[ =])(\d+\.\d+\.\d+)"
+    found = [
+        (str(file.relative_to(ROOT)), version)
+        for file in files
+        if file.is_file() and file.name != "upgrading.md"
+        for version in re.findall(mention, file.read_text(errors="replace"), re.M | re.I)
+    ]
+    assert len(found) > 10
+    assert [each for each in found if each[1] != VERSION] == []
+    assert printed("--version") == f"ebbtide {VERSION}\n"
 
 
 def test_the_readme_lists_every_page():
@@ -63,7 +88,8 @@ def test_every_run_and_drain_in_the_manual_is_accepted(call):
         for block in blocks("sh", page.read_text())
         for line in block.splitlines()
     ]
-    lines += [printed(command, "--help").splitlines()[-1] for command in ("run", "drain")]
+    for command in ("run", "drain"):
+        lines += printed(command, "--help").partition("\nExample:\n")[2].splitlines()
     found = [
         shlex.split(line, comments=True)
         for line in lines

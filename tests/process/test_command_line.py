@@ -35,6 +35,7 @@ needs_static = pytest.mark.skipif(not is_static_build(), reason="needs the stati
         ("run --delay ''", 2, "--delay has no value"),
         ("run --delay 10 --deadline 5", 2, "--delay 10s is longer than --deadline 5s"),
         ("run --delay 10 --max-delay 5", 2, "raise --max-delay"),
+        ("run --sleep 10 --deadline 5", 2, "--sleep 10s is longer than --deadline 5s"),
         ("run --grace-period 15 --deadline 20", 2, "--deadline 20s and 1s to spare do not fit"),
         ("run --grace-period 15 --delay 15", 2, "--delay 15s and 1s to spare"),
         ("run --grace-period 30 --deadline 25 --exit-timeout 8", 2, "or allow 34s"),
@@ -80,6 +81,8 @@ def test_a_bad_option_is_one_line_and_starts_nothing(line, status, words, call):
     [
         ("", "a command is missing"),
         ("darin", "did you mean drain?"),
+        ("machine -x hold", "machine needs a command"),
+        ("drain ++ --port 80", "++ is one word too many"),
         ("run", "COMMAND is missing"),
         ("drain", "would wait for the whole host"),
         ("drain nginx", "nginx is one word too many"),
@@ -162,6 +165,12 @@ def test_times_that_outlast_the_platforms_default_get_a_warning(call, container)
     docker = container([binary(), "run", "--deadline", "20s", "true"])
     assert docker.wait() == 0
     assert "of 25s, but Docker kills after 10s" in docker.stderr
+
+
+def test_a_max_delay_beyond_the_given_deadline_gets_a_warning(call):
+    command = [binary(), "run", "--dry-run", "--max-delay", "8s", "--deadline"]
+    assert "--max-delay 8s: settling ends at" in call([*command, "5s"], env=KUBERNETES).stderr
+    assert call([*command, "8s"], env=KUBERNETES).stderr == ""
 
 
 def test_json_prints_the_summary_as_the_result(serve, call):

@@ -1,13 +1,16 @@
 """A preStop hook that fails at once would let the kubelet send TERM under running requests."""
 
+import re
+
 import pytest
 
-from support.binary import KUBERNETES, ebbtide
+from support.binary import KUBERNETES, binary, ebbtide
+from support.clients import Arrivals
 from support.recorder import received, recorder, wait_ready
 from support.terminal import Terminal
 from support.waiting import stays
 
-QUICK = KUBERNETES | {"EBBTIDE_DELAY": "0.1s", "EBBTIDE_SETTLE": "0", "EBBTIDE_DEADLINE": "60s"}
+QUICK = KUBERNETES | {"EBBTIDE_SLEEP": "0.1s", "EBBTIDE_SETTLE": "0", "EBBTIDE_DEADLINE": "60s"}
 
 
 @pytest.fixture
@@ -26,6 +29,8 @@ def pod(container, network):
         ([], {}, 2, "there is no target"),
         (["--pid", 1, "--cacert", "/no/such"], {}, 1, "/no/such"),
         (["--pidfile", "/no/such"], {}, 1, "/no/such"),
+        (["--json", "--pidfile", "/no/such"], {}, 1, "/no/such"),
+        (["--json", "--process", "no-such"], {}, 1, "no-such"),
     ],
 )
 def test_it_still_settles_and_counts_and_then_fails(
@@ -43,6 +48,39 @@ def test_it_still_settles_and_counts_and_then_fails(
     assert drain.wait() == status
     assert received(pod) == []
     assert not (folder / "mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        (["--sleep", "1s", "--json", "--pidfile", "/no/such"], 1),
+        (["--sleep", "1s", "--deadline", "0.1s"], 2),
+        (["--pidfile", "--sleep", "1s"], 2),
+        (["--fact", "old-sleep=1", "--fact", "added-grace=5", "--port", "http"], 2),
+    ],
+)
+def test_it_keeps_its_sleep_even_for_a_backend_with_no_socket(
+    options, status, container, network, call
+):
+    worker = container(["sleep", 600], network=network)
+    drain = call(ebbtide("drain", *options), status, env=KUBERNETES, inside=worker)
+    assert drain.summary["seconds"] >= 1
+
+
+def test_a_result_that_cannot_be_printed_does_not_start_a_second_drain(pod, call):
+    command = ["sh", "-c", 'exec "$@" >/dev/full', "-", *ebbtide("drain", "--json")]
+    drain = call(command, 1, env=QUICK, inside=pod)
+    assert (len(drain.events("summary")), drain.events("fallback")) == (1, [])
+
+
+def test_a_drain_advises_only_options_that_it_has(pod, network, call, keep):
+    keep(Arrivals(lambda: network.accepts(8080)))
+    keep(network.connect(8080))
+    times = ["--sleep", "0.5s", "--max-delay", "1.5s", "--deadline", "2s", "--on-deadline=succeed"]
+    drain = call(ebbtide("drain", *times), env=KUBERNETES, inside=pod)
+    assert "still_arriving" in drain.summary["doubts"]
+    known = re.findall(r"--[a-z-]+", call([binary(), "drain", "--help-all"]).stdout)
+    assert set(re.findall(r"--[a-z-]+", drain.stderr)) <= set(known)
 
 
 @pytest.mark.parametrize("option", ["--dry-run", "--help"])
