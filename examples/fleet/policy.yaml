@@ -96,7 +96,8 @@ spec:
     - name: hooked
       expression: variables.chosen.filter(i, !(i in variables.wrapped))
 
-    # The seconds of each sleep that is asked for. The container itself reports a mistyped one.
+    # The seconds of each sleep that is asked for. The container itself reports one that is
+    # mistyped, or above a year.
     - name: askedSleeps
       expression: >-
         (['ebbtide/sleep'] + variables.chosen.map(i, 'ebbtide/sleep.' + object.spec.containers[i].name))
@@ -104,6 +105,7 @@ spec:
           .map(text, text.matches('^[0-9.]+$') ? text + 's' : text)
           .map(text, text.matches(r'^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h)){1,3}$'),
             int(duration(text).getSeconds()))
+          .filter(seconds, seconds <= 365 * 24 * 3600)
     # The most that ebbtide may wait beyond a container's old sleep, and 2s to spare.
     - name: addedGrace
       expression: >-

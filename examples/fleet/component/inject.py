@@ -122,7 +122,8 @@ def added_grace(grace: int, asked_sleeps: list[str]) -> int:
         text += "s" if re.fullmatch("[0-9.]+", text) else ""
         if re.fullmatch(f"({TIME_PART}){{1,3}}", text):
             total = sum(Decimal(n) * MILLISECONDS[unit] for n, unit in re.findall(TIME_PART, text))
-            waits.append(int(total) // 1000 + 10)
+            if (seconds := int(total) // 1000) <= 365 * 24 * 3600:
+                waits.append(seconds + 10)
     return max(waits) + 2
 
 
