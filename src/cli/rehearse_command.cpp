@@ -48,7 +48,9 @@ Result<std::string> parse_method(std::string_view text) {
 /// `@FILE` stands for what is in that file, as it does for curl.
 Result<std::string> parse_data(std::string_view text) {
   if (!text.starts_with('@')) return std::string{text};
-  return sys::read_file(std::string{text.substr(1)}, 16 << 20);
+  const std::string path{text.substr(1)};
+  auto data = sys::read_file(path, 16 << 20);
+  return data ? data : data.failure().with_context("cannot read " + path);
 }
 
 /// How a platform stops a server unless it is configured otherwise. docs/platforms.md explains it.

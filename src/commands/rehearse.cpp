@@ -27,6 +27,8 @@ std::string result_as_text(std::span<const rehearse::Run> runs, const report::Ad
 }  // namespace
 
 int rehearse(rehearse::Options options, report::Log& log) {
+  // This comes first, since it undoes an inherited SIG_IGN for CHLD.
+  rehearse::Rehearsal rehearsal{options, log};
   const auto isolation = options.as_pid_1 ? rehearse::can_make_pid_1() : Status{Done{}};
   if (!isolation) {
     options.as_pid_1 = false;
@@ -36,7 +38,6 @@ int rehearse(rehearse::Options options, report::Log& log) {
                                                 isolation.error(), options.plan.target.describe()));
     }
   }
-  rehearse::Rehearsal rehearsal{options, log};
   for (const auto method : options.methods) rehearsal.perform(method);
   const auto runs = rehearsal.runs();
   auto advice = advise(runs, options);

@@ -133,6 +133,13 @@ class TestAdvice:
         after.assert_lost_nothing()
         assert after.printed["suggested_sleep"] is None
 
+    def test_idle_connections_need_not_be_waited_for(self, folder):
+        server = node(folder)
+        options = [*QUICK, "--clients=pooled", "--deadline=3s"]
+        before = server.rehearse(*options)
+        assert before.findings == ["idle_connections"]
+        assert server.rehearse(*options, *before.advised).findings == ["clean"]
+
     def test_a_given_deadline_that_cuts_requests_is_named(self, folder):
         server = node(folder, delay=1500)
         options = [*QUICK, "--clients=new", "--rate=10"]
@@ -234,7 +241,8 @@ class TestAsAContainer:
 
     def test_only_the_main_process_is_signalled_and_the_rest_die_with_it(self, folder):
         server = node(folder, "drains", delay=300)
-        server.command = ["sh", "-c", 'trap exit TERM; setsid "$@" & wait', "-", *server.command]
+        script = 'trap exit TERM; setsid "$@" & wait'
+        server.command = ["sh", "-c", script, "-", *server.command]
         result = server.rehearse(*QUICK, *COMPARE, "--clients=new")
         assert ("new", "reset") in result.causes("bare")
         assert processes_of(server) == []
@@ -295,7 +303,7 @@ class TestRefusals:
         [
             ([], "--load is missing"),
             (["--load-exec=true", "--load-data=x"], "need a URL"),
-            (["--load=http://localhost/", "--load-data=@/missing"], "No such file"),
+            (["--load=http://localhost/", "--load-data=@/missing"], "cannot read /missing"),
             (["--load=http://localhost/", "--load-method=GET /"], "not a method"),
             (["--load=http://localhost/", "--platform=dokcer"], "did you mean docker"),
             (["--load=http://localhost/", "--form=hook", "--platform=ecs"], "needs --platform"),

@@ -28,7 +28,8 @@ class TestRequests:
           for await (const piece of request) body += piece;
           const seen = [request.method, request.headers["content-type"] ?? null, body];
           require("fs").appendFileSync(log, JSON.stringify(seen) + "\\n");
-          response.writeHead(request.method === "GET" ? 405 : 200, { "Content-Length": 2 }).end("ok");
+          const status = request.method === "GET" ? 405 : 200;
+          response.writeHead(status, { "Content-Length": 2 }).end("ok");
         }).listen(port, "127.0.0.1")"""
 
     def rehearse(self, folder, *options):

@@ -118,6 +118,8 @@ TEST_CASE("a clean run gives the shortest sleep, if it slept longer than that") 
   CHECK_FALSE(advice_on({run}, in_pod()).sleep);
   run.signalled = 10s;
   CHECK(advice_on({run}, in_pod()).sleep == 3s);
+  run.signalled = 20s;
+  CHECK_FALSE(advice_on({run}, in_pod()).sleep);
 }
 
 TEST_CASE("the result is a table of totals, one of failures, and the advice") {

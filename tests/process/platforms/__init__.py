@@ -13,13 +13,12 @@ from support.waiting import wait_until
 
 def own_cgroup() -> Path:
     """Skips the test where no cgroup can be made."""
-    mounts = subprocess.run(
-        ["findmnt", "-nt", "cgroup2", "-O", "rw", "-o", "TARGET"], stdout=subprocess.PIPE
-    )
+    find = ["findmnt", "--noheadings", "--types=cgroup2", "--options=rw", "--output=TARGET"]
+    mounts = subprocess.run(find, stdout=subprocess.PIPE, text=True)
     if not IS_ROOT or not mounts.stdout:
         pytest.skip("systemd and Podman need root, and a writable cgroup2 file system")
     path = Path("/proc/self/cgroup").read_text().partition("0::/")[2].strip()
-    return Path(mounts.stdout.decode().split()[0], path)
+    return Path(mounts.stdout.split()[0], path)
 
 
 class Machine(Process):
