@@ -155,7 +155,8 @@ Advice advise(std::span<const Run> runs, const Options& options) {
   }
   if (seen.pinned_stayed) return {"pinned_clients", report::advise_recipe("`pinned`").text};
   const auto& plan = options.plan;
-  if (plan.wait_for == WaitFor::connections && seen.signalled >= plan.timing.deadline && seen.signalled > needed_deadline(seen, options)) {
+  if (plan.wait_for == WaitFor::connections && seen.signalled >= plan.timing.deadline &&
+      seen.signalled > needed_deadline(seen, options)) {
     return {"idle_connections",
             "Nothing was lost, but idle connections held the stop until the deadline. Use --preset "
             "http, which waits only for requests."};
@@ -166,7 +167,8 @@ Advice advise(std::span<const Run> runs, const Options& options) {
                             format_elapsed(seen.ending.time))};
   // A shorter sleep saves nothing unless it was the sleep that timed the signal.
   const auto sleep = plan.timing.delay;
-  if (report::shortest_sleep(seen.last_request) < sleep && std::chrono::abs(seen.signalled - sleep) < margin) {
+  if (report::shortest_sleep(seen.last_request) < sleep &&
+      std::chrono::abs(seen.signalled - sleep) < margin) {
     const auto shorter =
         report::advise_shorter_sleep(seen.last_request, sleep, SleepSetting::option);
     advice.text += fmt::format(" {} That holds if --lag is your balancer's.", shorter.text);
