@@ -5,7 +5,7 @@ import shlex
 import sys
 
 import pytest
-from rehearsed import HERE, QUICK, Server
+from rehearsed import HERE, QUICK, Server, node
 
 from support.servers.applications import Grpc
 from support.servers.postgres import PgBouncer
@@ -67,6 +67,14 @@ def assert_only_the_drain_saves(server, load, harsh, good, complaint):
     saved = server.rehearse(*QUICK, load, *good)
     assert (saved.clean, saved.findings) == (True, ["clean"])
     assert saved.run["sent"] > 0
+
+
+def test_beside_a_url_a_client_need_not_end_before_the_stop(folder):
+    server = node(folder)
+    load = load_exec("curl", "--noproxy", "*", f"http://127.0.0.1:{server.port}/3000")
+    result = server.rehearse(*QUICK, "--clients=new", "--preset=http", load)
+    result.assert_lost_nothing()
+    assert result.run["seconds"] > 1.5
 
 
 def test_pgbench_on_pgbouncer(folder, postgres):
