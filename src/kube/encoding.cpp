@@ -20,8 +20,9 @@ unsigned number_at(std::string_view text, std::size_t start, std::size_t length 
   return parse_integer<unsigned>(text.substr(start, length)).value_or(0);
 }
 
+/// Reads the hours at `start`, and the minutes at the end of `text`.
 std::chrono::minutes clock_at(std::string_view text, std::size_t start) {
-  return std::chrono::minutes{number_at(text, start) * 60 + number_at(text, start + 3)};
+  return std::chrono::minutes{number_at(text, start) * 60 + number_at(text, text.size() - 2)};
 }
 
 }  // namespace
@@ -30,16 +31,17 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   using namespace std::chrono;
   constexpr std::string_view shape = "0000-00-00T00:00:00";
   const auto head = take_prefix(text, shape.size());
-  if (!has_shape(head, shape)) return std::nullopt;
+  if (!has_shape(head, shape) && !has_shape(head, "0000-00-00 00:00:00")) return std::nullopt;
   const year_month_day date{year{static_cast<int>(number_at(head, 0, 4))},
                             month{number_at(head, 5)}, day{number_at(head, 8)}};
   if (!date.ok()) return std::nullopt;
-  const Timestamp local = sys_days{date} + clock_at(head, 11) + seconds{number_at(head, 17)};
+  const Timestamp local =
+      sys_days{date} + clock_at(head.substr(0, 16), 11) + seconds{number_at(head, 17)};
 
   if (text.starts_with('.')) take_prefix(text, text.find_first_not_of("0123456789", 1));
   if (text == "Z") return local;
-  if (has_shape(text, "+00:00")) return local - clock_at(text, 1);
-  if (has_shape(text, "-00:00")) return local + clock_at(text, 1);
+  if (has_shape(text, "+00:00") || has_shape(text, "+0000")) return local - clock_at(text, 1);
+  if (has_shape(text, "-00:00") || has_shape(text, "-0000")) return local + clock_at(text, 1);
   return std::nullopt;
 }
 

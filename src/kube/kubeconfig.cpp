@@ -94,7 +94,7 @@ Result<ClusterAccess> read_kubeconfig(const Value& config) {
   if (access.server.empty()) return Error{"its context names no server; give --context"};
   if (!contains(access.server, "://")) access.server.insert(0, "https://");
   const auto url = http::parse_url(access.server);
-  if (!url) return Error{"its server is " + url.error()};
+  if (!url) return Error{"its server is " + url.error(), url.failure().kind};
   if (cluster["proxy-url"].exists()) return unsupported("proxy-url");
   access.http.headers = impersonation_headers(user);
   // Like kubectl, keep the user's credentials off a connection that is not encrypted.

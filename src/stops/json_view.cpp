@@ -1,10 +1,16 @@
 #include "ebbtide/stops/json_view.hpp"
 
+#include <cmath>
+#include <cstdlib>
+
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/value.hpp"
 
 namespace ebbtide::stops {
 namespace {
+
+/// A year, in seconds, so that no sum of a few times overflows.
+constexpr double longest_time = 365 * 24 * 3600;
 
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
@@ -66,8 +72,12 @@ std::optional<std::int64_t> JsonView::integer() const {
 
 std::optional<Duration> JsonView::seconds() const {
   if (raw_.empty() || raw_ == "null") return std::nullopt;
-  const auto time = parse_duration(unquoted(raw_));
-  return time ? std::optional{*time} : std::nullopt;
+  const std::string number{unquoted(raw_)};
+  char* end = nullptr;
+  const double seconds = std::strtod(number.c_str(), &end);
+  if (number.empty() || *end != '\0' || !(seconds >= 0 && seconds <= longest_time))
+    return std::nullopt;
+  return std::llround(seconds * 1000) * 1ms;
 }
 
 bool JsonView::is_true() const { return unquoted(raw_) == "true"; }

@@ -54,13 +54,13 @@ std::string time_or_dash(const std::optional<Duration>& time) {
               : "-";
 }
 
-/// Workloads are ordered by their worst result, and then by how often they had it.
+/// Workloads are ordered by their worst result, and then by how many stops had a fault.
 std::pair<StopResult, std::uint64_t> badness(const Tally& tally) {
   auto worst = StopResult::not_running;
   for (const auto result : all_results) {
     if (tally.results()[result] > 0) worst = std::max(worst, result);
   }
-  return {worst, tally.results()[worst]};
+  return {worst, tally.faulty_stops()};
 }
 
 }  // namespace

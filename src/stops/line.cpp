@@ -195,7 +195,9 @@ Status LineReader::read_record(const JsonMembers& fields) {
   if (fields["version"].integer() != line_version) {
     return Error{"it is not of version 1; use the ebbtide that wrote it"};
   }
-  const auto time = read_time(fields["time"]);
+  // A log collector may take `time` for its own.
+  auto time = read_time(fields["time"]);
+  if (!time) time = read_time(fields["exited_at"]);
   if (!time) return Error{"its time is not written as 2026-03-01T12:00:00Z"};
   if (fields["kind"].text() == stop_kind) {
     const auto stop = read_stop(fields, *time);

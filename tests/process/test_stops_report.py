@@ -58,6 +58,12 @@ FORMS = {
     "among other lines": each(lambda line: f'ebbtide: warning: {{ "ebbtide.stop\n\n{line}'),
     "twice": each(lambda line: line + "\n" + line.replace("12:00:11Z", "12:00:12Z")),
     "cut off": each(str) + stop_line(99)[:200],
+    "other times and numbers": each(
+        lambda line: (
+            line.replace("T12:00:1", " 13:00:1").replace('Z"', '+0100"').replace(":1.4,", ":14E-1,")
+        )
+    ),
+    "without its time": each(lambda line: line.replace('"time":', '"@timestamp":')),
     "jq .": each(lambda line: json.dumps(json.loads(line), indent=2)),
     "jq -s": json.dumps([json.loads(line) for line in LINES], indent=2),
 }
@@ -125,7 +131,9 @@ def test_a_record_that_cannot_be_read_is_named_and_is_unverified(report):
         assert "line 13" in said and words in said
 
 
-@pytest.mark.parametrize("content", [gzip.compress(KILLED.encode()), KILLED.encode("utf-16")], ids=["gzip", "UTF-16"])
+@pytest.mark.parametrize(
+    "content", [gzip.compress(KILLED.encode()), KILLED.encode("utf-16")], ids=["gzip", "UTF-16"]
+)
 def test_input_that_is_not_text_does_not_pass_for_no_stops(content, report):
     assert "not UTF-8 text" in report(content, status=1).stderr
 

@@ -217,7 +217,9 @@ def test_a_role_without_events_is_mentioned_once(api, web, watch):
     assert 'verb "create" on resource "events"' in warning["message"]
 
 
-def test_promtool_accepts_a_large_page_of_metrics_despite_idle_clients(web, watch, call, keep, folder):
+def test_promtool_accepts_a_large_page_of_metrics_despite_idle_clients(
+    web, watch, call, keep, folder
+):
     port = free_port()
     process = watch(f"--metrics-port=127.0.0.1:{port}")
     for number in range(300):

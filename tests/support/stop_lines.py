@@ -32,7 +32,9 @@ def stop_line(number: int, workload: str = "web", **fields: object) -> str:
         "traffic_ended": 1.4,
         "work_ended": 1.45,
         "arrivals": [48, 19, 0, 0, 0, 0, 0, 0, 0, 0],
-        "late_callers": [{"peer": "10.0.0.1", "name": "node/node-1", "periodic": True, "kept": False}],
+        "late_callers": [
+            {"peer": "10.0.0.1", "name": "node/node-1", "periodic": True, "kept": False}
+        ],
         "observed": False,
     }
     return json.dumps(line | fields, separators=(",", ":"))

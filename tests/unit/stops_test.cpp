@@ -194,6 +194,7 @@ TEST_CASE("--since takes a time ago, a date or a moment") {
   CHECK(value_of(parse_since("7d", noon)) == noon - 168h);
   CHECK(value_of(parse_since("2026-03-01", noon)) == noon - 12h);
   CHECK(value_of(parse_since("2026-03-01T13:00:00+01:00", noon)) == noon);
+  CHECK(value_of(parse_since("2026-03-01 06:30:00-0530", noon)) == noon);
   CHECK(fails_with(parse_since("03/01/2026", noon), "not a time"));
 }
 

@@ -20,6 +20,8 @@ class Tally {
   void add(const Stop& stop);
 
   std::uint64_t stops() const { return stops_; }
+  /// This includes a clean stop whose traffic outlasted its sleep.
+  std::uint64_t faulty_stops() const { return stops_ - count(Fault::none); }
   const ResultCounts& results() const { return results_; }
   std::uint64_t requests_cut() const { return requests_cut_; }
   /// To the nearest second.
