@@ -31,9 +31,7 @@ def restart(namespace, launch):
 @pytest.mark.parametrize("form", ["wrapper", "hook"])
 def test_clean_stops_pass(form, nginx, restart):
     web = nginx(form)
-    # With no load, a probe would be the only traffic, and too sparse for a clean verdict.
-    del web.container["readinessProbe"]
-    web.container["env"] = [{"name": "EBBTIDE_SETTLE", "value": "1s"}]
+    web.container["env"] = [{"name": "EBBTIDE_SLEEP", "value": "2s"}]
     old = web.start_one()
     ended, summary = restart(status=0)
     assert [*ended] == [old.name]
@@ -58,7 +56,14 @@ def test_a_server_that_ignores_term_fails(namespace, images, restart):
 def test_a_server_whose_requests_were_cut_fails(cluster, namespace, nginx, restart):
     web = nginx("wrapper")
     # On TERM, nginx drops its clients and exits with 0, so only the verdict shows the loss.
-    web.container["command"] = ["/ebbtide", "run", "--signal=TERM", "--deadline=3s", "--"]
+    web.container["command"] = [
+        "/ebbtide",
+        "run",
+        "--signal=TERM",
+        "--sleep=1s",
+        "--deadline=3s",
+        "--",
+    ]
     del web.container["readinessProbe"]
     old = web.start_one()
     with cluster.spawn("busybox", "nc", old.pod["status"]["podIP"], "8080", on_node=True) as client:

@@ -1,0 +1,137 @@
+"""The chart's watcher, and the manual's way from a guessed sleep to a measured one."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from unittest.mock import patch
+
+from cluster.fleet import CHART, helm, opt_in
+from cluster.history import Life
+from cluster.kube import Cluster, Namespace, Object, wait_for
+from cluster.shop import WORKLOADS, Shop, open_shop
+from support.binary import binary
+
+ALERTS = CHART / "alerts.yaml"
+LATE = "checkout"
+"""The shop's workload whose balancer outlasts its sleep."""
+REPLICAS = 6
+"""A restart, a scale-down to three and an eviction then make the ten stops that advice takes."""
+
+
+@dataclass(frozen=True)
+class Watcher:
+    home: Namespace
+
+    def log(self) -> str:
+        return self.home.kubectl("logs", "deploy/ebbtide-stops", "--prefix", "--timestamps").stdout
+
+    def stops(self, namespace: Namespace, count: int) -> list[Object]:
+        """Wait for at least `count` lines about the namespace."""
+
+        def probe() -> list[Object] | None:
+            lines = (json.loads(line[line.index("{") :]) for line in self.log().splitlines())
+            ours = [each for each in lines if "pod" in each and each["namespace"] == namespace.name]
+            return ours if len(ours) >= count else None
+
+        return wait_for(f"{count} stops", probe)
+
+    def report(self, namespace: Namespace, *options: str) -> str:
+        command = [str(binary()), "stops", "report", "-n", namespace.name, *options]
+        return subprocess.check_output(command, input=self.log(), text=True)
+
+
+@contextmanager
+def running_watcher(cluster: Cluster, image: str) -> Iterator[Watcher]:
+    """Installed by Helm, under the restricted Pod Security level."""
+    with cluster.namespace() as home, tempfile.TemporaryDirectory() as folder:
+        home.enforce_restricted()
+        release = ("watcher", "--namespace", home.name)
+        values = f"--set=policy.enabled=false,image={image}"
+        helm(cluster, Path(folder), "install", *release, CHART, values)
+        try:
+            home.ready_pods(1)
+            yield Watcher(home)
+        finally:
+            helm(cluster, Path(folder), "uninstall", *release)
+
+
+@dataclass
+class Outcome:
+    """One workload, before and after its advice was applied. Times are medians, in seconds."""
+
+    row: Object  # of the report on the observed stops
+    seconds_before: float
+    lost_before: int
+    seconds_after: float = 0
+    lost_after: int = 0
+    requests_after: int = 0
+
+
+def _restart_scale_down_and_evict(shop: Shop) -> None:
+    shop.restart()
+    victims = []
+    for name in shop.names:
+        if len(shop.pods(name)) == REPLICAS:
+            shop.patch(name, replicas=3)
+
+        def staying(name: str = name) -> list[Life]:
+            lives = [life for life in shop.pods(name) if not life.deleted_at]
+            return lives if len(lives) <= 3 else []
+
+        victims.append(wait_for("the scale-down", staying)[0])
+        victim = victims[-1].name
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": victim}}
+        shop.namespace.cluster.post(f"{shop.namespace.path}/pods/{victim}/eviction", eviction)
+    wait_for("the evictions", lambda: all(life.gone_at for life in victims))
+    shop.wait_until_steady()
+
+
+def follow_the_advice(
+    cluster: Cluster, watcher: Watcher, quick: Sequence[str], retry_late: bool
+) -> dict[str, Outcome]:
+    """Observe the `quick` workloads and the late one, apply the advice, and restart them again.
+
+    It prints the report. The late one's advice is only tried if `retry_late`.
+    """
+    # Each of the replicas must get several requests in the second that its balancer lags.
+    busy = {name: replace(load, per_second=40) for name in quick if (load := WORKLOADS[name])}
+    with patch.dict(WORKLOADS, busy), open_shop(cluster, "observe", [*quick, LATE]) as shop:
+        for name in shop.names:
+            shop.patch(name, replicas=2 if name == LATE else REPLICAS)
+        shop.wait_until_steady()
+        with shop.under_load() as before:
+            _restart_scale_down_and_evict(shop)
+        watcher.stops(shop.namespace, sum(len(tally.stops) for tally in before.values()))
+        print(watcher.report(shop.namespace), flush=True)
+        outcomes = {}
+        for row in json.loads(watcher.report(shop.namespace, "--json"))["workloads"]:
+            tally = before[name := row["workload"].removeprefix("deployment/")]
+            seconds = statistics.median(life.seconds_to_go for life in tally.stops)
+            outcomes[name] = Outcome(row, seconds, tally.requests_lost)
+
+        opt_in(shop.namespace, "true")
+        shop.names = [*quick, LATE] if retry_late else quick
+        for name in shop.names:
+            sleep = {"ebbtide/sleep": f"{outcomes[name].row['suggested_sleep']}s"}
+            shop.patch(name, template={"metadata": {"annotations": sleep}})
+        wait_for(
+            "the annotated pods",
+            lambda: all(
+                "ebbtide/sleep" in life.pod["metadata"]["annotations"]
+                for name in shop.names
+                for life in shop.pods(name)
+            ),
+        )
+        shop.wait_until_steady()
+        with shop.under_load() as after:
+            shop.restart()
+        for name, tally in after.items():
+            outcome = outcomes[name]
+            outcome.seconds_after = statistics.median(life.seconds_to_go for life in tally.stops)
+            outcome.lost_after, outcome.requests_after = tally.requests_lost, len(tally.errors)
+    return outcomes
