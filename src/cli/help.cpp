@@ -51,7 +51,7 @@ std::string synopsis_of(const Option& option) {
 std::string two_columns(std::string left, std::string_view right) {
   constexpr std::size_t width = 27;
   std::string text;
-  if (left.size() >= width) text = "  " + std::exchange(left, "") + "\n";
+  if (left.size() + 2 > width) text = "  " + std::exchange(left, "") + "\n";
   for (const auto line : split(right, "\n")) {
     text += fmt::format("  {:{}}{}\n", std::exchange(left, ""), width, line);
   }

@@ -157,7 +157,7 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (stops) options.add("--notify-signal SIGNAL", to.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Settle");
-  if (stops) options.add("--delay TIME", to.times.delay, as_time, "Leave this early if traffic has ended").default_is("the sleep");
+  if (stops) options.add("--delay TIME", to.times.delay, as_time, "The floor, if traffic has ended").default_is("the sleep");
   if (stops) options.add("--settle TIME", to.times.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
   if (stops) options.add("--max-delay TIME", to.times.max_delay, as_time, "Stop settling").default_is("halfway to the deadline");
 

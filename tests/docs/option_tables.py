@@ -4,6 +4,7 @@ Usage: TEST_EBBTIDE=BINARY PYTHONPATH=tests python3 tests/docs/option_tables.py
 """
 
 import re
+import statistics
 import subprocess
 from collections import defaultdict
 
@@ -34,7 +35,7 @@ def presets_in_man_page():
 def abbreviated(users, everyone):
     """A family's first word stands for all its commands, and `run` for `rehearse` too."""
     if set(users) >= set(everyone) - {"manual", "completion"}:
-        return ["all"]
+        return ["any command"]
     names = []
     for user in users:
         first = user.split()[0]
@@ -58,9 +59,11 @@ def tables():
     groups["Output"] = groups.pop("Output")
     text = ""
     for group, rows in groups.items():
-        text += f"\n### {group}\n\n| Option | Commands | Meaning |\n|---|---|---|\n"
-        for (synopsis, meaning), users in rows.items():
-            text += f"| `{synopsis}` | {', '.join(abbreviated(users, everyone))} | {meaning} |\n"
+        users = {row: ", ".join(abbreviated(names, everyone)) for row, names in rows.items()}
+        usual = statistics.mode(users.values())
+        text += f"\n### {group}\n\n| Option of {usual} | Meaning |\n|---|---|\n"
+        for (synopsis, meaning), names in users.items():
+            text += f"| `{synopsis}`{'' if names == usual else f' ({names})'} | {meaning} |\n"
     return text + "\n"
 
 
