@@ -75,7 +75,7 @@ pid_t launch(Launch what) {
 
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (const auto input = sys::open_file("/dev/null", O_RDONLY)) ::dup2(input.get(), STDIN_FILENO);
   ::dup2(what.output, STDOUT_FILENO);
   ::dup2(what.output, STDERR_FILENO);
   if (!what.variable.empty()) ::putenv(what.variable.data());

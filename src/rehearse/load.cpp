@@ -87,7 +87,8 @@ void Load::add_client(Group& group) {
     }
     ended_(group.kind, group.slots[index].start, attempt);
   };
-  group.slots.push_back({std::make_unique<Client>(context_, group.kind, group.url, ended)});
+  group.slots.emplace_back().client =
+      std::make_unique<Client>(context_, group.kind, group.url, ended);
 }
 
 }  // namespace ebbtide::rehearse
