@@ -12,19 +12,33 @@ namespace ebbtide::commands {
 
 using recognition::Sender;
 
-std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
-                             const Plan& given, report::Log& log) {
-  const auto name = choice.preset.name;
+std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings, const Plan& given,
+                             report::Log& log) {
   auto plan = resolve(settings, choice.preset, platform_for(settings.command, given.in_kubernetes));
   if (!plan) {
     log.warn("preset", fmt::format("{}, but that preset does not fit the given options: {}",
                                    choice.reason, plan.error()));
     return std::nullopt;
   }
-  const auto conclusion = choice.preset.recognises ? "waiting for requests before any signal"
-                                                   : fmt::format("using the preset {}", name);
-  log.info("preset", fmt::format("{}: {}", conclusion, choice.reason), {{"preset", name}});
   return std::move(*plan);
+}
+
+void log_choice(const recognition::Choice& choice, const Plan& plan, Signal signal,
+                report::Log& log) {
+  const auto send = signal == no_signal ? "return" : "send " + signal_name(signal);
+  const auto* const awaited =
+      plan.wait_for == WaitFor::connections || plan.source != SourceKind::kernel
+          ? "the clients to leave"
+          : "running requests";
+  auto steps = plan.wait_for == WaitFor::nothing ? send + " without a count"
+               : plan.order == Order::signal_first && signal != no_signal
+                   ? fmt::format("{}, then wait for {}", send, awaited)
+                   : fmt::format("wait for {}, then {}", awaited, send);
+  if (plan.deadline_signal != no_signal) {
+    steps += fmt::format(", and {} at the deadline", signal_name(plan.deadline_signal));
+  }
+  log.info("preset", fmt::format("{}; a stop will {}", choice.reason, steps),
+           {{"preset", choice.preset.name}});
 }
 
 Subject find_subject(const Settings& settings, const Plan& given, report::Log& log) {
@@ -50,6 +64,7 @@ Subject find_subject(const Settings& settings, const Plan& given, report::Log& l
   if (auto plan = plan_for(choice, settings, given, log)) {
     subject.plan = std::move(*plan);
     if (server) subject.target = std::move(server);
+    log_choice(choice, subject.plan, subject.plan.drain_signal(), log);
   }
   return subject;
 }

@@ -37,6 +37,8 @@ bool SignalRules::requests_stop(Signal received) const {
          });
 }
 
+bool SignalRules::overrides_preset(Signal request) const { return signal || look_up(map, request); }
+
 Signal SignalRules::stop_signal(Signal request) const {
   if (signal) return *signal;
   return look_up(map, request).value_or(preset_signal != no_signal ? preset_signal : request);

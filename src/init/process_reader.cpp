@@ -1,15 +1,14 @@
 #include "ebbtide/init/process_reader.hpp"
 
 #include <algorithm>
-#include <utility>
 
 namespace ebbtide::init {
 namespace {
 
-/// So many workers of each parent are always read. A shell's few children, which have its name only
-/// until they run a command, are among them.
+/// Read at least this many workers of each parent, before taking the rest to be unchanged. That
+/// covers a shell's few children, which have its name only until they run a command.
 constexpr int workers_always_read = 64;
-constexpr int processes_per_slice = 100;
+constexpr std::size_t processes_per_slice = 100;
 
 /// `table` is in the order of the PIDs.
 const sys::ProcessInfo* find(const sys::ProcessTable& table, pid_t pid) {
@@ -48,38 +47,19 @@ const sys::ProcessInfo* ProcessMemory::recall(pid_t pid, std::uint64_t folder,
   return is_orphan ? nullptr : &process;
 }
 
-void ProcessReader::read_ahead(sys::Loop::Callback done) {
-  done_ = std::move(done);
-  listing_.emplace();
-  next_slice_ = loop_.after(0s, [this] { read_slice(); });
-}
-
-void ProcessReader::finish_reading_ahead() {
-  while (listing_) read_slice();
-}
-
-void ProcessReader::read_slice() {
-  for (int read = 0; read < processes_per_slice; ++read) {
-    auto process = listing_->next();
-    if (!process) {
-      listing_.reset();
-      next_slice_ = {};
-      memory_ = ProcessMemory{std::exchange(table_, {}), ::getpid()};
-      return std::exchange(done_, {})();
-    }
-    table_.push_back(std::move(*process));
-  }
-  next_slice_ = loop_.after(0s, [this] { read_slice(); });
+sys::ProcessTable ProcessReader::read_ahead(const std::function<void()>& pause) {
+  auto table = sys::list_processes([&](pid_t, std::uint64_t, const sys::ProcessTable& listed) {
+    if (listed.size() % processes_per_slice == processes_per_slice - 1) pause();
+    return nullptr;
+  });
+  memory_ = ProcessMemory{table, ::getpid()};
+  return table;
 }
 
 sys::ProcessTable ProcessReader::list() const {
-  sys::ProcessTable table;
-  const sys::ProcessListing::Memory recall = [&](pid_t pid, std::uint64_t folder) {
-    return memory_.recall(pid, folder, table);
-  };
-  sys::ProcessListing listing;
-  while (auto process = listing.next(recall)) table.push_back(std::move(*process));
-  return table;
+  return sys::list_processes([this](pid_t pid, std::uint64_t folder, const auto& listed) {
+    return memory_.recall(pid, folder, listed);
+  });
 }
 
 }  // namespace ebbtide::init

@@ -16,34 +16,45 @@ class Search {
   Search(const StopMethod& method, Attempt attempt) : method_(method), attempt_(attempt) {}
 
   Recipients from(const Program& root) && {
-    visit(root);
+    visit(root, 0);
     return std::move(found_);
   }
 
  private:
-  void visit(const Program& program) {
-    const Signal signal = method_.signal_for(program);
+  /// `launcher` is the topmost of the launchers that are directly above `program`, or 0.
+  void visit(const Program& program, pid_t launcher) {
+    const auto signals = method_.signals_for(program);
     const Role role = program.role();
     if ((role == Role::launcher || role == Role::init) && !program.children.empty()) {
-      found_.bypassed.push_back({program.process, signal});
+      found_.bypassed.push_back({program.process, signals});
       // It may go on to another command, as npm does after `prestart`.
       found_.uncertain = true;
-      for (const auto& child : program.children) visit(child);
+      for (const auto& child : program.children) {
+        visit(child, launcher != 0 ? launcher : program.process.pid);
+      }
       return;
     }
-    found_.now.push_back({program.process, signal});
-    if (role == Role::shell) return visit_commands(program, signal);
-    if (role == Role::server || role == Role::helper || !program.may_handle(signal)) return;
+    found_.now.push_back({program.process, signals});
+    const Signal signal = signals.first;
+    Deferred terms{.is_relayed = launcher != 0};
+    if (!program.handled || (role == Role::shell && program.traps_exit())) {
+      terms.unless_killed = launcher != 0 ? launcher : program.process.pid;
+    }
+    if (role == Role::shell) return visit_commands(program, signal, terms);
+    if (role == Role::server || role == Role::helper) return;
     // Any other program with a handler may forward the signal and exit. One with a TCP socket is
     // more likely a server than a launcher, and so is expected to signal only its own workers.
     for (const auto& child : program.children) {
-      if (!program.uses_tcp || child.process.name == program.process.name) {
-        defer(child, program, signal);
+      if (role == Role::spawner) {
+        visit(child, 0);
+      } else if (program.may_handle(signal) &&
+                 (!program.uses_tcp || child.process.name == program.process.name)) {
+        defer(child, signal, terms);
       }
     }
   }
 
-  void visit_commands(const Program& shell, Signal signal) {
+  void visit_commands(const Program& shell, Signal signal, const Deferred& terms) {
     std::vector<const Program*> commands;
     for (const auto& child : shell.children) {
       if (child.reads_pipeline) {
@@ -53,23 +64,23 @@ class Search {
       }
     }
     const bool first = attempt_ == Attempt::first;
-    const bool traps = shell.may_trap(signal) && (shell.handled || first);
     found_.uncertain |= !shell.handled;
     for (const auto* const command : commands) {
+      const bool traps = shell.may_forward(signal, *command) && (shell.handled || first);
       // The foreground command is the one that started last. Later on, it is the trap's own.
       const bool blocks_trap = first && shell.waits_for_foreground && command == commands.back();
-      traps && !blocks_trap ? defer(*command, shell, signal) : visit(*command);
+      traps && !blocks_trap ? defer(*command, signal, terms) : visit(*command, 0);
     }
   }
 
   /// A program with no handler is not deferred: had it got the signal, it would be dead.
-  void defer(const Program& program, const Program& forwarder, Signal signal) {
-    if (program.may_handle(signal) || program.reads_pipeline) {
-      const bool unseen = !forwarder.handled && !program.reads_pipeline;
-      found_.deferred.push_back(
-          {program.process, unseen ? forwarder.process.pid : 0, program.reads_pipeline});
+  void defer(const Program& program, Signal signal, const Deferred& terms) {
+    if (program.reads_pipeline) {
+      found_.deferred.push_back({.process = program.process, .reads_pipeline = true});
+    } else if (program.may_handle(signal)) {
+      found_.deferred.push_back({program.process, terms.unless_killed, terms.is_relayed});
     }
-    for (const auto& child : program.children) defer(child, forwarder, signal);
+    for (const auto& child : program.children) defer(child, signal, terms);
   }
 
   const StopMethod& method_;
@@ -79,11 +90,19 @@ class Search {
 
 }  // namespace
 
-Signal StopMethod::signal_for(const Program& program) const {
-  if (!per_server) return signal;
-  if (program.role() == Role::server) return program.known->preset->signal;
+StopMethod StopMethod::for_request(const SignalRules& rules, Signal request) {
+  if (rules.overrides_preset(request)) return {rules.stop_signal(request)};
+  if (!rules.requests_stop(request)) return {rules.stop_signal(SIGTERM)};
+  // The request may be the preset's signal too, as an image's STOPSIGNAL.
+  return {rules.stop_signal(request), request == rules.preset_signal ? SIGTERM : request};
+}
+
+StopSignals StopMethod::signals_for(const Program& program) const {
+  if (program.role() == Role::shell) return {shell_signal()};
+  if (!per_server) return {program.may_handle(signal) ? signal : plain};
+  if (program.role() == Role::server) return program.stop_signals(plain);
   const bool wraps_one = program.role() == Role::group_init && program.children.size() == 1;
-  return wraps_one ? signal_for(program.children.front()) : signal;
+  return wraps_one ? signals_for(program.children.front()) : StopSignals{plain};
 }
 
 Recipients find_recipients(const Program& root, const StopMethod& method, Attempt attempt) {
@@ -94,23 +113,14 @@ std::vector<Recipient> find_leading_proxies(std::span<const Program> roots,
                                             const StopMethod& method) {
   std::vector<Recipient> proxies;
   if (!method.proxies_first) return proxies;
-  const auto backends = recognition::find_backends(roots, method.signal);
+  const auto backends = recognition::find_backends(roots, method.shell_signal());
   for (const auto& backend : backends) {
     if (!backend.program->known->is_proxy) continue;
     if (!backend.takes_our_signal) return {};
-    proxies.push_back({backend.program->process, method.signal_for(*backend.program)});
+    proxies.push_back({backend.program->process, method.signals_for(*backend.program)});
   }
   if (proxies.size() == backends.size()) proxies.clear();
   return proxies;
-}
-
-Instant end_of_deferral(const Timing& timing, std::optional<Instant> requested_at, Instant now) {
-  return std::max(now + timing.exit_timeout / 2,
-                  requested_at ? *requested_at + timing.deadline : now);
-}
-
-Instant end_of_leftovers(const Timing& timing, std::optional<Instant> requested_at, Instant now) {
-  return requested_at ? *requested_at + timing.end() : now + timing.exit_timeout;
 }
 
 }  // namespace ebbtide::init

@@ -23,9 +23,7 @@ void collect_backends(const Program& program, Backend path, Signal signal,
       path.takes_top_signal = false;
       break;
     case Role::shell:
-      path.takes_our_signal &= !program.may_trap(signal);
-      path.takes_top_signal = false;
-      break;
+    case Role::spawner:
     case Role::launcher:
     case Role::helper:
       path.takes_top_signal = false;
@@ -37,14 +35,27 @@ void collect_backends(const Program& program, Backend path, Signal signal,
     case Role::init:
       break;
   }
-  for (const auto& child : program.children) collect_backends(child, path, signal, found);
+  for (const auto& child : program.children) {
+    auto below = path;
+    below.takes_our_signal &= program.role() != Role::shell || !program.may_forward(signal, child);
+    collect_backends(child, below, signal, found);
+  }
 }
 
-void collect_presets(std::span<const Program> programs, std::vector<const Preset*>& found) {
-  for (const auto& program : programs) {
-    if (program.role() == Role::server) found.push_back(program.known->preset);
-    if (program.role() != Role::unknown) collect_presets(program.children, found);
+/// The server's preset, without the ports on which it does not listen.
+Preset preset_of(const Program& server) {
+  Preset preset = *server.known->preset;
+  const auto holds = [&](Port port) { return std::ranges::count(server.ports, port) > 0; };
+  for (auto* const port : {&preset.port, &preset.ignore_port}) {
+    if (!holds(*port)) *port = 0;
   }
+  for (auto* const url : {&preset.url, &preset.notify_url}) {
+    const auto port = cut(url->substr(url->rfind(':') + 1), '/').first;
+    if (!holds(parse_integer<Port>(port).value_or(0))) *url = {};
+  }
+  // Named explicitly, some presets wait until the deadline for clients that never leave.
+  preset.wait_for = preset.wait_for.value_or(WaitFor::requests);
+  return preset;
 }
 
 std::string describe(std::span<const Backend> backends) {
@@ -68,10 +79,12 @@ std::vector<Backend> find_backends(std::span<const Program> roots, Signal signal
   return found;
 }
 
-std::vector<const Preset*> presets_in_use(std::span<const Program> roots) {
-  std::vector<const Preset*> found;
-  collect_presets(roots, found);
-  return found;
+bool stops_a_server_in(std::span<const Program> programs, Signal signal) {
+  return std::ranges::any_of(programs, [&](const Program& program) {
+    const auto* const preset = program.preset_by_name;
+    return (preset != nullptr && preset->signal == signal) ||
+           (program.role() != Role::unknown && stops_a_server_in(program.children, signal));
+  });
 }
 
 bool stops_some_server(Signal signal) {
@@ -85,22 +98,34 @@ Choice choose_preset(std::span<const Program> roots, Sender sender, Signal signa
   const auto backends = find_backends(roots, signal);
   Choice choice{.preset = cautious, .reason = describe(backends)};
   if (backends.empty()) return choice;
-  const KnownProgram& known = *backends.front().program->known;
+  Signal at_deadline = no_signal;
+  for (const auto& [program, takes_our_signal, takes_top_signal] : backends) {
+    if (sender == Sender::ebbtide && takes_our_signal && program->role() == Role::server) {
+      at_deadline = std::max(at_deadline, program->stop_signals(signal).at_deadline);
+    }
+  }
+  choice.preset.deadline_signal = at_deadline;
+  const Program& server = *backends.front().program;
+  const KnownProgram& known = *server.known;
   const auto all = [&](const auto& holds) { return std::ranges::all_of(backends, holds); };
   if (known.preset == nullptr ||
       !all([&](const Backend& other) { return other.program->known->preset == known.preset; })) {
     return choice;
   }
 
-  choice.preset = *known.preset;
-  // Named explicitly, the older presets wait until the deadline for clients that never leave.
-  choice.preset.wait_for = known.preset->wait_for.value_or(WaitFor::requests);
+  choice.preset = preset_of(server);
+  choice.preset.signal = server.stop_signals(signal).first;
+  choice.preset.deadline_signal = at_deadline;
+  if (choice.preset.port != known.preset->port || choice.preset.url != known.preset->url ||
+      choice.preset.notify_url != known.preset->notify_url) {
+    choice.reason += ", but does not listen on that preset's ports";
+  }
   const bool ours = sender == Sender::ebbtide && all(&Backend::takes_our_signal);
-  if (ours && backends.size() == 1) choice.server = backends.front().program;
+  if (ours && backends.size() == 1) choice.server = &server;
   // `run` waits for a server that its wrapper has abandoned. A container without `run` ends.
   const bool has_time = sender == Sender::ebbtide || all(&Backend::takes_top_signal);
   const bool is_worker = known.preset->wait_for == WaitFor::nothing;
-  if (ours || is_worker || (known.finishes_on_term && has_time)) return choice;
+  if (ours || is_worker || (server.finishes_on_term() && has_time)) return choice;
 
   choice.preset.order = cautious.order;
   choice.preset.wait_for = cautious.wait_for;

@@ -34,14 +34,17 @@ constexpr auto program_table = std::to_array<KnownProgram>({
      .argument = "org.apache.catalina.startup.Bootstrap"},
     {.names = "mysqld mariadbd", .preset = &preset_named("mysql")},
     {.names = "nginx openresty", .preset = &preset_named("nginx"), .is_proxy = true},
-    {.names = "pgbouncer", .preset = &preset_named("pgbouncer")},
+    {.names = "pgbouncer",
+     .preset = &preset_named("pgbouncer"),
+     .finishes_on_term = true,
+     .if_it_catches = SIGQUIT},
     {.names = "php-fpm", .preset = &preset_named("php-fpm")},
-    {.names = "postgres postmaster", .preset = &preset_named("postgres")},
+    {.names = "postgres postmaster", .preset = &preset_named("postgres"), .finishes_on_term = true},
     {.names = "puma",
      .preset = &preset_named("puma"),
      .interpreter = "ruby",
      .finishes_on_term = true},
-    {.names = "redis-server", .preset = &preset_named("redis")},
+    {.names = "redis-server valkey-server", .preset = &preset_named("redis")},
     {.names = "sidekiq",
      .preset = &preset_named("sidekiq"),
      .interpreter = "ruby",
@@ -67,6 +70,8 @@ constexpr auto program_table = std::to_array<KnownProgram>({
     {.names = "tini tini-static docker-init catatonit", .role = Role::group_init, .argument = "-g"},
     {.names = "tini tini-static docker-init catatonit", .role = Role::init},
     {.names = "supervisord", .role = Role::manager, .interpreter = "python"},
+    {.names = "runsv", .role = Role::manager},
+    {.names = "runsvdir", .role = Role::spawner},
     {.names = "cat cron crond logger rsyslogd sleep tail tee", .role = Role::helper},
 });
 
@@ -128,7 +133,7 @@ const KnownProgram& identify(const CommandLine& command, std::string_view execut
   if (row == &unknown_program && command.front().starts_with('/')) {
     row = &look_up(std::vector<std::string_view>{command.begin(), command.end()});
   }
-  // BusyBox has an httpd too, which Apache's WINCH would not stop.
+  // BusyBox has an httpd too. Where /proc hides signal handlers, only this tells it from Apache.
   return row->role == Role::server && base_name(executable) == "busybox" ? unknown_program : *row;
 }
 

@@ -1,102 +1,178 @@
 #include "ebbtide/recognition/snapshot.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <set>
 #include <string>
+
+#include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/socket_listing.hpp"
 
 namespace ebbtide::recognition {
 namespace {
 
 /// Real trees are a few levels deep. The bound protects the stack from a runaway script.
 constexpr int deepest_level = 32;
-/// How many of a program's children are read one by one, before its further workers are presumed
-/// to be like the last.
+/// Read this many of an unknown program's workers, before taking the rest to be the same.
 constexpr std::size_t workers_read = 32;
 
 std::string link_of(pid_t pid, std::string_view name) {
   return sys::read_link(sys::proc_path(pid, name)).value_or("");
 }
 
-std::optional<sys::SignalSet> handled_signals(const Program& program, std::string_view wchan) {
-  const auto status = sys::read_proc(program.process.pid, "status");
-  const auto caught = parse_integer<std::uint64_t>(sys::status_field(status, "SigCgt"), 16);
-  const auto blocked = parse_integer<std::uint64_t>(sys::status_field(status, "SigBlk"), 16);
-  if (!caught || !blocked) return std::nullopt;
-  if (program.role() == Role::shell) return sys::SignalSet::from_mask(*caught);
-  // While a process waits in sigwait, the signals that it waits for are in neither mask. wchan
-  // names the kernel function that it sleeps in, and reads 0 if we may not look.
-  const bool hidden = program.process.state == 'S' && wchan.size() <= 1;
-  if (hidden || contains(wchan, "sigtimedwait")) return sys::SignalSet::all();
-  return sys::SignalSet::from_mask(*caught | *blocked);
+std::optional<std::uint64_t> signal_mask(std::string_view status, std::string_view key) {
+  return parse_integer<std::uint64_t>(sys::status_field(status, key), 16);
 }
 
-bool has_tcp_socket(pid_t pid) {
+/// The link, such as `socket:[123]`, of the process's first descriptor that is a TCP socket, or of
+/// the one that is `wanted`. It is empty if there is none.
+std::string find_socket(pid_t pid, std::string_view wanted = {}) {
   const auto folder = sys::proc_path(pid, "fd/");
-  bool found = false;
-  (void)sys::for_each_name(folder, [&](std::string_view name) {
-    found = contains(sys::socket_protocol(folder + std::string{name}), "TCP");
-    return !found;
+  sys::Directory descriptors{folder};
+  while (const auto name = descriptors.next()) {
+    const auto path = folder + std::string{*name};
+    if (wanted.empty() ? contains(sys::socket_protocol(path), "TCP")
+                       : sys::read_link(path) == wanted) {
+      return sys::read_link(path).value_or("");
+    }
+  }
+  return {};
+}
+
+std::vector<Port> listening_ports(pid_t pid) {
+  std::vector<Port> ports;
+  sys::Budget unlimited{std::numeric_limits<int>::max()};
+  (void)sys::SocketListing{sys::Network{pid}, {}}.resume(unlimited, [&](const auto& listener) {
+    if (!find_socket(pid, fmt::format("socket:[{}]", listener.inode)).empty()) {
+      ports.push_back(listener.local.port);
+    }
   });
-  return found;
+  return ports;
 }
 
-bool reads_output_of(pid_t pid, const sys::ProcessTable& writers) {
-  const auto input = link_of(pid, "fd/0");
-  return input.starts_with("pipe:") && std::ranges::any_of(writers, [&](const auto& writer) {
-           return link_of(writer.pid, "fd/1") == input || link_of(writer.pid, "fd/2") == input;
-         });
+/// Whether `program`, which is below `server`, is a server in its own right. A worker has the
+/// server's listener as its first TCP socket, and a helper such as rotatelogs has none.
+bool serves_apart(const Program& program, const Program& server) {
+  if (program.preset_by_name != nullptr) return program.preset_by_name != server.preset_by_name;
+  const auto socket = find_socket(program.process.pid);
+  return (!socket.empty() && find_socket(server.process.pid, socket).empty()) ||
+         std::ranges::any_of(program.children,
+                             [&](const Program& child) { return serves_apart(child, server); });
 }
 
-const KnownProgram& identify_process(const sys::ProcessInfo& process, std::string_view executable) {
+/// A shell starts a background command with /dev/null opened anew as its input, and with INT and
+/// QUIT ignored. Either is evidence, since a program may undo one of them.
+bool is_in_background(const sys::ProcessInfo& command) {
+  const auto input_of = [](pid_t pid) {
+    const auto details = sys::read_proc(pid, "fdinfo/0");
+    return link_of(pid, "fd/0").append(sys::status_field(details, "flags"));
+  };
+  const auto ignored = sys::SignalSet::from_mask(
+      signal_mask(sys::read_proc(command.pid, "status"), "SigIgn").value_or(0));
+  return ignored.has(SIGINT) || ignored.has(SIGQUIT) ||
+         input_of(command.pid) != input_of(command.parent);
+}
+
+/// Reads all but what concerns the process's children.
+Program read_program(const sys::ProcessInfo& process) {
+  const auto executable = link_of(process.pid, "exe");
   const auto command = sys::command_line(process.pid);
   // The command line is empty once the main thread has exited.
-  return identify(command.empty() ? CommandLine{process.name} : command, executable);
-}
-
-Program read_tree(const sys::ProcessTree& tree, const sys::ProcessInfo& process, int level) {
-  const auto executable = link_of(process.pid, "exe");
+  Program program{
+      .process = process,
+      .known = &identify(command.empty() ? CommandLine{process.name} : command, executable)};
+  program.preset_by_name = program.known->preset;
+  // wchan names the kernel function that the process sleeps in, and reads 0 if we may not look.
   const auto wchan = sys::read_proc(process.pid, "wchan");
-  Program program{.process = process, .known = &identify_process(process, executable)};
-  program.handled = handled_signals(program, wchan);
   // dash and BusyBox wait for a foreground command in another system call than they use for
   // `wait`. bash uses the same one for both.
   program.waits_for_foreground =
       (executable.ends_with("/dash") || executable.ends_with("/busybox")) && wchan == "do_wait";
+
+  const auto status = sys::read_proc(process.pid, "status");
+  const auto caught = signal_mask(status, "SigCgt");
+  const auto blocked = signal_mask(status, "SigBlk");
+  if (!caught || !blocked) return program;
+  const bool is_shell = program.role() == Role::shell;
+  program.handled = sys::SignalSet::from_mask(is_shell ? *caught : *caught | *blocked);
+  if (is_shell) return program;
+  // While a process waits in sigwait, the signals that it waits for are in neither mask.
+  if (contains(wchan, "sigtimedwait")) program.handled = sys::SignalSet::all();
+  const auto* const preset = program.known->preset;
+  if (preset != nullptr && preset->signal != SIGTERM && !program.may_handle(preset->signal)) {
+    program.known = &identify({});
+  }
+  if (process.state == 'S' && wchan.size() <= 1 && program.role() != Role::server) {
+    program.handled = sys::SignalSet::all();
+  }
+  return program;
+}
+
+Program read_tree(const sys::ProcessTree& tree, const sys::ProcessInfo& process, int level) {
+  auto program = read_program(process);
+  const auto* const preset = program.known->preset;
+  if (preset != nullptr && (preset->port != 0 || preset->ignore_port != 0)) {
+    program.ports = listening_ports(process.pid);
+  }
   if (level == deepest_level) return program;
 
-  const bool is_server = program.role() == Role::server;
-  const auto family =
-      program.role() == Role::shell ? tree.descendants_of(process.pid) : sys::ProcessTable{};
+  std::set<std::string> outputs;
+  if (program.role() == Role::shell) {
+    for (const auto& writer : tree.descendants_of(process.pid)) {
+      outputs.insert({link_of(writer.pid, "fd/1"), link_of(writer.pid, "fd/2")});
+    }
+  }
+  // A program may have a thousand workers, and reading each would hold up the signal. Those that a
+  // server has inherited from a script are older than its first worker.
   std::optional<Program> worker;
+  bool has_workers = false;
   for (const auto& child : tree.children_of(process.pid)) {
-    // Comparing names first saves reading about each of a database's thousand workers.
-    if (child.has_exited() || (is_server && child.name == process.name)) continue;
-    // Any other program may have as many, and reading each would hold up the signal.
-    const bool is_worker = program.role() == Role::unknown && child.name == process.name &&
-                           tree.children_of(child.pid).empty();
+    const bool is_namesake = child.name == process.name;
+    if (child.has_exited() || (is_namesake && has_workers)) continue;
+    const bool is_worker =
+        program.role() == Role::unknown && is_namesake && tree.children_of(child.pid).empty();
     auto below = is_worker && worker ? *worker : read_tree(tree, child, level + 1);
     below.process = child;
     if (is_worker && !worker && program.children.size() >= workers_read) worker = below;
-    const auto* const preset = below.known->preset;
-    if (is_server && (preset == nullptr || preset == program.known->preset)) continue;
-    below.reads_pipeline = !family.empty() && reads_output_of(child.pid, family);
+    if (preset != nullptr && !serves_apart(below, program)) {
+      has_workers |= is_namesake;
+      continue;
+    }
+    if (program.role() == Role::shell) {
+      const auto input = link_of(child.pid, "fd/0");
+      below.reads_pipeline = input.starts_with("pipe:") && outputs.contains(input);
+      below.in_background = program.traps_exit() && is_in_background(child);
+    }
     program.children.push_back(std::move(below));
   }
-  program.uses_tcp =
-      program.role() == Role::unknown && !program.children.empty() && has_tcp_socket(process.pid);
+  program.uses_tcp = program.role() == Role::unknown && !program.children.empty() &&
+                     !find_socket(process.pid).empty();
   return program;
 }
 
 }  // namespace
 
-bool Program::may_trap(Signal signal) const {
+bool Program::may_forward(Signal signal, const Program& command) const {
   if (!handled) return true;
-  // For an EXIT trap, bash catches every fatal signal, SEGV included, and then dies of it.
-  if (!handled->has(signal) || handled->has(SIGSEGV)) return false;
+  if (!handled->has(signal)) return false;
+  // Even if there is a trap, it cannot run while bash waits for a foreground command.
+  if (traps_exit()) return command.in_background;
   // Shells catch INT even with no trap. A script that means to forward it traps others too.
   return signal != SIGINT || handled->has(SIGTERM) || handled->has(SIGQUIT) || handled->has(SIGHUP);
+}
+
+bool Program::finishes_on_term() const {
+  const Signal mark = known->if_it_catches;
+  return known->finishes_on_term && (mark == no_signal || (handled && handled->has(mark)));
+}
+
+StopSignals Program::stop_signals(Signal requested) const {
+  const Signal own = known->preset->signal;
+  const bool keeps_term = requested == SIGTERM && own != SIGTERM && finishes_on_term();
+  return keeps_term ? StopSignals{SIGTERM, own} : StopSignals{own};
 }
 
 std::vector<Program> take_snapshot(const sys::ProcessTable& table,

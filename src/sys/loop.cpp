@@ -60,21 +60,25 @@ void Loop::cancel(std::uint64_t id) {
 
 void Loop::run_until(const std::function<bool()>& done) {
   while (!done()) {
-    // An idle PID 1 waits only for signals, which takes one system call and no descriptor.
-    if (watches_.empty()) {
-      dispatch_signal(time_to_next_timer());
-    } else {
-      wait_for_descriptors(time_to_next_timer());
-    }
+    wait(Instant::max());
     if (!timers_.empty() && !done()) dispatch_timers();
   }
 }
 
-std::optional<Duration> Loop::time_to_next_timer() const {
-  if (timers_.empty()) return std::nullopt;
-  Instant next = Instant::max();
-  for (const auto& timer : timers_) next = std::min(next, timer.when);
-  return next - now();
+void Loop::run_once(Instant limit) {
+  wait(limit);
+  if (!timers_.empty()) dispatch_timers();
+}
+
+void Loop::wait(Instant limit) {
+  for (const auto& timer : timers_) limit = std::min(limit, timer.when);
+  const auto timeout = limit == Instant::max() ? std::nullopt : std::optional{limit - now()};
+  // An idle PID 1 waits only for signals, which takes one system call and no descriptor.
+  if (watches_.empty()) {
+    dispatch_signal(timeout);
+  } else {
+    wait_for_descriptors(timeout);
+  }
 }
 
 void Loop::wait_for_descriptors(std::optional<Duration> timeout) {

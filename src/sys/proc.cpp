@@ -69,11 +69,13 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
 
 ProcessListing::ProcessListing() : proc_(proc_is_usable() ? Directory{"/proc"} : Directory{}) {}
 
-std::optional<ProcessInfo> ProcessListing::next(const Memory& recall) {
+std::optional<ProcessInfo> ProcessListing::next(const Recall& recall, const ProcessTable& listed) {
   while (const auto name = proc_.next()) {
     const auto pid = parse_integer<pid_t>(*name);
     if (!pid) continue;
-    if (const auto* const known = recall ? recall(*pid, proc_.inode()) : nullptr) return *known;
+    if (const auto* const known = recall ? recall(*pid, proc_.inode(), listed) : nullptr) {
+      return *known;
+    }
     if (auto process = read_stat(proc_.fd(), (std::string{*name} + "/stat").c_str())) {
       process->folder = proc_.inode();
       return process;
@@ -82,10 +84,10 @@ std::optional<ProcessInfo> ProcessListing::next(const Memory& recall) {
   return std::nullopt;
 }
 
-ProcessTable list_processes() {
+ProcessTable list_processes(const Recall& recall) {
   ProcessTable table;
   ProcessListing listing;
-  while (auto process = listing.next()) table.push_back(std::move(*process));
+  while (auto process = listing.next(recall, table)) table.push_back(std::move(*process));
   return table;
 }
 

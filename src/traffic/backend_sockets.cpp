@@ -44,6 +44,23 @@ BackendSockets::BackendSockets(const Plan& plan)
   update();
 }
 
+void BackendSockets::begin_listing() {
+  // A server that reloads, or opens a port for each job, would fill the memory of a ready port.
+  constexpr std::ptrdiff_t most_passing = 256;
+  const auto has_passed = [](const auto& pair) {
+    const Entry& entry = pair.second;
+    return entry.kind == Kind::listener && entry.is_late && !entry.is_listed &&
+           entry.owner != Owner::asked;
+  };
+  if (std::ranges::count_if(entries_, has_passed) > most_passing) {
+    std::erase_if(entries_, has_passed);
+    changed_ = true;
+  }
+  for (auto& [inode, entry] : entries_) entry.is_listed = false;
+  ++listings_;
+  listens_now_ = false;
+}
+
 void BackendSockets::note_listener(const sys::Socket& socket) {
   const bool is_tcp = socket.protocol == Protocol::tcp;
   const bool is_nameless = socket.protocol == Protocol::unix_domain && socket.path.empty();
@@ -172,9 +189,10 @@ std::vector<Port> BackendSockets::ports() const {
 
 BackendSockets::Entry& BackendSockets::add(std::uint64_t inode, Kind kind,
                                            const sys::Socket& socket) {
-  const auto [place, is_new] =
-      entries_.try_emplace(inode, Entry{socket.protocol, kind, Owner::unasked, socket.local, {}});
+  const auto [place, is_new] = entries_.try_emplace(
+      inode, Entry{socket.protocol, kind, Owner::unasked, socket.local, {}, listings_ > 1});
   if (is_new) place->second.path = socket.path;
+  place->second.is_listed = true;
   changed_ |= is_new;
   return place->second;
 }

@@ -43,6 +43,19 @@ TEST_CASE("a listener is the backend's until it is known to be another's") {
   CHECK(sockets.ports() == Ports{80});
 }
 
+TEST_CASE("listeners that come and go are forgotten, but not the one that the server began with") {
+  BackendSockets sockets{in_a_pod};
+  sockets.begin_listing();
+  discover(sockets, {listener(1, at("::", 80))}, {1});
+  for (Port port = 40000; port < 42000; ++port) {
+    sockets.begin_listing();
+    discover(sockets, {listener(port, at("::", port))}, {port});
+  }
+  CHECK(sockets.ports().size() < 300);
+  CHECK(sockets.role_of(client_of(at("::1", 80))) == Role::client);
+  CHECK(sockets.role_of(client_of(at("::1", 41999))) == Role::client);
+}
+
 TEST_CASE("the ready port hides only its own address") {
   const Plan plan{.ready_port = at("127.0.0.2", 80)};
   BackendSockets sockets{plan};

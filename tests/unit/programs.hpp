@@ -19,6 +19,7 @@ inline Program running(pid_t pid, std::string_view command, std::vector<Program>
   const auto& known = identify({words.begin(), words.end()});
   return {.process = {.pid = pid, .name = std::string{words.front()}},
           .known = &known,
+          .preset_by_name = known.preset,
           .handled = known.role == Role::shell ? sys::SignalSet{} : sys::SignalSet::all(),
           .children = std::move(children)};
 }
@@ -30,6 +31,15 @@ inline Program handling(std::optional<sys::SignalSet> signals, Program program) 
 
 inline Program trapping_term(Program shell) {
   return handling(sys::SignalSet{SIGTERM}, std::move(shell));
+}
+
+inline Program trapping_exit(Program bash) {
+  return handling(sys::SignalSet{SIGTERM, SIGSEGV}, std::move(bash));
+}
+
+inline Program in_background(Program program) {
+  program.in_background = true;
+  return program;
 }
 
 inline Program reading_pipeline(Program program) {

@@ -42,6 +42,7 @@ TEST_CASE("a server is recognised by the title that it gives itself") {
   CHECK(preset_of({"sidekiq 7.2.0 app [0 of 5 busy]"}) == "sidekiq");
   CHECK(preset_of({"/usr/bin/redis-server unixsocket:/run/redis.sock"}) == "redis");
   CHECK(preset_of({"[celeryd: celery@pod:MainProcess] -active- (worker)"}) == "celery");
+  CHECK(preset_of({"valkey-server *:6379"}) == "redis");
   CHECK(preset_of({"uWSGI master"}) == "uwsgi");
 }
 
@@ -101,10 +102,11 @@ TEST_CASE("auto sees through scripts, launchers and inits, and overlooks helpers
 }
 
 TEST_CASE("an unknown program, or a mixture, is counted first") {
-  for (const auto& tree : {running(1, "node app.js"), running(1, "shop", {running(2, "nginx")}),
-                           running(1, "sh", {running(2, "nginx"), running(3, "php-fpm")}),
-                           running(1, "sh", {running(2, "celery worker"), running(3, "shop")}),
-                           running(1, "sleep 600")}) {
+  for (const auto& tree :
+       {running(1, "node app.js"), running(1, "shop", {running(2, "nginx")}),
+        running(1, "sh", {running(2, "nginx"), running(3, "php-fpm")}),
+        running(1, "sh", {running(2, "celery worker"), running(3, "shop")}),
+        running(1, "nginx", {running(2, "node app.js")}), running(1, "sleep 600")}) {
     CHECK(chosen(tree).name == "auto");
     CHECK(counts_first(chosen(tree)));
   }
@@ -115,6 +117,46 @@ TEST_CASE("no recognised server waits until the deadline for clients that never 
     CHECK(chosen(running(1, name)).wait_for == WaitFor::requests);
   }
   CHECK_FALSE(preset_named("pgbouncer").wait_for);
+}
+
+TEST_CASE("auto keeps TERM until the deadline for a server that finishes its work on it") {
+  const auto signals = [](const Program& root, Signal request = SIGTERM) {
+    const auto preset = choose_preset({&root, 1}, Sender::ebbtide, request).preset;
+    return signal_name(preset.signal) + " " + signal_name(preset.deadline_signal);
+  };
+  CHECK(signals(running(1, "postgres")) == "TERM INT");
+  CHECK(signals(running(1, "postgres"), SIGINT) == "INT none");
+  CHECK(signals(running(1, "sh", {running(2, "postgres"), running(3, "shop")})) == "none INT");
+  CHECK(signals(running(1, "nginx")) == "QUIT none");
+  // PgBouncer has caught QUIT since 1.23, and before that exited at once on TERM.
+  CHECK(signals(running(1, "pgbouncer")) == "TERM INT");
+  CHECK(signals(handling(sys::SignalSet{SIGTERM, SIGINT}, running(1, "pgbouncer"))) == "INT none");
+}
+
+TEST_CASE("auto uses only those of a preset's ports on which the server listens") {
+  auto tidb = running(1, "tidb-server");
+  tidb.ports = {4000, 10080};
+  CHECK(chosen(tidb).port == 4000);
+  CHECK(chosen(tidb).url == preset_named("tidb").url);
+  tidb.ports = {4001, 10080};
+  CHECK(chosen(tidb).port == 0);
+  tidb.ports = {4000, 10081};
+  CHECK(chosen(tidb).url.empty());
+
+  auto envoy = running(1, "envoy");
+  envoy.ports = {9901};
+  CHECK(chosen(envoy).notify_url == preset_named("envoy").notify_url);
+  envoy.ports = {15000};
+  CHECK(chosen(envoy).notify_url.empty());
+  CHECK(chosen(envoy).ignore_port == 0);
+}
+
+TEST_CASE("auto assumes plain HTTP/1 of no server that offers HTTP/2 by default") {
+  for (const auto* const name : {"traefik", "caddy", "envoy", "haproxy", "nginx"}) {
+    CHECK(chosen(running(1, name)).wait_for == WaitFor::requests);
+    CHECK(chosen(running(1, name)).may_speak_http2);
+  }
+  CHECK_FALSE(chosen(running(1, "postgres")).may_speak_http2);
 }
 
 TEST_CASE("below a trap, only a server that finishes its work on TERM is signalled first") {
@@ -137,15 +179,13 @@ TEST_CASE("a hook counts first, unless the kubelet's TERM lets the server finish
 }
 
 TEST_CASE("a server's signal is a stop request below a process manager, but a JVM's QUIT is not") {
-  const auto signals_of = [](const Program& root) {
-    std::vector<Signal> signals;
-    for (const auto* const preset : presets_in_use({&root, 1})) signals.push_back(preset->signal);
-    return signals;
+  const auto is_stopped_by_quit = [](const Program& root) {
+    return stops_a_server_in({&root, 1}, SIGQUIT);
   };
-  CHECK(signals_of(running(1, "supervisord", {running(2, "php-fpm")})) == std::vector{SIGQUIT});
-  CHECK(signals_of(running(1, "java org.apache.catalina.startup.Bootstrap")) ==
-        std::vector{SIGTERM});
-  CHECK(signals_of(running(1, "java -jar shop.jar", {running(2, "nginx")})).empty());
+  CHECK(is_stopped_by_quit(running(1, "supervisord", {running(2, "php-fpm")})));
+  CHECK(is_stopped_by_quit(running(1, "runsvdir", {running(2, "runsv", {running(3, "nginx")})})));
+  CHECK_FALSE(is_stopped_by_quit(running(1, "java org.apache.catalina.startup.Bootstrap")));
+  CHECK_FALSE(is_stopped_by_quit(running(1, "java -jar shop.jar", {running(2, "nginx")})));
   CHECK(stops_some_server(SIGWINCH));
   CHECK_FALSE(stops_some_server(SIGHUP));
 }

@@ -10,10 +10,14 @@
 /// Turns what `--preset auto` has recognised into the plan that a command follows.
 namespace ebbtide::commands {
 
-/// Logs the choice, and returns the plan that the user's options give with the chosen preset. If
+/// Returns the plan that the user's options give with the chosen preset. If
 /// they contradict that preset, it warns and returns nothing.
 std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
                              const Plan& given, report::Log& log);
+
+/// Logs what was recognised, and what the stop will do under `plan`, whose stop signal is `signal`.
+void log_choice(const recognition::Choice& choice, const Plan& plan, Signal signal,
+                report::Log& log);
 
 /// What `drain` or `count` works with.
 struct Subject {

@@ -7,6 +7,9 @@
 
 namespace ebbtide {
 
+/// The signals of a drain, in the order in which they may be sent. Each is sent at most once.
+enum class SignalStep { notify, stop, deadline, final };
+
 struct Rewrite {
   Signal from = no_signal;
   Signal to = no_signal;
@@ -30,6 +33,8 @@ struct SignalRules {
   Signal rewritten(Signal received) const;
   /// Whether `received` is a stop request, or maps to one.
   bool requests_stop(Signal received) const;
+  /// Whether --signal or --map says what the backend gets for `request`.
+  bool overrides_preset(Signal request) const;
   /// The stop signal that the backend gets when the stop was requested with `request`.
   Signal stop_signal(Signal request) const;
   bool operator==(const SignalRules&) const = default;

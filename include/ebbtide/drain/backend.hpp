@@ -9,8 +9,7 @@
 
 namespace ebbtide::drain {
 
-/// The signals of a drain, in the order in which they may be sent. Each is sent at most once.
-enum class SignalStep { notify, stop, deadline, final };
+using ebbtide::SignalStep;
 
 struct Sent {
   std::vector<pid_t> pids;  ///< Those that got the very signal that was asked for.

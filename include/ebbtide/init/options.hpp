@@ -7,7 +7,7 @@
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/signal_rules.hpp"
 #include "ebbtide/core/words.hpp"
-#include "ebbtide/sys/signals.hpp"
+#include "ebbtide/sys/proc.hpp"
 #include "ebbtide/sys/spawn.hpp"
 
 namespace ebbtide::init {
@@ -42,6 +42,9 @@ struct SupervisorLog {
   std::function<void(const std::string&)> warn;
   std::function<void(const std::string&)> trace;
   std::function<void(pid_t)> reaped_orphan;
+  /// Takes each signal that was sent to stop a process, or with a negative PID a process group.
+  /// It must not throw.
+  std::function<void(const sys::ProcessInfo&, Signal)> sent;
 };
 
 /// How to supervise. The defaults are those of `run`. Other values imitate tini and dumb-init.
@@ -51,6 +54,8 @@ struct Options {
   bool group = false;
   std::vector<int> success_exits;
   Signal final_signal = no_signal;
+  /// Whether a running server's own signal is a stop request too, as under `--preset auto`.
+  bool stops_on_server_signals = false;
 
   sys::Placement placement = sys::Placement::new_group;
   TerminalPolicy terminal = TerminalPolicy::lend;

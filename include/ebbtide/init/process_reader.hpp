@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <unordered_map>
 
-#include "ebbtide/sys/loop.hpp"
 #include "ebbtide/sys/proc.hpp"
 
 namespace ebbtide::init {
@@ -39,23 +39,11 @@ class ProcessMemory {
 /// they are read ahead in slices, and a later listing skips what a ProcessMemory knows.
 class ProcessReader {
  public:
-  explicit ProcessReader(sys::Loop& loop) : loop_(loop) {}
-
-  /// Begins in the next turn of the loop, and calls `done` after the last slice.
-  void read_ahead(sys::Loop::Callback done);
-  /// Reads what `read_ahead` has left, if anything, and calls its `done`.
-  void finish_reading_ahead();
-
+  /// Reads every process, and calls `pause` between two slices.
+  sys::ProcessTable read_ahead(const std::function<void()>& pause);
   sys::ProcessTable list() const;
 
  private:
-  void read_slice();
-
-  sys::Loop& loop_;
-  sys::Ticket next_slice_;
-  sys::Loop::Callback done_;
-  std::optional<sys::ProcessListing> listing_;
-  sys::ProcessTable table_;
   ProcessMemory memory_;
 };
 

@@ -1,39 +1,49 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "ebbtide/core/timing.hpp"
+#include "ebbtide/core/signal_rules.hpp"
 #include "ebbtide/recognition/snapshot.hpp"
 
-/// Pure decisions about which processes get the stop signal, and when.
+/// Pure decisions about which processes of a tree get the stop signal.
 namespace ebbtide::init {
+
+using recognition::StopSignals;
 
 /// How the backend is stopped.
 struct StopMethod {
+  /// The stop signal.
   Signal signal = SIGTERM;
-  /// Whether a recognised server gets its preset's signal in place of `signal`.
+  /// What it would be without a preset. A program with no handler for `signal` gets this.
+  Signal plain = signal;
+  /// Whether each recognised server gets its own signal, and every other program `plain`.
   bool per_server = false;
   /// Whether a proxy is stopped first, so that the server behind it can finish the proxy's
   /// requests.
   bool proxies_first = false;
 
-  Signal signal_for(const recognition::Program& program) const;
+  /// A request that `rules` do not know is one server's own signal, and stands for TERM.
+  static StopMethod for_request(const SignalRules& rules, Signal request);
+  /// The signal for a shell, and for a process that cannot be examined.
+  Signal shell_signal() const { return per_server ? plain : signal; }
+  StopSignals signals_for(const recognition::Program& program) const;
 };
 
 struct Recipient {
   sys::ProcessInfo process;
-  Signal signal = no_signal;
+  StopSignals signals;
 };
 
 /// A process that is not signalled when its parent exits, because the parent may have passed the
 /// signal on, or because it reads a server's output and will end by itself.
 struct Deferred {
   sys::ProcessInfo process;
-  /// Where /proc does not show signal handlers, this is the PID of the program that got the signal.
-  /// If the signal kills that program, it had no handler, and cannot have passed the signal on.
+  /// Where the parent's handlers cannot be seen, this is its PID. If the signal kills it, it had no
+  /// handler, and cannot have passed the signal on.
   pid_t unless_killed = 0;
+  /// Whether that PID is instead of the launcher above the parent, whose exit status tells.
+  bool is_relayed = false;
   bool reads_pipeline = false;
 };
 
@@ -49,7 +59,7 @@ struct Recipients {
 
 enum class Attempt {
   first,
-  /// The time for doubt is over: a shell whose traps cannot be seen is taken to have none.
+  /// It is late, so a shell whose traps cannot be seen is taken to have none.
   last,
 };
 
@@ -62,12 +72,5 @@ Recipients find_recipients(const recognition::Program& root, const StopMethod& m
 /// program runs beside them, or if a script's trap is in charge of them.
 std::vector<Recipient> find_leading_proxies(std::span<const recognition::Program> roots,
                                             const StopMethod& method);
-
-/// When processes that were deferred or held back at `now` are signalled after all. It is late,
-/// because this may be their second signal, but leaves them some time, because it may be the first.
-Instant end_of_deferral(const Timing& timing, std::optional<Instant> requested_at, Instant now);
-
-/// When leftovers are out of time, if the child exited at `now`.
-Instant end_of_leftovers(const Timing& timing, std::optional<Instant> requested_at, Instant now);
 
 }  // namespace ebbtide::init

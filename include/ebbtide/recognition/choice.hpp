@@ -22,9 +22,9 @@ struct Backend {
 /// its own business. `signal` is the one that a script would be sent.
 std::vector<Backend> find_backends(std::span<const Program> roots, Signal signal);
 
-/// The presets of the recognised servers, including those below a process manager. Their signals
-/// are stop requests, because the servers' images set STOPSIGNAL to them.
-std::vector<const Preset*> presets_in_use(std::span<const Program> roots);
+/// Whether `signal` is the preset's signal of a server in these trees, even below a process
+/// manager. It is then a stop request, because the server's image sets STOPSIGNAL to it.
+bool stops_a_server_in(std::span<const Program> programs, Signal signal);
 
 /// Whether `signal` stops any known server. If not, there is no need to look at the processes.
 bool stops_some_server(Signal signal);

@@ -23,6 +23,8 @@ enum class Role {
   group_init,
   /// Runs several services, and stops them according to its own configuration.
   manager,
+  /// Starts several services, and exits on a signal without passing it on, as runsvdir does.
+  spawner,
   /// Often runs beside a server and serves no one, such as `tail -f`.
   helper,
 };
@@ -42,6 +44,8 @@ struct KnownProgram {
   bool is_proxy = false;
   /// Whether it finishes its running work when it gets TERM.
   bool finishes_on_term = false;
+  /// If set, only the versions that catch this signal finish their work on TERM.
+  Signal if_it_catches = no_signal;
 };
 
 std::span<const KnownProgram> known_programs();

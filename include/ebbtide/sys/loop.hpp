@@ -56,6 +56,9 @@ class Loop {
   /// Runs until `done` returns true. An exception from a callback passes through, and the loop
   /// can be run again after it.
   void run_until(const std::function<bool()>& done);
+  /// Runs one turn, which waits no longer than until `limit`. With no descriptor to watch, it
+  /// allocates no memory.
+  void run_once(Instant limit);
 
  private:
   friend class Ticket;
@@ -76,7 +79,7 @@ class Loop {
   };
 
   void cancel(std::uint64_t id);
-  std::optional<Duration> time_to_next_timer() const;
+  void wait(Instant limit);
   void wait_for_descriptors(std::optional<Duration> timeout);
   bool dispatch_signal(std::optional<Duration> timeout);
   void dispatch_timers();

@@ -52,21 +52,22 @@ std::string read_proc(pid_t pid, std::string_view file);
 
 std::optional<ProcessInfo> read_process(pid_t pid);
 
+/// Given a PID, the inode of its folder and the listing so far, returns the process if it need not
+/// be read.
+using Recall = std::function<const ProcessInfo*(pid_t, std::uint64_t, const ProcessTable&)>;
+
 /// Reads every process, one at a time and in the order of their PIDs.
 class ProcessListing {
  public:
-  /// Given a PID and the inode of its folder, returns the process if it need not be read.
-  using Memory = std::function<const ProcessInfo*(pid_t, std::uint64_t)>;
-
   ProcessListing();
-  std::optional<ProcessInfo> next(const Memory& recall = {});
+  std::optional<ProcessInfo> next(const Recall& recall = {}, const ProcessTable& listed = {});
 
  private:
   Directory proc_;
 };
 
 /// A whole ProcessListing at once.
-ProcessTable list_processes();
+ProcessTable list_processes(const Recall& recall = {});
 
 /// An index of a table by parent. Building it, and each query, take linear time at most. The table
 /// must outlive it.

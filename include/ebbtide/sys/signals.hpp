@@ -35,7 +35,9 @@ class SignalSet {
   constexpr bool empty() const { return mask_ == 0; }
 
  private:
-  static constexpr std::uint64_t bit(Signal signal) { return std::uint64_t{1} << (signal - 1); }
+  static constexpr std::uint64_t bit(Signal signal) {
+    return signal == no_signal ? 0 : std::uint64_t{1} << (signal - 1);
+  }
   std::uint64_t mask_ = 0;
 };
 

@@ -27,7 +27,8 @@ enum class Role : std::uint8_t {
 /// serve on. It is pure: Discovery tells it what is listed, and who holds it.
 ///
 /// A socket is presumed to be the backend's until it is known not to be. Once known, it is
-/// remembered, since a signalled server closes its listeners and keeps its clients.
+/// remembered, since a signalled server closes its listeners and keeps its clients. Only listeners
+/// that have come and gone in great numbers are forgotten.
 class BackendSockets {
  public:
   using Inodes = std::unordered_set<std::uint64_t>;
@@ -36,7 +37,7 @@ class BackendSockets {
   explicit BackendSockets(const Plan& plan);
 
   /// Begins a listing of the TCP listeners.
-  void begin_listing() { listens_now_ = false; }
+  void begin_listing();
   void note_listener(const sys::Socket& socket);
   /// Takes a connection that has no role. If its listener is gone, the backend may have accepted it
   /// and then closed that listener.
@@ -95,6 +96,8 @@ class BackendSockets {
     Owner owner;
     Endpoint local;
     std::string path;
+    bool is_late = false;   ///< Whether the first listing lacked it.
+    bool is_listed = true;  ///< Whether the present listing has shown it.
   };
 
   Entry& add(std::uint64_t inode, Kind kind, const sys::Socket& socket);
@@ -107,6 +110,7 @@ class BackendSockets {
   bool stops_with_pod_;
   std::unordered_map<std::uint64_t, Entry> entries_;  ///< By inode.
   std::unordered_map<std::uint64_t, int> strays_per_port_;
+  std::uint64_t listings_ = 0;
   bool changed_ = true;
 
   // Derived from the entries, and sorted.

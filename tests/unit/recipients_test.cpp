@@ -1,24 +1,23 @@
-// The decisions of `run` as an init: what a signal means, and who gets the stop signal when.
+// Which processes of a tree get the stop signal.
+
+#include "ebbtide/init/recipients.hpp"
 
 #include <fmt/format.h>
 
 #include "catch.hpp"
-#include "ebbtide/init/recipients.hpp"
-#include "ebbtide/init/signal_router.hpp"
 #include "programs.hpp"
 
 using namespace ebbtide;
 using namespace ebbtide::init;
 using namespace ebbtide::recognition;
-using Route = SignalRouter::Route;
 
 namespace {
 
 /// Such as `1:TERM 2:QUIT`.
 std::string describe(const std::vector<Recipient>& recipients) {
   std::vector<std::string> parts;
-  for (const auto& [process, signal] : recipients) {
-    parts.push_back(fmt::format("{}:{}", process.pid, signal_name(signal)));
+  for (const auto& [process, signals] : recipients) {
+    parts.push_back(fmt::format("{}:{}", process.pid, signal_name(signals.first)));
   }
   return join(parts, " ");
 }
@@ -36,43 +35,7 @@ std::vector<pid_t> deferred(const Program& root) {
   return pids;
 }
 
-struct Routing {
-  Route take(Signal signal) { return router.take({signal}, false); }
-
-  SignalRules rules{.stop_on = {SIGTERM, SIGINT}};
-  SignalRouter router{rules};
-};
-
 }  // namespace
-
-TEST_CASE_METHOD(Routing, "the first request begins the stop, and only a second INT hurries it") {
-  CHECK(take(SIGHUP) == Route::forward);
-  CHECK(take(SIGTERM) == Route::begin_stop);
-  CHECK(take(SIGTERM) == Route::drop);
-  CHECK(take(SIGINT) == Route::drop);
-  CHECK(take(SIGINT) == Route::hurry);
-  CHECK(take(SIGHUP) == Route::forward);
-  CHECK(router.stop_signal() == SIGTERM);
-}
-
-TEST_CASE_METHOD(Routing, "the stop signal is forwarded before a drain, but not during one") {
-  rules.signal = SIGUSR1;
-  CHECK(take(SIGUSR1) == Route::forward);
-  CHECK(take(SIGTERM) == Route::begin_stop);
-  CHECK(take(SIGUSR1) == Route::drop);
-}
-
-TEST_CASE_METHOD(Routing, "a server's own signal stops other programs with TERM") {
-  router.add_stop_request(SIGWINCH);
-  CHECK(router.take({.signal = SIGWINCH, .from_terminal = true}, false) == Route::drop);
-  CHECK(take(SIGWINCH) == Route::begin_stop);
-  CHECK(router.stop_signal() == SIGTERM);
-}
-
-TEST_CASE_METHOD(Routing, "our own PIPE, and a request after the child's exit, are dropped") {
-  CHECK(router.take({.signal = SIGPIPE, .self_inflicted = true}, false) == Route::drop);
-  CHECK(router.take({SIGTERM}, true) == Route::drop);
-}
 
 TEST_CASE("a shell with no trap is signalled with its commands, but not a pipeline's reader") {
   const auto tree = running(1, "sh",
@@ -96,6 +59,31 @@ TEST_CASE("the handlers that a shell installs for itself are not traps") {
   const auto shell = running(1, "bash", {running(2, "shop")});
   CHECK(signalled(handling(sys::SignalSet{SIGTERM, SIGSEGV}, shell)) == "1:TERM 2:TERM");
   CHECK(signalled(handling(sys::SignalSet{SIGINT}, shell), {SIGINT}) == "1:INT 2:INT");
+}
+
+TEST_CASE("bash with an EXIT trap is trusted only with its background commands") {
+  const auto script =
+      trapping_exit(running(1, "bash", {in_background(running(2, "shop")), running(3, "shop")}));
+  CHECK(signalled(script) == "1:TERM 3:TERM");
+  CHECK(signalled(script, {}, Attempt::last) == "1:TERM 3:TERM");
+}
+
+TEST_CASE("runsvdir is signalled with its services' supervisors, which pass the signal on") {
+  const auto tree =
+      running(1, "runsvdir /etc/service",
+              {running(2, "runsv web", {running(4, "shop")}), running(3, "runsv cron")});
+  CHECK(signalled(tree) == "1:TERM 2:TERM 3:TERM");
+  CHECK(deferred(tree) == std::vector{4});
+}
+
+TEST_CASE("a preset's signal goes only to a program that handles it, but --signal to any") {
+  SignalRules rules{.stop_on = {SIGTERM, SIGWINCH}, .preset_signal = SIGWINCH};
+  const auto deaf = handling(sys::SignalSet{}, running(1, "shop"));
+  const Signal request = GENERATE(SIGTERM, SIGWINCH);
+  CHECK(signalled(running(1, "shop"), StopMethod::for_request(rules, request)) == "1:WINCH");
+  CHECK(signalled(deaf, StopMethod::for_request(rules, request)) == "1:TERM");
+  rules.signal = SIGWINCH;
+  CHECK(signalled(deaf, StopMethod::for_request(rules, request)) == "1:WINCH");
 }
 
 TEST_CASE("a shell whose traps cannot be seen is trusted until it dies or its time is up") {
@@ -140,14 +128,4 @@ TEST_CASE("a proxy goes first only if it is signalled first and has company") {
   CHECK(leaders(both, false).empty());
   CHECK(leaders(trapping_term(both)).empty());
   CHECK(leaders(running(1, "sh", {running(2, "tail"), running(3, "nginx")})).empty());
-}
-
-TEST_CASE(
-    "a deferred signal comes at the deadline, but leaves half of the exit time-out before it") {
-  const Timing timing{.deadline = 20s, .exit_timeout = 8s};
-  const Instant request{100s};
-  CHECK(end_of_deferral(timing, request, request + 3s) == request + 20s);
-  CHECK(end_of_deferral(timing, request, request + 20s) == request + 24s);
-  CHECK(end_of_leftovers(timing, request, request + 3s) == request + 28s);
-  CHECK(end_of_leftovers(timing, std::nullopt, request) == request + 8s);
 }
