@@ -12,8 +12,8 @@ namespace ebbtide::commands {
 
 using recognition::Sender;
 
-std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings, const Plan& given,
-                             report::Log& log) {
+std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
+                             const Plan& given, report::Log& log) {
   auto plan = resolve(settings, choice.preset, platform_for(settings.command, given.in_kubernetes));
   if (!plan) {
     log.warn("preset", fmt::format("{}, but that preset does not fit the given options: {}",

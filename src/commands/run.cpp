@@ -30,7 +30,8 @@ init::Options shield_from_resizes(init::Options options, const Plan& plan) {
 /// Runs the supervisor and the ready port, and the drain that a stop request begins.
 class Wrapper final : public drain::Backend {
  public:
-  Wrapper(const init::Options& options, const Settings& settings, const Plan& plan, report::Log& log, sys::Fd ready_listener)
+  Wrapper(const init::Options& options, const Settings& settings, const Plan& plan,
+          report::Log& log, sys::Fd ready_listener)
       : options_(shield_from_resizes(options, plan)),
         settings_(settings),
         given_(plan),
@@ -104,7 +105,8 @@ class Wrapper final : public drain::Backend {
 
   void recognise(std::span<const recognition::Program> programs, init::StopMethod& method) {
     method.per_server = !options_.signals.overrides_preset(shutdown_.request());
-    const auto choice = recognition::choose_preset(programs, recognition::Sender::ebbtide, method.signal);
+    const auto choice =
+        recognition::choose_preset(programs, recognition::Sender::ebbtide, method.signal);
     const bool is_servers = method.per_server && choice.server != nullptr;
     const Signal signal = is_servers ? choice.preset.signal : method.signal;
     auto plan = plan_for(choice, settings_, given_, context_.log);
@@ -162,7 +164,8 @@ class Wrapper final : public drain::Backend {
 
 }  // namespace
 
-int run(const init::Options& options, const Settings& settings, const Plan& plan, report::Log& log) {
+int run(const init::Options& options, const Settings& settings, const Plan& plan,
+        report::Log& log) {
   auto ready_listener = plan.ready_port ? ready::open_ready_port(*plan.ready_port) : sys::Fd{};
   if (!plan.mark_file.empty()) {
     if (const auto removed = ready::remove_mark(plan.mark_file); !removed) {

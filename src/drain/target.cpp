@@ -15,7 +15,7 @@ namespace {
 
 Result<pid_t> read_pidfile(const std::string& path) {
   const auto text = sys::read_file(path);
-  if (!text) return Error{text.error() + "; give the file where the server writes its PID"};
+  if (!text) return Error{text.error() + "; give the file where the server writes its PID", text.failure().kind};
   // Only the first word is read, because PostgreSQL's pidfile has more lines.
   auto content = without_bom(*text);
   const auto pid = parse_integer<pid_t>(take_word(content));
@@ -56,7 +56,7 @@ Result<sys::Process> look_up(const TargetSpec& spec) {
   Result<pid_t> pid = spec.pid;
   if (!spec.pidfile.empty()) pid = read_pidfile(spec.pidfile);
   if (!spec.name.empty()) pid = find_by_name(spec.name);
-  if (!pid) return Error{pid.error()};
+  if (!pid) return pid.failure();
   if (*pid == ::getpid()) return Error{"that is ebbtide itself; name the server"};
   if (auto process = sys::Process::open(*pid)) return std::move(*process);
   return Error{
