@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -54,6 +55,18 @@ def idle(command: str) -> tuple[int, int, int]:
             proc_numbers(init.pid, "smaps_rollup", "Rss"),
             proc_numbers(init.pid, "smaps_rollup", "Anonymous"),
         )
+
+
+def stop_of_pipelines(count: int) -> float:
+    """Seconds from TERM to the exit, for a script with so many background pipelines."""
+    script = f"for n in $(seq {count}); do sleep 600 | cat & done; echo up; wait"
+    with Process([binary(), "run", "--", "sh", "-c", script]) as run:
+        run.wait_for_line("up")
+        time.sleep(0.5)
+        begun = time.monotonic()
+        run.signal(signal.SIGTERM)
+        run.popen.wait()
+        return time.monotonic() - begun
 
 
 def print_poll_costs(folder: Path) -> None:
@@ -129,11 +142,13 @@ def main() -> None:
         forward[init] for init in forward if init not in OURS
     )
     rss = max(idling[init][1] for init in OURS)
+    few, many = (median(stop_of_pipelines(count) for _ in range(5)) for count in (40, 400))
     rows = [
         ("Binary", f"{size:,} bytes, {size / MIB:.2f} MiB"),
         ("Wrapping", f"{wrapping:.2f} x tini-static"),
         ("Forwarding", f"{forwarding:.2f} x the fastest peer"),
         ("Idle RSS", f"{rss / idling['tini'][1]:.2f} x tini"),
+        ("Stopping 400 pipelines", f"{milliseconds(many)}, {many / few:.1f} x the time for 40"),
     ]
     print_table("The worst of ebbtide's rows", ["", "Measured"], rows)
     with tempfile.TemporaryDirectory() as name:

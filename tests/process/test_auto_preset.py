@@ -17,15 +17,15 @@ from support.servers.mariadb import MariaDb
 from support.servers.php import NginxAndPhp, PhpFpm
 from support.servers.postgres import PgBouncer, Postgres
 from support.servers.proxies import Caddy, Traefik
-from support.servers.redis import Redis
+from support.servers.redis import Redis, Valkey
 from support.servers.web import DOWNLOAD_BYTES, Apache, HAProxy, Nginx
 from support.servers.workers import Celery, Sidekiq
-from support.waiting import stays
+from support.waiting import stays, wait_until
 
 AUTO = ["--preset", "auto"]
-# With this, the doubt limit too is beyond the reach of a slow machine.
-TIMES = PATIENT | {"EBBTIDE_MAX_DELAY": "60s"}
-IN_POD = KUBERNETES | TIMES | {"EBBTIDE_DELAY": "0", "EBBTIDE_SETTLE": "0"}
+# Settling is not the subject here, and an idle connection counts for as long as a test may take.
+TIMES = PATIENT | {"EBBTIDE_MAX_DELAY": "60s", "EBBTIDE_SETTLE": "0"}
+IN_POD = KUBERNETES | TIMES | {"EBBTIDE_DELAY": "0"}
 
 EXPECTED = {
     # server: the preset, the signal, and whether that is sent while the work is in flight
@@ -40,7 +40,7 @@ EXPECTED = {
     "node": ("auto", "TERM", False),
     "pgbouncer": ("pgbouncer", "INT", False),
     "php-fpm": ("php-fpm", "QUIT", False),
-    "postgres": ("postgres", "INT", False),
+    "postgres": ("postgres", "TERM", False),
     "puma": ("puma", "TERM", False),
     "redis": ("redis", "TERM", False),
     "sidekiq": ("sidekiq", "TERM", True),
@@ -48,6 +48,7 @@ EXPECTED = {
     "traefik": ("traefik", "TERM", False),
     "uvicorn": ("uvicorn", "TERM", True),
     "uwsgi": ("uwsgi", "INT", False),
+    "valkey": ("redis", "TERM", False),
 }
 STANDALONE = {
     "grpc": Grpc,
@@ -62,6 +63,7 @@ STANDALONE = {
     "tomcat": Tomcat,
     "uvicorn": Uvicorn,
     "uwsgi": Uwsgi,
+    "valkey": Valkey,
 }
 
 
@@ -72,8 +74,8 @@ def server(name, folder, serve, start, request):
         other.wait_ready()
         return other
 
-    if name == "traefik" and not shutil.which("micromamba"):
-        pytest.skip("Traefik comes from conda-forge, which needs micromamba")
+    if name in ("traefik", "valkey") and not shutil.which("micromamba"):
+        pytest.skip(f"{name} comes from conda-forge, which needs micromamba")
     match name:
         case "caddy" | "traefik":
             return (Caddy if name == "caddy" else Traefik)(running(Node(folder)))
@@ -83,8 +85,12 @@ def server(name, folder, serve, start, request):
             return HAProxy(folder, serve(text(bytes(DOWNLOAD_BYTES))).port)
         case "httpd":
             return Apache(folder, "event")
-        case "pgbouncer":
-            return PgBouncer(folder, "1.18", request.getfixturevalue("postgres"))
+        case "pgbouncer" | "pgbouncer-1.24":
+            return PgBouncer(
+                folder,
+                "1.18" if name == "pgbouncer" else "1.24",
+                request.getfixturevalue("postgres"),
+            )
     return STANDALONE[name](folder)
 
 
@@ -210,6 +216,88 @@ def test_of_two_servers_each_gets_its_own_signal_after_the_count(container, fold
     assert sorted(event["signal"] for event in run.events("signal")) == ["QUIT", "QUIT", "TERM"]
 
 
+@pytest.mark.parametrize("script", ["{node} & exec {nginx}", "({node}; true) & exec {nginx}"])
+def test_a_program_that_a_server_has_inherited_keeps_its_request(script, container, folder, keep):
+    node, nginx = Node(folder), Nginx(folder)
+    text = script.format(node=behind("{}", node)[-1], nginx=behind("{}", nginx)[-1])
+    run = container(ebbtide("run", *AUTO, "--", "sh", "-c", text), TIMES)
+    node.wait_ready(), nginx.wait_ready()
+    request = keep(node.begin())
+    run.signal(signal.SIGTERM)
+    assert "(node) is no known server" in run.wait_for_event("preset")["message"]
+    run.wait_for_event("count", count=1)
+    assert stays(lambda: not run.events("signal"))
+    assert request.finish()
+    assert run.wait() == 0
+    assert run.events("signal")[0]["signal"] == "QUIT"
+
+
+@pytest.mark.parametrize("name", ["uvicorn"])
+def test_workers_that_are_started_as_new_programs_are_the_servers_own(server, container):
+    run = container(ebbtide("run", *AUTO, "--", *server.command, "--workers", 2), TIMES)
+    run.wait_for_line("Started server process", times=2, timeout=60)
+    run.signal(signal.SIGTERM)
+    assert run.wait_for_event("preset")["preset"] == "uvicorn"
+
+
+@pytest.mark.parametrize("preset", ["auto", "httpd"])
+def test_busyboxs_httpd_does_not_get_apaches_signal(preset, container, folder, network):
+    """In BusyBox's image it is a hard link, so not even the executable's name tells."""
+    httpd = [shutil.copy(shutil.which("busybox"), folder / "httpd"), "-f", "-p", "127.0.0.1:8080"]
+    run = container(ebbtide("run", "--preset", preset, "--", *httpd), TIMES, network=network)
+    network.wait_for_port(8080)
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize("name", ["traefik"])
+def test_a_long_http2_request_through_traefik_is_served(server, container, start, folder):
+    """Traefik's SETTINGS frame makes the request look answered, and its own patience is short."""
+    impatient = "--entryPoints.web.transport.lifeCycle.graceTimeOut=100ms"
+    run = container(ebbtide("run", *AUTO, "--", *server.command, impatient), TIMES)
+    server.wait_ready()
+    url = f"http://127.0.0.1:{server.port}/hold"
+    curl = start(["curl", "--silent", "--noproxy", "*", "--http2-prior-knowledge", url])
+    wait_until((folder / "started").exists, "the server to take up the request")
+    run.signal(signal.SIGTERM)
+    assert run.wait_for_event("preset")["preset"] == "traefik"
+    assert stays(lambda: not run.events("signal"), 4)
+    (folder / "finish").touch()
+    assert (curl.wait(), curl.stdout) == (0, "finished")
+    assert run.wait() == 0
+
+
+@pytest.mark.parametrize("form", ["wrapper", "hook"])
+@pytest.mark.parametrize("name", ["postgres", "pgbouncer-1.24"])
+def test_term_spares_a_transaction_and_int_ends_an_idle_pool_at_the_deadline(
+    form, server, container, start, keep
+):
+    options = [*AUTO, "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "4s"]
+    wrapper = ebbtide("run", *options, "--") if form == "wrapper" else ["tini", "--"]
+    drain = pod = container([*wrapper, *server.command], KUBERNETES)
+    server.wait_ready()
+    transaction = keep(server.begin())
+    if form == "wrapper":
+        pod.signal(signal.SIGTERM)
+    else:
+        drain = start(ebbtide("drain", *options, "--pid", 1), KUBERNETES, inside=pod)
+    assert "send TERM, and INT at the deadline" in drain.wait_for_event("preset")["message"]
+    drain.wait_for_event("signal", signal="TERM")
+    assert stays(lambda: pod.running)
+    assert transaction.commit()
+    assert pod.wait() == 0
+    assert drain.events(signal="INT")
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+def test_postgresql_that_is_asked_with_int_gets_int(server, container):
+    run = container(ebbtide("run", *AUTO, "--", *server.command), TIMES)
+    server.wait_ready()
+    run.signal(signal.SIGINT)
+    assert run.wait() == 0
+    assert [event["signal"] for event in run.events("signal")] == ["INT"]
+
+
 @pytest.mark.parametrize("name", ["nginx", "uwsgi", "node"])
 def test_drain_with_a_target_signals_the_server(name, server, start, keep):
     backend = start(behind("exec {}" if name == "node" else "{}; true", server))
@@ -250,7 +338,9 @@ def test_a_hook_with_no_target_waits_only_if_the_kubelets_signal_may_cut_work(
 
 
 @pytest.mark.parametrize("name", ["redis", "pgbouncer"])
-def test_a_client_that_never_leaves_holds_the_stop_only_to_the_doubt_limit(server, container, keep):
+def test_a_client_that_never_leaves_holds_the_stop_only_until_it_is_taken_for_idle(
+    server, container, keep
+):
     run = container(ebbtide("run", *AUTO, "--max-delay", "0.5s", "--", *server.command), PATIENT)
     server.wait_ready()
     keep(server.begin())

@@ -9,8 +9,10 @@ from support.binary import ebbtide
 from support.clients import echoes, get
 from support.guarded import PATIENT
 from support.programs import program
+from support.recorder import recorder, wait_ready
 from support.waiting import stays
 
+AUTO = ["--preset", "auto", "--settle", "0"]
 TIDB_STATUS = "http://127.0.0.1:10080/status"
 
 
@@ -105,6 +107,38 @@ def test_the_envoy_preset_fails_health_checks_and_skips_the_admin_port(
     client.close()
     assert run.wait() == 128 + signal.SIGTERM
     assert run.summary["outcome"] == "drained"
+
+
+def named(name, command):
+    return ["bash", "-c", f'exec -a {name} "$@"', "-", *command]
+
+
+@pytest.mark.parametrize(("name", "port"), [("tidb-server", 4001), ("envoy", 9902)])
+def test_auto_assumes_no_port_that_the_server_does_not_hold(
+    name, port, start, backend, network, session
+):
+    """A recorder stands in for the server, and a neighbour has the default ports."""
+    defaults = [f"--listen={default}" for default in (4000, 9901, 10080)]
+    backend(*defaults, name="neighbour", inside=network)
+    server = named(name, recorder("--listen", port, "--exit-on", "TERM", "--exit-on", "QUIT"))
+    run = start(ebbtide("run", *AUTO, "--", *server), PATIENT, inside=network)
+    wait_ready(run)
+    client = session(port)
+    run.signal(signal.SIGTERM)
+    assert "does not listen on that preset's ports" in run.wait_for_event("preset")["message"]
+    run.wait_for_event("count", count=1)
+    assert run.wait_for_event("ports")["ports"] == [port]
+    assert not run.events("phase", phase="announce")
+    client.close()
+    assert run.wait() == 0
+
+
+def test_auto_announces_to_an_envoy_stand_in_that_holds_the_admin_port(start, network):
+    envoy = named("envoy", program("envoy_stand_in"))
+    run = start(ebbtide("run", *AUTO, "--", *envoy), PATIENT, inside=network)
+    run.wait_for_line("envoy ready")
+    run.signal(signal.SIGTERM)
+    run.wait_for_line("envoy fails its health checks")
 
 
 def test_control_the_bare_envoy_stand_in_drops_its_client(start, network, session):

@@ -107,8 +107,8 @@ def test_the_ready_port_answers_again_once_there_is_memory(container, network, k
 
 
 @pytest.mark.skipif(not is_musl_build(), reason="glibc keeps memory in reserve")
-def test_with_no_memory_to_watch_traffic_the_server_serves_until_the_doubt_limit(container):
-    run = container(ebbtide("run", "--settle", "0.1s", "--max-delay", "2s", "--", *STOPPABLE))
+def test_with_no_memory_to_watch_traffic_the_server_serves_for_the_sleep(container):
+    run = container(ebbtide("run", "--sleep", "2s", "--delay", "0.1s", "--", *STOPPABLE))
     wait_ready(run)
     psutil.Process(run.pid).rlimit(resource.RLIMIT_AS, (0, 0))
     run.signal(signal.SIGTERM)

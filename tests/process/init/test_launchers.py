@@ -31,13 +31,13 @@ AS_USER = {
 }
 
 
-def stop_and_finish(run, patience=0.4):
+def stop_and_finish(run, patience=0.4, signals=("TERM",)):
     """Checks that the server gets one TERM and is given time. Returns the exit status of `run`."""
     server = ready(run)
     run.signal(signal.SIGTERM)
     run.wait_for_line("child got TERM")
     assert stays(lambda: run.running and server.is_running(), patience)
-    assert all_received(run, server) == ["TERM"]
+    assert all_received(run, server) == list(signals)
     server.send_signal(signal.SIGUSR1)
     return run.wait()
 
@@ -69,6 +69,17 @@ def test_behind_yarn(prefix, container, folder):
     run = container(ebbtide("run", "--", *yarn), variables, cwd=folder)
     status = stop_and_finish(run)
     assert status == 7 or not prefix, "yarn, left alone, passes the server's status on"
+
+
+@pytest.mark.parametrize("options", [[], ["--preset", "auto", "--settle", "0"]], ids=["", "auto"])
+def test_behind_runsvdir_which_passes_nothing_on(options, container, folder):
+    (folder / "web").mkdir()
+    (folder / "web/run").write_text(f"#!/bin/sh\nexec {SERVER_TEXT}\n")
+    (folder / "web/run").chmod(0o755)
+    run = container(ebbtide("run", *options, "--", "runsvdir", folder), PATIENT)
+    # runsv follows TERM with CONT. This fails long before PATIENT's deadline.
+    assert stop_and_finish(run, signals=("TERM", "CONT")) == 0
+    assert run.stdout.count("child ready") == 1, "the service must not be restarted"
 
 
 def test_behind_an_unknown_launcher_that_forwards_and_exits(container):

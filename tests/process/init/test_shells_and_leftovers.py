@@ -4,6 +4,7 @@ import signal
 import sys
 import time
 
+import psutil
 import pytest
 
 from support.binary import ebbtide
@@ -54,6 +55,9 @@ def test_behind_a_shell_that_neither_execs_nor_forwards(shell, name, script):
     [
         '"$@" & wait',
         'trap true EXIT; "$@"; true',
+        'trap true EXIT; "$@" & wait',
+        "trap true EXIT; trap 'sleep 0.1; kill $pid; wait $pid' TERM; \"$@\" & pid=$!; wait",
+        'trap true EXIT TERM; "$@"; true',
         'sh -c \'"$@"; true\' - "$@"; true',
         'setsid "$@"; true',
         '"$@" | cat',
@@ -65,6 +69,9 @@ def test_behind_a_shell_that_neither_execs_nor_forwards(shell, name, script):
     ids=[
         "background",
         "exit trap",
+        "exit trap, background",
+        "exit trap, forwards",
+        "exit trap, blocked trap",
         "nested",
         "own session",
         "pipeline",
@@ -79,6 +86,31 @@ def test_behind_each_kind_of_script(shell, text, options, script):
     run, server = script(shell, text, *options)
     run.signal(signal.SIGTERM)
     assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+@pytest.mark.parametrize(
+    "outer", [["tini", "-s", "--"], ["sh", "-c", '"$@"; true', "-"]], ids=["tini", "sh"]
+)
+@pytest.mark.parametrize(
+    "trap", ["", "trap 'sleep 0.1; kill $pid; wait $pid' TERM;"], ids=["dies", "forwards"]
+)
+def test_behind_an_exit_trap_that_is_not_our_child(outer, trap, container):
+    bash = ["bash", "-c", f'trap "sleep 0.1" EXIT; {trap} "$@" & pid=$!; wait', "-"]
+    run = container(ebbtide("run", "--", *outer, *bash, *SERVER), PATIENT)
+    server = ready(run)
+    run.signal(signal.SIGTERM)
+    assert_gets_once_and_is_awaited(run, server, "TERM")
+
+
+def test_of_many_pipelines_each_writer_is_signalled_and_no_reader(container):
+    text = "for n in $(seq 100); do sleep 600 | cat & done; echo up; wait"
+    run = container(ebbtide("run", "--", "sh", "-c", text), PATIENT)
+    run.wait_for_line("up")
+    below = psutil.Process(run.pid).children(recursive=True)
+    wait_until(lambda: sum(process.name() == "sh" for process in below) == 1, "every exec")
+    run.signal(signal.SIGTERM)
+    run.wait()
+    assert len(run.events("signal")) == 101
 
 
 def test_behind_a_trap_that_cannot_run_until_the_server_ends(script):

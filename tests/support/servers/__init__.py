@@ -5,6 +5,7 @@ uses `begin`, and a benchmark uses `client`.
 """
 
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Protocol
 
@@ -52,6 +53,12 @@ class Server:
 
     def client(self) -> Client:
         raise NotImplementedError
+
+
+def from_conda(package: str, program: str) -> Path:
+    """A program that Debian lacks. It comes from conda-forge on first use, by micromamba."""
+    install = [str(Path(__file__).with_name("conda-program")), package]
+    return Path(subprocess.check_output(install, text=True).strip()) / program
 
 
 def deploy(folder: Path, *names: str) -> list[object]:

@@ -1,8 +1,6 @@
 """Proxies in front of an application server, which the caller must run too."""
 
-import subprocess
-from pathlib import Path
-
+from support.servers import from_conda
 from support.servers.applications import Application
 
 
@@ -19,12 +17,8 @@ class Caddy(Application):
 
 
 class Traefik(Application):
-    """Debian lacks it, so it comes from conda-forge on first use, which needs micromamba."""
-
     def __init__(self, upstream: Application):
         super().__init__(upstream.folder)
-        install = [str(Path(__file__).with_name("conda-program")), "traefik=3.7.1"]
-        programs = subprocess.run(install, check=True, stdout=subprocess.PIPE, text=True).stdout
         config = self.folder / "routes.toml"
         config.write_text(f"""
             [http.routers.all]
@@ -34,7 +28,7 @@ class Traefik(Application):
             url = "http://127.0.0.1:{upstream.port}"
         """)
         self.command = [
-            Path(programs.strip()) / "traefik",
+            from_conda("traefik=3.7.1", "traefik"),
             f"--entryPoints.web.address=127.0.0.1:{self.port}",
             f"--providers.file.filename={config}",
             "--global.checkNewVersion=false",

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from support.namespaces import LOOPBACK
-from support.servers import Server
+from support.servers import Server, from_conda
 
 
 class Multi:
@@ -32,3 +32,9 @@ class Redis(Server):
 
     def begin(self) -> Multi:
         return Multi(self.port)
+
+
+class Valkey(Redis):
+    def __init__(self, folder: Path):
+        super().__init__(folder)
+        self.command[0] = from_conda("valkey-server=9.1.0", "valkey-server")
