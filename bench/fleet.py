@@ -4,23 +4,15 @@ import argparse
 import subprocess
 from statistics import median
 
-from cluster.deployment import side_by_side
 from cluster.fleet import install_policy
 from cluster.images import Images
-from cluster.kube import Cluster, connect
+from cluster.kube import connect
 from cluster.nodes import KUBE_LAB, running_lab
 from cluster.prometheus import running_prometheus
-from cluster.shop import WORKLOADS, Tally, open_shop
+from cluster.shop import WORKLOADS, Tally, compare_modes
 from figures import machine, print_table
 
-MODES = {"As written": None, "Observed": "observe", "Injected": "true"}
-
-
-def measure(cluster: Cluster, mode: str | None, restarts: int) -> dict[str, Tally]:
-    with open_shop(cluster, mode) as shop, shop.under_load() as tallies:
-        for _ in range(restarts):
-            shop.restart()
-    return tallies
+MODES = ("As written", "Observed", "Injected")
 
 
 def harm(tally: Tally) -> str:
@@ -41,8 +33,7 @@ def main() -> None:
     with running_lab("bench") as lab, connect(lab) as cluster, running_prometheus(cluster):
         assert Images(cluster).ebbtide
         install_policy(cluster)
-        # The three shops run at the same time, so that they meet the same noise.
-        shops = side_by_side(lambda mode: measure(cluster, mode, restarts), MODES.values())
+        shops = compare_modes(cluster, restarts)
     rows = {name: [shop[name] for shop in shops] for name in WORKLOADS}
     lost = [[name, *map(harm, row), f"{row[-1].clean} of {restarts}"] for name, row in rows.items()]
     print_table("Lost in the shop", ["Workload", *MODES, "Injected stops that are `clean`"], lost)

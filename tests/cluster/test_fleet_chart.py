@@ -48,7 +48,7 @@ def test_one_chart_installs_the_policy_and_the_watcher_and_takes_them_out(lab_wi
 
         helm(cluster, tmp_path, "uninstall", *release)
         wait_for("the policy to go", lambda: not is_injected(admitted(shop, pod())))
-        own.ready_pods(0)
+        assert own.kubectl("get", "deployments,services", "--output=name").stdout == ""
 
 
 @pytest.mark.parametrize("version", ["3.15.1", "4.2.0"])

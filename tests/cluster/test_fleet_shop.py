@@ -1,7 +1,6 @@
 """The shop under load: as written, observed and injected. bench/fleet.py is the long form."""
 
-from cluster.deployment import side_by_side
-from cluster.shop import WORKLOADS, open_shop
+from cluster.shop import WORKLOADS, compare_modes
 
 LOSE_AS_WRITTEN = {"web", "checkout", "cart", "reports", "db"}
 NO_HARM = (0, 0, 0, 0)
@@ -12,18 +11,15 @@ def test_injection_takes_nothing_away_and_observing_changes_nothing(
 ):
     assert images.ebbtide
 
-    def restart(mode):
-        with open_shop(cluster, mode) as shop:
-            with shop.under_load() as tallies:
-                shop.restart()
-            for name, tally in tallies.items():  # pytest shows this only for a failed test
-                (life,) = tally.stops
-                print(mode, name, tally.harm, {*tally.errors}, life.seconds_to_go, life.endings)
-            assert shop.namespace.events("FailedPreStopHook") == []
-        return tallies
+    written, observed, injected = shops = compare_modes(cluster, restarts=1)
 
-    written, observed, injected = side_by_side(restart, [None, "observe", "true"])
-
+    for name in WORKLOADS:
+        for tally in (shop[name] for shop in shops):
+            (life,) = tally.stops
+            ends = [(each["exitCode"], each.get("message")) for each in life.endings]
+            # pytest shows this only for a failed test
+            print(name, tally.harm, f"{life.seconds_to_go:.1f}s", {*tally.errors} - {None}, ends)
+    assert [name for shop in shops for name, tally in shop.items() if tally.failed_hooks] == []
     assert len(prometheus.query("max_over_time(up[5m]) == 1")) >= 3 * (len(WORKLOADS) - 1)
     assert all(injected[name].errors for name, load in WORKLOADS.items() if load)
     assert {name: injected[name].harm for name in WORKLOADS} == dict.fromkeys(WORKLOADS, NO_HARM)

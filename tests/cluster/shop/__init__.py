@@ -11,14 +11,16 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 
 import yaml
 
 from cluster.balancer import LateBalancer
+from cluster.deployment import side_by_side
 from cluster.fleet import opt_in
 from cluster.history import History, Life, record
 from cluster.jobs import Broker, running_broker
@@ -41,19 +43,19 @@ class Load:
 
 
 WORKLOADS = {
-    "web": Load(10),
-    "api": Load(10),
-    "catalog": Load(10, LateBalancer(lag=1, pools=True)),
-    "checkout": Load(10, LateBalancer(lag=14, pools=False)),
-    "cart": Load(10, None, "keep-alive"),
-    "reports": Load(2),
     "poll": Load(0.5),
     "worker": None,
-    "orders": Load(2),
     "audit": Load(5),
+    "orders": Load(2),
+    "reports": Load(2),
+    "checkout": Load(10, LateBalancer(lag=14, pools=False)),
+    "api": Load(10),
+    "catalog": Load(10, LateBalancer(lag=1, pools=True)),
+    "cart": Load(10, None, "keep-alive"),
+    "web": Load(10),
     "db": Load(3, None, "postgres"),
 }
-"""shop.yaml says what each one is."""
+"""shop.yaml says what each one is. Those that take longest to stop come first."""
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Tally:
     errors: list[str | None] = field(default_factory=list)  # None for a request that succeeded
     jobs_lost: int = 0
     lines_lost: int = 0
+    failed_hooks: int = 0
     stops: list[Life] = field(default_factory=list)
 
     @property
@@ -101,12 +104,7 @@ class Shop:
 
     def restart(self, *names: str, annotations: Object | None = None) -> None:
         """A rolling restart of these workloads, or of all, which may annotate the new pods."""
-        notes = {"restarted": str(time.time())} | (annotations or {})
-        old = [life for name in names or self.names for life in self.pods(name)]
-        for name in names or self.names:
-            self.patch(name, template={"metadata": {"annotations": notes}})
-        wait_for("the old pods to go", lambda: all(life.gone_at for life in old), 3 * PATIENCE)
-        self.wait_until_steady()
+        restart_together([self], names or self.names, annotations)
 
     def patch(self, name: str, **spec: object) -> None:
         """Change a Deployment's spec, as in `patch("api", replicas=1)`."""
@@ -145,7 +143,9 @@ class Shop:
                     load.balancer.wait_until_it_knows(self.history, name)
             for name, errors in json.loads(clients.communicate(timeout=PATIENCE)[0]).items():
                 tallies[name].errors = errors
+        failed = [each["involvedObject"] for each in self.namespace.events("FailedPreStopHook")]
         for name, tally in tallies.items():
+            tally.failed_hooks = sum(pod["name"].startswith(f"{name}-") for pod in failed)
             tally.stops = [life for life in self.history.of(name) if (life.gone_at or 0) > began]
             work = sum((self._ledger.counters(life.name) for life in tally.stops), Counter[str]())
             tally.jobs_lost = work["jobs-begun"] - work["jobs-done"]
@@ -157,6 +157,33 @@ class Shop:
     def _service(self, name: str) -> Address:
         service = self.namespace.get(f"services/{name}")["spec"]
         return Address(service["clusterIP"], service["ports"][0]["port"])
+
+
+def restart_together(
+    shops: Sequence[Shop], names: Collection[str] = WORKLOADS, annotations: Object | None = None
+) -> None:
+    """A rolling restart of these workloads, each at the same moment in all the shops.
+
+    The lab's one kubelet falls many seconds behind while it starts dozens of pods. So the old pods
+    stay until all the new ones are ready, and then the workloads go on one after another.
+    """
+    metadata = {"annotations": {"restarted": str(time.time())} | (annotations or {})}
+    workloads = [(shop, name) for name in names for shop in shops]
+    old = [life for shop, name in workloads for life in shop.pods(name)]
+    for shop, name in workloads:
+        shop.patch(name, minReadySeconds=600, template={"metadata": metadata})
+
+    def has_a_new_pod(shop: Shop, name: str) -> bool:
+        return any(life.ready_at and life not in old for life in shop.pods(name))
+
+    wait_for("new pods", lambda: all(starmap(has_a_new_pod, workloads)), 2 * PATIENCE)
+    for name in names:
+        time.sleep(1.5)
+        for shop in shops:
+            shop.patch(name, minReadySeconds=0)
+    wait_for("the old pods to go", lambda: all(life.gone_at for life in old), 3 * PATIENCE)
+    for shop in shops:
+        shop.wait_until_steady()
 
 
 _loading = threading.Lock()
@@ -203,3 +230,14 @@ def open_shop(
         namespace.apply(needs + objects)
         shop.wait_until_steady()
         yield shop
+
+
+def compare_modes(cluster: Cluster, restarts: int) -> list[dict[str, Tally]]:
+    """The tallies of three shops, restarted together: as written, observed and injected."""
+    with ExitStack() as stack:
+        opening = [open_shop(cluster, mode) for mode in (None, "observe", "true")]
+        shops = side_by_side(stack.enter_context, opening)
+        tallies = side_by_side(stack.enter_context, [shop.under_load() for shop in shops])
+        for _ in range(restarts):
+            restart_together(shops)
+    return tallies
