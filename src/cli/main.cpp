@@ -1,6 +1,7 @@
 #include "ebbtide/cli/main.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include <fmt/format.h>
 
@@ -32,11 +33,11 @@ int report_error(const std::exception& error, report::Log& log) {
 
 void check_operands(const CommandInfo& info, const Operands& operands) {
   const auto first = info.operand_ends_options() ? "" : cut(info.operands, ' ').first;
-  const std::size_t most = first.empty() ? 0 : 1;
+  const std::size_t most = first.empty() ? 0 : contains(first, "...") ? SIZE_MAX : 1;
   const auto& words = operands.words;
-  if (words.size() > most && !contains(first, "..."))
-    refuse_operands(info, words[most] + " is one word too many");
-  if (words.empty() ? most > 0 && !first.starts_with('[') : std::ranges::count(words, "") > 0) {
+  if (words.size() > most) refuse_operands(info, words[most] + " is one word too many");
+  if (std::ranges::count(words, "") > 0) refuse_operands(info, "a word is empty");
+  if (words.empty() && most > 0 && !first.starts_with('[')) {
     refuse_operands(info, fmt::format("{} is missing", first));
   }
   // `run` checks this itself, because its --dry-run needs no command.
