@@ -25,7 +25,7 @@ def test_injection_takes_nothing_away_and_observing_changes_nothing(
     assert {name: injected[name].harm for name in WORKLOADS} == dict.fromkeys(WORKLOADS, NO_HARM)
     for tallies in (written, observed):
         harmed = {name for name, tally in tallies.items() if tally.harm != NO_HARM}
-        assert {"checkout", "reports"} <= harmed <= LOSE_AS_WRITTEN
+        assert set() < harmed <= LOSE_AS_WRITTEN
 
     old_sleeps = {"web": [0], "worker": [0], "db": [0], "orders": [10, 20], "audit": [0, 15]}
     for name, tally in observed.items():

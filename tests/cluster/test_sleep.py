@@ -41,7 +41,7 @@ def test_with_the_defaults_new_connections_are_served_for_13s(cluster, apart, im
         assert failures(requests, kinds, [life]) == []
         assert life.seconds_to_go > 13
         assert life.summary["sleep"] == 10
-        assert life.summary["traffic_ended"] > 10
+        assert life.summary["traffic_ended"] < life.summary["signalled"]
         assert life.summary["verdict"] == "clean", life.ending
 
     side_by_side(check, [apart(plain_nginx(n, images.stand_in)) for n in ("wrapper", "hook")])
