@@ -16,12 +16,11 @@ else()
 endif()
 add_test(NAME unit_tests COMMAND unit_tests)
 
-# The simulation makes some 90,000 stops, so it has an optimised copy of the code that it runs most.
+# The simulation makes thousands of stops, so it has an optimised copy of the code that it runs most.
 file(GLOB simulation_sources CONFIGURE_DEPENDS tests/simulation/*.cpp)
 add_library(simulated OBJECT
-  src/core/arrival_log.cpp src/core/engine.cpp src/core/settling.cpp src/drain/decisions.cpp
-  src/traffic/conversation.cpp src/traffic/losses.cpp src/traffic/margin.cpp
-  src/traffic/schedule.cpp src/traffic/tally.cpp src/traffic/tracker.cpp)
+  src/core/engine.cpp src/traffic/activity.cpp src/traffic/callers.cpp src/traffic/conversation.cpp
+  src/traffic/gaps.cpp src/traffic/periodic.cpp src/traffic/tally.cpp src/traffic/tracker.cpp)
 set_target_properties(simulated PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(simulated PUBLIC ebbtide_lib)
 target_compile_options(simulated PUBLIC -O2)

@@ -5,6 +5,7 @@
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/drain/container.hpp"
 #include "ebbtide/drain/decisions.hpp"
+#include "ebbtide/drain/observer.hpp"
 #include "ebbtide/drain/session.hpp"
 #include "ebbtide/drain/target.hpp"
 
@@ -46,6 +47,7 @@ sys::SignalSet interrupts() {
 }  // namespace
 
 int drain(const Settings& settings, const Plan& given, report::Log& log) {
+  if (given.injection && given.injection->observes) return drain::observe(given, log);
   auto subject = find_subject(settings, given, log);
   const Plan& plan = subject.plan;
   drain::Context context{plan, log};
@@ -82,7 +84,7 @@ int drain(const Settings& settings, const Plan& given, report::Log& log) {
     return static_cast<int>(error.code());
   }
   if (summary.outcome == Outcome::interrupted) return status_for_signal(interrupt);
-  return static_cast<int>(drain::exit_code(plan, summary.outcome));
+  return static_cast<int>(drain::exit_code(plan, summary));
 }
 
 }  // namespace ebbtide::commands

@@ -22,29 +22,29 @@ std::string describe_announcements(const Plan& plan) {
 
 std::string describe_settling(const Timing& timing) {
   const auto delay = "keep serving for " + format_duration(timing.delay);
-  if (timing.settle == 0s) return delay;
+  if (timing.settle == 0s || timing.delay >= timing.max_delay) return delay;
+  const auto limit = format_duration(timing.max_delay);
+  if (timing.delay >= timing.unproven_settle_end() ||
+      (timing.settle_adapts && timing.sleep == 0s)) {
+    return fmt::format("{} while new connections come, until {} at most",
+                       timing.delay > 0s ? delay + ", and then" : "keep serving", limit);
+  }
   auto text = fmt::format("{} until no client has come for {}{}, at most {}",
                           timing.delay > 0s ? delay + " and" : "keep serving",
                           format_duration(timing.settle),
-                          timing.settle_adapts ? " (longer if traffic is sparse)" : "",
-                          format_duration(timing.max_delay));
-  if (timing.unproven_settle_end() > timing.earliest_settle_end()) {
-    text += fmt::format("; for {} if silence proves nothing",
-                        format_duration(timing.unproven_settle_end()));
-  }
-  return text;
+                          timing.settle_adapts ? " (longer if traffic is sparse)" : "", limit);
+  if (!timing.settle_adapts) return text;
+  return text + fmt::format("; for {} if silence proves nothing", format_duration(timing.sleep));
 }
 
 std::string describe_counting(const Plan& plan, const Timing& timing) {
   if (plan.wait_for == WaitFor::nothing) return "wait for no client";
   auto text = fmt::format("wait for {} to fall to {}", plan.describe_source(), plan.threshold);
   if (plan.source != SourceKind::kernel || plan.wait_for == WaitFor::connections) return text;
+  if (timing.delay >= timing.idle_from) return text + ", counting only running requests";
   if (plan.wait_for == WaitFor::http_requests) text += ", without answered connections";
   if (timing.idle_from >= timing.deadline) return text;
-  return text +
-         fmt::format("; from {} count only running requests, and seek a lull for up to {}",
-                     format_duration(timing.idle_from),
-                     format_duration(std::min(lull_search, timing.deadline - timing.idle_from)));
+  return text + "; from " + format_duration(timing.idle_from) + " count only running requests";
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/proc.hpp"
+#include "ebbtide/sys/rehearsal.hpp"
 
 namespace ebbtide::drain {
 namespace {
@@ -28,7 +29,8 @@ bool is_wrapper(const sys::ProcessInfo& process) {
 
 void mirror_to_container_log(report::Log& log) {
   const auto main = sys::container_main_process();
-  if (!main || main->pid == ::getpid()) return;
+  // A rehearsal without a PID namespace is not inside the server's container.
+  if (!main || main->pid == ::getpid() || sys::is_rehearsal()) return;
   const auto output = sys::proc_path(main->pid, "fd/1");
   if (is_our_standard_error(output) || is_our_standard_error(sys::proc_path(main->pid, "fd/2"))) {
     return;

@@ -5,8 +5,7 @@
 namespace ebbtide::drain {
 namespace {
 
-/// Shorter than the delay of an ACK, so that a listing usually falls between a request and its ACK.
-constexpr Duration close_watch = 25ms;
+bool observes(const Plan& plan) { return plan.injection && plan.injection->observes; }
 
 }  // namespace
 
@@ -15,7 +14,8 @@ bool names_sockets(const Plan& plan, sys::Scope scope) {
 }
 
 bool watches_kernel(const Plan& plan, sys::Scope scope) {
-  const bool waits = plan.wait_for != WaitFor::nothing || plan.timing.settle > 0s;
+  const bool waits = plan.wait_for != WaitFor::nothing || plan.timing.settle > 0s ||
+                     plan.timing.sleep > 0s || observes(plan);
   return waits && names_sockets(plan, scope);
 }
 
@@ -28,7 +28,9 @@ Rules make_rules(const Plan& plan, sys::Scope scope, ExitWait exit_wait) {
               .announces = plan.announces(),
               .exit_wait = exit_wait,
               .wait_for = plan.wait_for,
-              .reading_lifetime = 500ms + (has_source ? plan.probe_timeout + plan.interval : 0s)};
+              .reading_lifetime = 500ms + (has_source ? plan.probe_timeout + plan.interval : 0s),
+              .deadline_signal = plan.deadline_signal,
+              .observes = observes(plan)};
   if (watches_kernel(plan, scope)) {
     rules.inputs = has_source ? Inputs::kernel_and_source : Inputs::kernel;
   }
@@ -43,13 +45,14 @@ traffic::Schedule make_schedule(const Plan& plan, const Engine& engine,
                                 const TrafficReport& latest) {
   traffic::Schedule schedule{.period = plan.interval, .needed_at = engine.next_look()};
   const bool follows_requests = plan.wait_for != WaitFor::connections || plan.kernel.ignore_idle;
+  const bool hears_callers = engine.timing().settle > 0s || engine.timing().sleep > 0s;
   if (engine.phase() > Phase::count) {
-    schedule.period = 1s;
+    schedule.period = observes(plan) ? plan.interval : tuning::loose_watch;
   } else if (engine.seeks_lull()) {
-    schedule.period = 4ms;
-    schedule.thrift = 6;
-  } else if (engine.phase() < Phase::count ? engine.rules().timing.settle > 0s : follows_requests) {
-    schedule.period = std::min(plan.interval, close_watch);
+    schedule.period = tuning::lull_watch;
+    schedule.cpu_share_divisor = tuning::lull_cpu_share_divisor;
+  } else if (engine.phase() < Phase::count ? hears_callers : follows_requests) {
+    schedule.period = std::min(plan.interval, tuning::close_watch);
   }
   if (engine.phase() == Phase::count && engine.counts_in_kernel() && latest.count) {
     schedule.after_closes = std::max(latest.count->awaited, plan.threshold) - plan.threshold;
@@ -63,11 +66,17 @@ ExitWait exit_wait_of_hook(const Plan& plan) {
   return plan.in_kubernetes ? ExitWait::endless : ExitWait::bounded;
 }
 
-ExitCode exit_code(const Plan& plan, Outcome outcome) {
-  if (outcome == Outcome::failed) return ExitCode::failed;
+ExitCode exit_code(const Plan& plan, const Judgement& result) {
+  if (result.outcome == Outcome::failed) return ExitCode::failed;
   if (plan.succeed_on_deadline) return ExitCode::ok;
-  if (outcome == Outcome::deadline || outcome == Outcome::gave_up) return ExitCode::deadline;
-  return outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
+  if (result.outcome == Outcome::deadline) {
+    // The kubelet raises a warning for a hook that fails, and idle connections are no cause for
+    // one.
+    const bool were_idle = result.unfinished == 0 && !result.verdict.is_lost();
+    return plan.in_kubernetes && were_idle ? ExitCode::ok : ExitCode::deadline;
+  }
+  if (result.outcome == Outcome::gave_up) return ExitCode::deadline;
+  return result.outcome == Outcome::unknown ? ExitCode::unknown : ExitCode::ok;
 }
 
 }  // namespace ebbtide::drain

@@ -6,8 +6,9 @@
 
 namespace ebbtide::drain {
 
-std::string describe_plan(const Rules& rules, const Plan& plan, Signal stop_signal) {
-  const Timing& timing = rules.timing;
+std::string describe_plan(const Rules& rules, const Timing& timing, const Plan& plan,
+                          Signal stop_signal) {
+  if (rules.observes) return "observing: the hook sleeps for " + format_duration(timing.sleep);
   const bool waits_for_exit = rules.exit_wait != ExitWait::none;
   std::vector<std::string> steps;
   for (const auto& step : make_timeline(plan, timing, stop_signal, waits_for_exit)) {

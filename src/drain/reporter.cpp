@@ -4,9 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/core/settling.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/drain/narration.hpp"
 #include "ebbtide/report/peers.hpp"
+#include "ebbtide/report/termination_log.hpp"
+#include "ebbtide/sys/sock_diag.hpp"
 
 namespace ebbtide::drain {
 namespace {
@@ -47,10 +50,10 @@ Reporter::Reporter(Context& context, const Engine& engine, const traffic::Monito
   }
 }
 
-void Reporter::plan() {
-  const Timing& timing = engine_.rules().timing;
-  context_.log.info("plan", describe_plan(engine_.rules(), context_.plan, stop_signal_),
-                    {{"delay", to_seconds(timing.delay)},
+void Reporter::plan(const Timing& timing) {
+  context_.log.info("plan", describe_plan(engine_.rules(), timing, context_.plan, stop_signal_),
+                    {{"sleep", to_seconds(timing.sleep)},
+                     {"delay", to_seconds(timing.delay)},
                      {"settle", to_seconds(timing.settle)},
                      {"max_delay", to_seconds(timing.max_delay)},
                      {"deadline", to_seconds(timing.deadline)},
@@ -69,6 +72,11 @@ void Reporter::joined() {
 void Reporter::kernel_observed() {
   if (engine_.phase() > Phase::count) return;
   log_sockets();
+  if (sys::is_netlink_refused() && !std::exchange(told_of_netlink_, true)) {
+    context_.log.info("netlink",
+                      "netlink is refused here, so /proc stands in, which does not show requests "
+                      "on open connections");
+  }
   if (!engine_.counts_in_kernel()) return;
   const auto& count = monitor_->tracker().report().count;
   if (!count) log_problem(count.error(), false);
@@ -92,15 +100,17 @@ void Reporter::take_reading(const Reading& reading, bool is_kernels) {
   if (const auto text = counted(*reading, "connection"); count_lines_.passes(text)) {
     log.write(view_ ? LogLevel::debug : LogLevel::info, "count", text, {{"count", *reading}});
   }
-  const bool idle_is_unknown =
-      is_kernels && context_.plan.kernel.ignore_idle && monitor_->tracker().lacked_counters();
+  const bool idle_is_unknown = is_kernels && context_.plan.kernel.ignore_idle &&
+                               monitor_->tracker().report().visibility == Visibility::totals_only;
   if (idle_is_unknown && !std::exchange(warned_of_idle_, true))
     log.warn("idle", idle_needs_netlink);
 }
 
 void Reporter::action(const Action& action) {
-  if (action.kind == Kind::enter_phase && action.phase != Phase::done) log_phase(action.phase);
-  if (action.kind == Kind::report_doubt) log_doubt(action.doubt.value());
+  if (action.kind == Kind::enter_phase) {
+    if (std::exchange(is_settling_, action.phase == Phase::settle)) log_unsettled();
+    if (action.phase != Phase::done) log_phase(action.phase);
+  }
   if (action.kind == Kind::report_deadline) log_deadline();
   if (action.kind == Kind::report_overdue) log_overdue();
 }
@@ -114,7 +124,9 @@ void Reporter::foresee(Signal signal) const {
 void Reporter::signal_sent(const Action& action, pid_t pid) {
   const bool is_stop = action.kind == Kind::send_stop_signal;
   if (is_stop) sent_ = action.signal;
-  log_signal(is_stop ? "signal" : "final_signal", action.signal, pid);
+  const char* const later =
+      action.kind == Kind::send_final_signal ? "final_signal" : "deadline_signal";
+  log_signal(is_stop ? "signal" : later, action.signal, pid);
 }
 
 void Reporter::notified(pid_t pid) {
@@ -135,7 +147,7 @@ void Reporter::log_signal(std::string_view event, Signal signal, pid_t pid) {
 void Reporter::finished() {
   view_.reset();
   finished_at_ = sys::now() - start_;
-  if (engine_.outcome() == Outcome::backend_gone) {
+  if (summary().outcome == Outcome::backend_gone) {
     // What was counted while the backend ran is not what is left now.
     latest_ = Error{};
     if (engine_.rules().inputs == Inputs::kernel) {
@@ -146,20 +158,24 @@ void Reporter::finished() {
 }
 
 report::Summary Reporter::summary() const {
-  report::Summary summary{.outcome = engine_.outcome(),
-                          .elapsed = finished_at_.value_or(sys::now() - start_),
-                          .at_start = first_count_,
-                          .peers = holding_peers_,
-                          .signal = sent_,
-                          .reason = reason_,
-                          .verdict = engine_.verdict(),
-                          .regular_peer = regular_peer_};
+  const History& history = engine_.history();
+  report::Summary summary{judge(engine_.rules(), history)};
+  summary.elapsed = finished_at_.value_or(sys::now() - start_);
+  summary.at_start = first_count_;
+  summary.peers = holding_peers_;
+  summary.signal = sent_;
+  summary.reason = reason_;
+  summary.sleep = std::max(engine_.timing().sleep, engine_.timing().delay);
+  summary.signalled_at = history.signalled_at;
+  if (summary.traffic_ended) summary.arrivals = history.traffic.arrivals;
+  summary.observed = engine_.rules().observes;
   for (const auto phase : {Phase::announce, Phase::settle, Phase::count, Phase::exit}) {
     summary.phases.emplace_back(phase, engine_.time_in(phase));
   }
   const bool is_foreseen =
       summary.outcome == Outcome::backend_gone && engine_.phase() != Phase::done;
   if (latest_ && summary.outcome != Outcome::unknown && !is_foreseen) summary.left = *latest_;
+  if (summary.unfinished > summary.left.value_or(0)) summary.left = summary.unfinished;
   return summary;
 }
 
@@ -187,33 +203,32 @@ void Reporter::log_phase(Phase phase) {
                     {{"phase", to_string(phase)}});
 }
 
-void Reporter::log_doubt(Doubt doubt) {
-  auto& log = context_.log;
-  const auto event = to_string(doubt);
+void Reporter::log_unsettled() {
+  const History& history = engine_.history();
+  const Timing& timing = engine_.timing();
+  if (!history.settled || timing.settle == 0s) return;
   const auto elapsed = format_elapsed(sys::now() - start_);
-  const bool was_held = doubt == Doubt::still_arriving || doubt == Doubt::sparse_traffic;
-  if (was_held && monitor_ != nullptr) regular_peer_ = monitor_->tracker().regular_peer();
-  if (doubt == Doubt::still_arriving) {
-    log.warn(event,
-             fmt::format("clients are still arriving after {}; if the balancer is slow, raise "
-                         "--max-delay and --deadline; if they are probes, use --ready-port, or "
-                         "--ignore-peer unless real traffic has the same address",
-                         elapsed));
-  } else if (doubt == Doubt::sparse_traffic) {
-    log.info(
-        event,
-        fmt::format("served for {}, as traffic is too sparse to prove that it has moved", elapsed));
-  } else if (doubt == Doubt::traffic_unseen) {
-    log.info(event, fmt::format("served for {}, as some traffic cannot be observed here", elapsed));
+  if (is_unseen(timing, history.traffic.visibility)) {
+    context_.log.info(
+        "traffic_unseen",
+        fmt::format("served for {}, as some traffic cannot be observed here", elapsed));
+  } else if (history.traffic.is_still_arriving()) {
+    const bool are_new =
+        history.traffic.arrivals.last_connection > history.traffic.as_of - timing.settle;
+    context_.log.warn(
+        "still_arriving",
+        fmt::format("clients are still calling after {}; {}", elapsed,
+                    are_new ? "if the balancer is that slow, raise --sleep or --max-delay"
+                            : "raise --sleep, or if they never leave, see the recipes"));
   }
 }
 
 void Reporter::log_deadline() {
   if (monitor_ != nullptr) holding_peers_ = monitor_->tracker().peers();
-  if (engine_.outcome() == Outcome::unknown) {
+  if (engine_.history().count_unknown) {
     reason_ = "the count is unknown: " + (latest_ ? "no answer has come in time" : latest_.error());
   }
-  const bool is_early = sys::now() - start_ < engine_.rules().timing.deadline;
+  const bool is_early = sys::now() - start_ < engine_.timing().deadline;
   context_.log.warn(
       "deadline",
       (is_early ? "no lull has come: " : "the deadline has come: ") +
@@ -224,7 +239,7 @@ void Reporter::log_overdue() {
   context_.log.warn("overdue",
                     fmt::format("the backend is still running after {}; see --exit-timeout and "
                                 "--final-signal",
-                                format_elapsed(engine_.rules().timing.end())));
+                                format_elapsed(engine_.timing().end())));
   // Unless this drain is about to give up, the platform's KILL may be the next thing to happen.
   if (engine_.rules().exit_wait == ExitWait::endless) log_summary();
 }
@@ -240,11 +255,11 @@ void Reporter::log_summary() const {
 }
 
 std::string Reporter::describe(Phase phase) const {
-  return describe_phase(phase, context_.plan, engine_.rules().timing, stop_signal_);
+  return describe_phase(phase, context_.plan, engine_.timing(), stop_signal_);
 }
 
 report::Frame Reporter::frame() const {
-  const Timing& timing = engine_.rules().timing;
+  const Timing& timing = engine_.timing();
   const auto phase = engine_.phase();
   report::Frame frame{.phase = std::string{to_string(phase)},
                       .note = describe(phase),

@@ -22,12 +22,16 @@ Session::Session(Context& context, Backend& backend, Instant requested_at)
     poller_.emplace(context,
                     [this](const Reading& reading, Duration age) { on_reading(reading, age); });
   }
+  if (const auto& injection = context.plan.injection; injection && !injection->observes) {
+    order_.emplace(context.loop, injection->old_sleep,
+                   [this](Duration more) { feed(HeldUntil{elapsed() + more}); });
+  }
   // The first report shows whether there is any socket, and so which times apply.
-  const bool has_report = monitor_ && monitor_->has_report();
-  if (has_report) handle(Observed{monitor_->tracker().report()});
-  reporter_.plan();
-  if (has_report) reporter_.kernel_observed();
-  feed(is_signalled_by_another() ? Event{Joined{}} : StopRequested{traits_.stop_signal});
+  StopRequested request{traits_.stop_signal};
+  if (monitor_ && monitor_->has_report()) request.first_report = monitor_->tracker().report();
+  reporter_.plan(timing_for(engine_.rules(), request.first_report.value_or(TrafficReport{})));
+  if (request.first_report) reporter_.kernel_observed();
+  feed(is_signalled_by_another() ? Event{Joined{}} : request);
 }
 
 std::unique_ptr<traffic::Monitor> Session::make_monitor() {
@@ -38,10 +42,15 @@ std::unique_ptr<traffic::Monitor> Session::make_monitor() {
 
 void Session::feed(const Event& event) {
   if (finished()) return;
-  backend_has_exited_ = std::holds_alternative<BackendExited>(event);
+  if (monitor_ && std::holds_alternative<BackendExited>(event)) {
+    monitor_->conclude();
+    return handle(BackendExited{monitor_->tracker().report()});
+  }
   handle(event);
   while (consequence_) handle(*std::exchange(consequence_, std::nullopt));
   alarm_ = {};
+  // An observer is killed with its container, and gets no chance to write at the end.
+  if (engine_.rules().observes && engine_.phase() == Phase::exit) reporter_.foresee(no_signal);
   if (const auto wake = engine_.next_wake()) {
     alarm_ = context_.loop.at(start_ + *wake, [this] { feed(Tick{}); });
   }
@@ -73,8 +82,7 @@ void Session::handle(const Event& event) {
   for (const auto& action : engine_.handle(elapsed(), event)) {
     reporter_.action(action);
     if (action.kind == Kind::enter_phase) enter(action.phase);
-    if (action.kind == Kind::send_stop_signal || action.kind == Kind::send_final_signal)
-      send(action);
+    if (action.signal != no_signal) send(action);
   }
 }
 
@@ -82,13 +90,16 @@ void Session::enter(Phase phase) {
   if (phase == Phase::announce) announce();
   if (poller_) {
     // A program's own connections could not be told from arrivals.
-    const bool would_disturb = context_.plan.source == SourceKind::program && monitor_ &&
-                               engine_.rules().timing.settle > 0s;
+    const bool disturbs = context_.plan.source == SourceKind::program && monitor_;
     const bool is_first = phase == (engine_.rules().announces ? Phase::announce : Phase::settle);
-    if ((is_first && !would_disturb) || phase == Phase::count) poller_->poll();
+    if ((is_first && !(disturbs && engine_.timing().settle > 0s)) || phase == Phase::count) {
+      if (disturbs) monitor_->stop_hearing();
+      poller_->poll();
+    }
     if (phase >= Phase::signal) poller_->stay_disconnected();
     if (phase >= Phase::exit) poller_->stop();
   }
+  if (phase >= Phase::exit) note_signal();
   if (phase == Phase::done) finish();
 }
 
@@ -104,8 +115,10 @@ void Session::send(const Action& action) {
   const bool is_stop = action.kind == Kind::send_stop_signal;
   // If the backend is PID 1, its exit kills us, and there will be no later chance.
   if (is_stop && traits_.standalone) reporter_.foresee(action.signal);
-  if (monitor_) monitor_->count_losses();
-  const auto sent = backend_.send(is_stop ? SignalStep::stop : SignalStep::final, action.signal);
+  note_signal();
+  const auto later =
+      action.kind == Kind::send_final_signal ? SignalStep::final : SignalStep::deadline;
+  const auto sent = backend_.send(is_stop ? SignalStep::stop : later, action.signal);
   if (!sent) {
     reporter_.explain(sent.error());
     consequence_ = SignalFailed{};
@@ -116,12 +129,14 @@ void Session::send(const Action& action) {
   if (sent->by_another && is_stop) consequence_ = Joined{};
 }
 
+/// The backend is about to get its stop signal, from us or from someone else.
+void Session::note_signal() {
+  order_.reset();
+  if (monitor_ && !finished()) monitor_->note_signal();
+}
+
 void Session::finish() {
-  if (monitor_ && backend_has_exited_) {
-    monitor_->conclude();
-    engine_.handle(elapsed(), Observed{monitor_->tracker().report()});
-  }
-  if (engine_.outcome() == Outcome::interrupted) {
+  if (engine_.history().outcome == Outcome::interrupted) {
     const auto undone = announcer_.withdraw();
     const std::string state = has_signalled_ || joined_
                                   ? "the backend has its signal, and is stopping"

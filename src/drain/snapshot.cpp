@@ -42,8 +42,8 @@ Snapshot take_snapshot(Context& context, sys::Scope scope) {
   if (plan.source != SourceKind::kernel) snapshot.reading = ask_source(context);
   if (!names_sockets(plan, scope)) return snapshot;
 
-  traffic::Sampler sampler{plan, scope, context.own, sys::now(), false};
-  traffic::Tracker tracker{{plan.wait_for, plan.kernel.ignore_idle, Duration::max()}, false};
+  traffic::Sampler sampler{plan, scope, context.own, sys::now()};
+  traffic::Tracker tracker{{plan.wait_for, plan.kernel.ignore_idle, Duration::max()}};
   list_until_sure(sampler, tracker);
   snapshot.ports = sampler.sockets().ports();
   snapshot.peers = tracker.peers();
@@ -56,7 +56,8 @@ Snapshot take_snapshot(Context& context, sys::Scope scope) {
     snapshot.source = SourceKind::kernel;
   }
   snapshot.reading = count ? Reading{count->awaited} : count.failure();
-  snapshot.idle_unknown = plan.kernel.ignore_idle && tracker.lacked_counters();
+  snapshot.idle_unknown =
+      plan.kernel.ignore_idle && tracker.report().visibility == Visibility::totals_only;
   return snapshot;
 }
 

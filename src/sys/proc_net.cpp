@@ -32,7 +32,6 @@ std::optional<Socket> parse_inet_row(Protocol protocol, std::string_view line) {
   const auto state = parse_integer<std::uint8_t>(fields[3], 16);
   const auto unacknowledged = parse_integer<std::uint32_t>(cut(fields[4], ':').first, 16);
   const auto unread = parse_integer<std::uint32_t>(cut(fields[4], ':').second, 16);
-  const auto hundredths_left = parse_integer<std::uint32_t>(cut(fields[5], ':').second, 16);
   const auto inode = parse_integer<std::uint64_t>(fields[9]);
   if (!local || !remote || !state || !unacknowledged || !unread || !inode) return std::nullopt;
   const std::hash<std::string_view> hash;
@@ -46,7 +45,6 @@ std::optional<Socket> parse_inet_row(Protocol protocol, std::string_view line) {
       .unread = *unread,
       .unacknowledged = *unacknowledged,
       .inode = *inode,
-      .since_closed = time_wait_length - hundredths_left.value_or(0) * 10ms,
   };
 }
 

@@ -91,7 +91,6 @@ Socket read_tcp_socket(std::string_view payload) {
       .unacknowledged = row.idiag_wqueue,
       .inode = row.idiag_inode,
       .counters = read_counters(find_attribute(payload, INET_DIAG_INFO), row.idiag_wqueue),
-      .since_closed = time_wait_length - row.idiag_expires * 1ms,
   };
 }
 
@@ -115,7 +114,20 @@ Socket read_unix_socket(std::string_view payload) {
   };
 }
 
-Fd open_netlink() { return Fd{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)}; }
+/// A security module audits each refusal, so after the first we do not ask again.
+bool netlink_is_refused = false;
+
+Fd note_failure() {
+  netlink_is_refused |=
+      errno == EACCES || errno == EPERM || errno == EAFNOSUPPORT || errno == EPROTONOSUPPORT;
+  return {};
+}
+
+Fd open_netlink() {
+  if (netlink_is_refused) return {};
+  Fd netlink{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)};
+  return netlink ? std::move(netlink) : note_failure();
+}
 
 template <typename Body>
 Fd request_dump(std::uint16_t type, const Body& body) {
@@ -125,17 +137,19 @@ Fd request_dump(std::uint16_t type, const Body& body) {
   } request{{.nlmsg_type = type, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}, body};
   request.header.nlmsg_len = sizeof request;
   Fd netlink = open_netlink();
-  if (!netlink || ::send(netlink.get(), &request, sizeof request, 0) != sizeof request) return {};
+  if (netlink && ::send(netlink.get(), &request, sizeof request, 0) < 0) return note_failure();
   return netlink;
 }
 
 std::uint32_t tcp_states(SocketQuery::Kind kind) {
   if (kind == SocketQuery::Kind::listeners) return bit(SocketState::listening);
   constexpr std::uint32_t all = (bit(SocketState::closing) * 2 - 1) & ~bit(SocketState::listening);
-  return kind == SocketQuery::Kind::connections ? all & ~bit(SocketState::time_wait) : all;
+  return all & ~bit(SocketState::time_wait);
 }
 
 }  // namespace
+
+bool is_netlink_refused() { return netlink_is_refused; }
 
 std::optional<Progress> parse_diag(std::string_view datagram, const SocketVisitor& visit) {
   while (!datagram.empty()) {

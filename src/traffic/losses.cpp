@@ -1,49 +1,60 @@
 #include "ebbtide/traffic/losses.hpp"
 
-#include <utility>
+#include "ebbtide/core/tuning.hpp"
 
 namespace ebbtide::traffic {
 
-Ending ending_of(const Conversation& conversation, const std::optional<sys::TcpCounters>& counters,
-                 bool was_waiting, WaitFor wait_for) {
+using tuning::coincidence;
+
+Fate fate_of(const Conversation& conversation, Duration now, bool was_waiting, bool has_counters,
+             CountPolicy policy) {
+  policy.idle_from = Duration::min();
+  const auto activity = activity_of({}, conversation, now, policy);
+  if (activity == Activity::idle || (conversation.client_closed_first() && !was_waiting)) {
+    return Fate::finished;
+  }
+  if (conversation.is_flowing(now)) {
+    const bool has_written = now - conversation.last_write() < tuning::one_exchange;
+    return has_written ? Fate::after_a_write : Fate::maybe_cut;
+  }
+  if (activity == Activity::unknown || !has_counters || conversation.client_closed_first()) {
+    return Fate::maybe_cut;
+  }
   // A client that says goodbye, as in TLS or SQL, also speaks last, but the close follows at once.
-  constexpr Duration longest_goodbye = 100ms;
-  if (!counters) return Ending::maybe_cut;
-  const auto state = conversation.state();
-  if (state == FlowState::answered) return Ending::finished;
-  if (state == FlowState::streaming && counters->since_sent < longest_goodbye) {
-    return Ending::after_a_write;
-  }
-  // Where the protocol is unknown, this may be an idle gRPC channel, which the count let go once it
-  // had been quiet for this long.
-  const bool may_be_idle = wait_for == WaitFor::requests && conversation.may_be_reply() &&
-                           counters->since_received >= lull_search;
-  if (state != FlowState::waiting || may_be_idle || conversation.client_closed_first()) {
-    return Ending::maybe_cut;
-  }
   const bool is_request = was_waiting || !conversation.server_has_spoken() ||
-                          counters->since_received > longest_goodbye;
-  return is_request ? Ending::cut : Ending::maybe_cut;
+                          now - conversation.last_read() > tuning::one_exchange;
+  return is_request ? Fate::cut : Fate::maybe_cut;
 }
 
-void Losses::note(Duration when, Ending ending) {
-  if (ending == Ending::finished) return;
-  if (from_) {
-    if (when < *from_ || (ending == Ending::after_a_write && when > *from_ + 500ms)) return;
-    if (ending == Ending::cut) ++cut_;
-    if (ending != Ending::cut) last_doubtful_ = when;
-    return;
+void Losses::note(Duration when, std::uint64_t connection, Fate fate) {
+  if (fate == Fate::finished) return;
+  // The end of the backend may be noticed one slow listing later.
+  const auto oldest = std::min(counted_from(), when - 2 * tuning::loose_watch);
+  if (!entries_.empty() && entries_.front().when < oldest - tuning::loose_watch) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.when < oldest; });
   }
-  if (!recent_.empty() && when - recent_.front().when > 2s) {
-    std::erase_if(recent_, [&](const Entry& entry) { return when - entry.when > 1s; });
-  }
-  recent_.push_back({when, ending});
+  entries_.push_back({when, connection, fate});
 }
 
-void Losses::count_from(Duration when) {
-  if (from_) return;
-  from_ = when;
-  for (const auto& entry : std::exchange(recent_, {})) note(entry.when, entry.ending);
+Duration Losses::counted_from() const {
+  constexpr auto never = Duration::max();
+  return std::min({signalled_at_.value_or(never), ports_closed_at_.value_or(never),
+                   exited_at_ ? *exited_at_ - coincidence / 2 : never});
+}
+
+void Losses::report(const Callers& callers, TrafficReport& report) const {
+  report.requests_cut = report.doubtful_ends = 0;
+  const auto from = counted_from();
+  for (const auto& [when, connection, fate] : entries_) {
+    if (when < from || (signalled_at_ && callers.is_periodic(connection, *signalled_at_))) continue;
+    // A server that goes on after it has closed a connection has dismissed that client.
+    const bool is_with_exit = exited_at_ && when > *exited_at_ - coincidence;
+    if (fate == Fate::cut) {
+      ++report.requests_cut;
+    } else if (is_with_exit && (fate == Fate::maybe_cut || when - from < coincidence)) {
+      ++report.doubtful_ends;
+    }
+  }
 }
 
 }  // namespace ebbtide::traffic

@@ -5,13 +5,6 @@
 namespace ebbtide::traffic {
 namespace {
 
-/// The first turn may do more, so that the backend's ports are known before the plan is logged.
-constexpr int work_in_first_turn = 4 * work_per_turn;
-
-/// A connection that ends this shortly before we hear of the backend's exit has ended with it.
-constexpr Duration exit_notice = 250ms;
-constexpr Duration longest_conclusion = 50ms;
-
 Duration cpu_time() { return sys::read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 }  // namespace
@@ -21,10 +14,9 @@ Monitor::Monitor(sys::Loop& loop, const Plan& plan, Scope scope, const OwnConnec
     : loop_(loop),
       origin_(origin),
       on_report_(std::move(on_report)),
-      sampler_(plan, scope, own, origin, plan.timing.settle_adapts),
-      tracker_({plan.wait_for, plan.kernel.ignore_idle, plan.timing.idle_from},
-               plan.timing.settle_adapts) {
-  list(sys::Budget{work_in_first_turn});
+      sampler_(plan, scope, own, origin),
+      tracker_(count_policy(plan), plan.stops_with_pod) {
+  list(sys::Budget{tuning::work_in_first_turn});
 }
 
 void Monitor::set_schedule(const Schedule& schedule) {
@@ -32,14 +24,14 @@ void Monitor::set_schedule(const Schedule& schedule) {
   plan_next_listing();
 }
 
-void Monitor::count_losses() {
+void Monitor::note_signal() {
   tracker_.take(sampler_.take_closes());
-  tracker_.count_losses_from(elapsed());
+  tracker_.note_signal(elapsed());
 }
 
 void Monitor::conclude() {
-  tracker_.count_losses_from(elapsed() - exit_notice);
-  const auto limit = sys::now() + longest_conclusion;
+  const auto exited_at = elapsed();
+  const auto limit = sys::now() + tuning::longest_conclusion;
   // A listing that is under way began while the backend was still there.
   for (int listings = sampler_.is_listing() ? 2 : 1; listings > 0 && sys::now() < limit;) {
     if (list(sys::Budget{work_per_turn})) --listings;
@@ -49,6 +41,7 @@ void Monitor::conclude() {
     ::poll(&events, 1, 5);
     tracker_.take(sampler_.take_closes());
   }
+  tracker_.note_exit(exited_at);
   schedule_.reset();
   lister_ = {};
   searcher_ = {};
@@ -104,10 +97,10 @@ void Monitor::on_closes() {
   tracker_.take(sample);
   closes_lost_ |= sample.closes_lost;
   // Waking for each close of a busy server is expensive, and of no use until the end is near.
-  constexpr Count near_the_end = 16;
   const Count awaited = schedule_ ? schedule_->after_closes : 0;
-  if (awaited == 0 || awaited > tracker_.closes() - closes_at_report_ + near_the_end) {
-    reader_ = loop_.after(awaited > 0 ? 4ms : 10ms, [this] { listen(); });
+  if (awaited == 0 || awaited > tracker_.closes() - closes_at_report_ + tuning::few_connections) {
+    reader_ = loop_.after(awaited > 0 ? tuning::awaited_close_batch : tuning::close_batch,
+                          [this] { listen(); });
   }
   if (awaited > 0) plan_next_listing();
 }

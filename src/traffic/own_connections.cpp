@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ebbtide/core/tuning.hpp"
 #include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/network.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 
 /// Whether the backend's end looks as it would if we had closed ours at `closed`.
 bool was_left_at(const sys::Socket& socket, Instant closed, Instant now) {
-  constexpr Duration slack = 250ms;
+  constexpr Duration slack = tuning::longest_stall;
   using State = sys::SocketState;
   if (socket.state == State::established || socket.state == State::syn_received) return false;
   if (socket.counters) return now - socket.counters->since_received <= closed + slack;
@@ -45,7 +46,8 @@ bool OwnConnections::has(const sys::Socket& socket, Instant now) const {
     // A reset wipes the remote port from a close event, so only the time can tell then.
     if (socket.remote.port == 0) {
       return entry.remote.port == socket.local.port &&
-             entry.local.address == socket.remote.address && now <= entry.last_used + 20ms;
+             entry.local.address == socket.remote.address &&
+             now <= entry.last_used + 2 * tuning::close_batch;
     }
     if (entry.local.port != socket.remote.port || entry.local != socket.remote) return false;
     if (entry.remote.port != 0 && entry.remote.port != socket.local.port) return false;

@@ -7,32 +7,18 @@
 #include "ebbtide/sys/sock_diag.hpp"
 
 namespace ebbtide::traffic {
-namespace {
 
 using sys::Progress;
 using sys::Protocol;
 using Kind = sys::SocketQuery::Kind;
 
-/// How often to look for new UDP and unix listeners.
-constexpr Duration full_refresh_period = 1s;
-
-Duration age_of_backend(Scope scope) {
-  const auto root = sys::read_process(scope.root != 0 ? scope.root : 1);
-  return root ? sys::age_of(*root) : 0s;
-}
-
-}  // namespace
-
-Sampler::Sampler(const Plan& plan, Scope scope, const OwnConnections& own, Instant origin,
-                 bool recalls)
+Sampler::Sampler(const Plan& plan, Scope scope, const OwnConnections& own, Instant origin)
     : scope_(scope),
       own_(own),
       origin_(origin),
-      recalls_(recalls),
       ports_are_given_(!plan.kernel.ports.empty()),
       discovery_(plan, scope) {
   end_.kernel_hides_connections = sys::kernel_hides_connections();
-  if (recalls) end_.backend_age = age_of_backend(scope);
 }
 
 Sample Sampler::list(sys::Budget budget) {
@@ -41,7 +27,7 @@ Sample Sampler::list(sys::Budget budget) {
   while (!sample.end) {
     const auto progress = work(budget, sample);
     if (progress && *progress == Progress::more) break;
-    if (!progress) end_.error = progress.error();
+    if (!progress) end_.status = progress.failure();
     if (stage_ == Stage::end) {
       stage_ = Stage::begin;
     } else {
@@ -72,12 +58,10 @@ Result<Progress> Sampler::work(sys::Budget& budget, Sample& sample) {
       return progress;
     }
     case Stage::tcp: {
-      if (listed_ports_.empty() && !sockets().has_proxy() && !seeks_strays) break;
-      const bool recalls = is_first_ && recalls_;
-      const bool wants_one =
-          listed_ports_.size() == 1 && !seeks_strays && !recalls && !sockets().has_proxy();
-      const auto kind = recalls ? Kind::connections_and_time_waits : Kind::connections;
-      return resume_listing({Protocol::tcp, kind, wants_one ? listed_ports_[0] : Port{0}}, budget,
+      const bool wants_all = seeks_strays || sockets().watches_other_ports();
+      if (listed_ports_.empty() && !wants_all) break;
+      const Port only = listed_ports_.size() == 1 && !wants_all ? listed_ports_[0] : Port{0};
+      return resume_listing({Protocol::tcp, Kind::connections, only}, budget,
                             [&](const auto& socket) { take_connection(socket, sample); });
     }
     case Stage::descriptors:
@@ -116,10 +100,11 @@ void Sampler::step() {
 void Sampler::begin_listing() {
   end_.longest_step = 0s;
   end_.begun = now_ - origin_;
-  end_.error.clear();
+  end_.status = Done{};
   queued_unix_clients_ = 0;
+  // New UDP and unix listeners are looked for less often.
   const bool is_full = now_ >= next_full_refresh_ || discovery_.has_new_answer();
-  if (is_full) next_full_refresh_ = now_ + full_refresh_period;
+  if (is_full) next_full_refresh_ = now_ + tuning::loose_watch;
   protocols_ = is_full ? Discovery::Protocols::all : Discovery::Protocols::tcp;
 }
 
@@ -141,17 +126,17 @@ void Sampler::end_listing(sys::Budget& budget, Sample& sample) {
   end_.is_outdated = sockets().held() > known_held_ ||
                      sockets().ports().size() > listed_ports_.size() ||
                      sockets().unix_paths().size() > listed_paths_;
-  end_.has_no_socket = sockets().has_none() && end_.error.empty();
+  end_.has_no_socket = sockets().has_none() && end_.status;
+  end_.listens = sockets().listens_now();
   end_.serves_udp = sockets().serves_udp();
   end_.serves_unix = !sockets().unix_paths().empty();
   end_.lacks_tcp = sockets().is_unix_only() && !sockets().has_proxy();
   step();
   sample.end = end_;
-  is_first_ &= !end_.error.empty();
+  is_first_ &= !end_.status;
 }
 
 void Sampler::take_connection(const sys::Socket& socket, Sample& sample) {
-  if (socket.state == sys::SocketState::time_wait) return take_remnant(socket, sample);
   if (!add_if_concerned(socket, sample.flows) && is_first_) discovery_.sockets().note_stray(socket);
 }
 
@@ -184,15 +169,6 @@ void Sampler::take_foreign_sockets(Sample& sample) const {
                              .id = inode,
                              .inode = inode,
                              .path = sockets().unix_paths().front()}});
-  }
-}
-
-void Sampler::take_remnant(sys::Socket socket, Sample& sample) const {
-  if (add_if_concerned(socket, sample.remnants)) return;
-  // TIME_WAIT stays with the end that closed first, and a local client's end is listed too.
-  std::swap(socket.local, socket.remote);
-  if (socket.local.address.is_loopback() || socket.local.address == socket.remote.address) {
-    add_if_concerned(socket, sample.remnants);
   }
 }
 

@@ -6,18 +6,16 @@ namespace ebbtide::traffic {
 
 Duration next_listing(const Schedule& schedule, const TrafficReport& last, Duration cost,
                       std::optional<Count> closes) {
-  // Without close events, only listings show what happens, so they may take a quarter of a core.
-  const int thrift = closes ? schedule.thrift : std::min(schedule.thrift, 4);
-  // Once listings are a second apart, they may take more of a core, up to a fifteenth.
-  auto due = last.as_of + std::max({schedule.period, std::min<Duration>(cost * thrift, 1s),
-                                    cost * std::min(thrift, 15)});
-  // However urgent a listing is, the backend keeps most of the core.
+  // Without close events, only listings show what happens, so they may take more of a core.
+  const int divisor = closes ? schedule.cpu_share_divisor : tuning::blind_cpu_share_divisor;
+  auto due = last.as_of + std::max({schedule.period, std::min(cost * divisor, tuning::loose_watch),
+                                    cost * std::min(divisor, tuning::crowded_cpu_share_divisor)});
   if (schedule.needed_at) {
-    const auto rested = last.completed + std::max<Duration>(cost * 3, 500us);
-    due = std::min(due, std::max(*schedule.needed_at, rested));
+    const auto rest = std::max(cost * tuning::rest_when_urgent, tuning::shortest_rest);
+    due = std::min(due, std::max(*schedule.needed_at, last.completed + rest));
   }
   if (schedule.after_closes > 0 && closes >= schedule.after_closes) {
-    due = std::min(due, last.completed + cost * 8);
+    due = std::min(due, last.completed + cost * tuning::rest_after_closes);
   }
   return due;
 }

@@ -3,92 +3,53 @@
 #include <algorithm>
 #include <tuple>
 
+#include "ebbtide/core/tuning.hpp"
+
 namespace ebbtide::traffic {
 namespace {
 
-/// The first piece of a stream looks like a whole answer until the second comes. So an answered
-/// connection counts until it has been quiet for this long.
-constexpr Duration longest_first_pause = 1500ms;
-
-/// A server that has only just written may be in the middle of its answer.
-constexpr Duration writing = 5ms;
-
-bool has_queued_data(const sys::Socket& socket, FlowState state) {
-  if (socket.unread > 0 || socket.state == sys::SocketState::syn_received) return true;
-  if (socket.unacknowledged == 0) return false;
-  // Clients delay their ACKs, so an answer that has just left is not a queue.
-  const auto& counters = socket.counters;
-  return !counters || counters->unsent > 0 || counters->since_sent > 250ms ||
-         state == FlowState::streaming;
-}
-
-/// Whether a request is running, or one may have begun a moment ago.
-bool is_in_flight(const sys::Socket& socket, FlowState state, Duration quiet_for) {
-  if (state == FlowState::waiting) return true;
-  if (state == FlowState::unsure || state == FlowState::silent) return quiet_for < lull_search;
-  return quiet_for < writing && socket.state == sys::SocketState::established;
+void add_request(Running& running, const Conversation& conversation, Duration first_seen) {
+  // Where an answer is still on its way, its request is the last thing that the client sent.
+  auto began = std::min(conversation.since(), conversation.last_read());
+  if (conversation.state() == FlowState::unseen) began = first_seen;
+  if (conversation.state() == FlowState::silent) began = conversation.last_read();
+  ++running.count;
+  running.oldest = std::min(began, running.oldest.value_or(began));
 }
 
 }  // namespace
 
-bool is_in_use(const sys::Socket& socket) {
-  using enum sys::SocketState;
-  switch (socket.state) {
-    case syn_received:
-    case established:
-    case close_wait:  // A client that has half-closed still waits for its answer.
-      return true;
-    case fin_wait1:
-    case closing:
-    case last_ack:  // The server has closed, but the client lacks more than the FIN.
-      return socket.unacknowledged > 1;
-    default:
-      return false;
-  }
-}
-
-void Tally::add(const sys::Socket& socket, const Conversation& conversation, Duration now,
-                Duration known_for) {
-  const auto& counters = socket.counters;
-  auto state = conversation.state();
-  // Where the protocol is unknown, an idle gRPC channel must not pass for a long request.
-  const bool may_be_idle =
-      policy_.wait_for == WaitFor::requests && doubt_is_over_ && conversation.may_be_reply();
-  if (state == FlowState::waiting && may_be_idle) state = FlowState::unsure;
-  if (has_queued_data(socket, state)) state = FlowState::waiting;
-  const auto quiet_for =
-      counters ? std::min(counters->since_sent, counters->since_received) : known_for;
-  lacked_counters_ |= !counters && socket.protocol == sys::Protocol::tcp &&
-                      socket.state != sys::SocketState::syn_received;
-
-  const bool is_finished =
-      state == FlowState::answered && policy_.wait_for == WaitFor::http_requests;
-  if (!is_finished) ++count_.unfinished;
-  if (!awaits(socket, state, quiet_for)) return;
+void Tally::add_client(const sys::Socket& socket, const Conversation& conversation, Duration now,
+                       Duration first_seen) {
+  const auto activity = activity_of(socket, conversation, now, policy_);
+  const auto quiet_for = socket.counters ? conversation.quiet_for(now) : now - first_seen;
+  if (activity != Activity::idle) ++count_.unfinished;
+  if (activity == Activity::busy) add_request(count_.busy, conversation, first_seen);
+  if (!awaits(activity, conversation, now, quiet_for)) return;
   ++count_.awaited;
-  if (state == FlowState::waiting) {
-    // Where an answer is still queued, its request is the last thing that the client sent.
-    const auto began = conversation.state() == FlowState::waiting
-                           ? conversation.since()
-                           : now - (counters ? counters->since_received : known_for);
-    count_.oldest_request = std::min(began, count_.oldest_request.value_or(began));
-  }
-  add_to_peers(socket, state, quiet_for);
+  add_to_peers(socket, activity, conversation.state(), quiet_for);
 }
 
-bool Tally::awaits(const sys::Socket& socket, FlowState state, Duration quiet_for) const {
-  if (state == FlowState::waiting) return true;
-  const bool may_be_waiting = state == FlowState::unsure && !doubt_is_over_;
-  if (policy_.ignore_idle && socket.counters && quiet_for >= *policy_.ignore_idle) {
-    return may_be_waiting;
-  }
-  if (policy_.wait_for == WaitFor::connections) return true;
-  if (doubt_is_over_) return is_in_flight(socket, state, quiet_for);
-  if (policy_.wait_for != WaitFor::http_requests || state != FlowState::answered) return true;
-  return quiet_for < longest_first_pause;
+void Tally::add_neighbour(const sys::Socket& socket, const Conversation& conversation, Duration now,
+                          Duration first_seen) {
+  // The backend's preset says nothing about another container's protocol.
+  const CountPolicy any_protocol{.wait_for = WaitFor::requests, .idle_from = Duration::min()};
+  if (activity_of(socket, conversation, now, any_protocol) != Activity::busy) return;
+  add_request(count_.neighbours, conversation, first_seen);
 }
 
-void Tally::add_to_peers(const sys::Socket& socket, FlowState state, Duration quiet_for) {
+bool Tally::awaits(Activity activity, const Conversation& conversation, Duration now,
+                   Duration quiet_for) const {
+  if (activity == Activity::busy) return true;
+  if (policy_.wait_for == WaitFor::connections) {
+    return activity != Activity::idle || !policy_.ignore_idle || quiet_for < *policy_.ignore_idle;
+  }
+  if (activity == Activity::idle) return now - conversation.last_write() < tuning::writing;
+  return now < policy_.idle_from || quiet_for < tuning::longest_ambiguity;
+}
+
+void Tally::add_to_peers(const sys::Socket& socket, Activity activity, FlowState state,
+                         Duration quiet_for) {
   constexpr std::size_t most = 256;
   const auto key = std::tie(socket.local.port, socket.remote.address, socket.path);
   const auto key_of = [](const Peer& peer) { return std::tie(peer.port, peer.address, peer.path); };
@@ -100,10 +61,11 @@ void Tally::add_to_peers(const sys::Socket& socket, FlowState state, Duration qu
   }
   const bool is_first_at_rest = peer->connections == peer->waiting;
   ++peer->connections;
-  if (state == FlowState::waiting) ++peer->waiting;
-  if (state == FlowState::answered) ++peer->idle;
+  const bool is_busy = activity == Activity::busy;
+  if (is_busy) ++peer->waiting;
+  if (!is_busy && (activity == Activity::idle || state == FlowState::answered)) ++peer->idle;
   if (!socket.counters) return;
-  if (state == FlowState::waiting) {
+  if (is_busy) {
     peer->idle_for = peer->idle_for.value_or(0s);
   } else {
     peer->idle_for =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <vector>
 
 #include "ebbtide/drain/decisions.hpp"
@@ -13,116 +14,137 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 using sys::SocketState;
 
-constexpr Duration pod_age = 24h;
-constexpr Duration service_time = 8ms;
+constexpr Duration history = 5s;
+constexpr Duration horizon = 30s;
 constexpr Duration visit_length = 100ms;
 constexpr Duration listing_cost = 500us;
-constexpr std::size_t pool_size = 4;
+constexpr std::uint32_t node = 1;
+constexpr std::uint32_t scraper = 2;
 
-/// Not std::uniform_real_distribution, whose results differ between standard libraries.
-double uniform(std::mt19937_64& random) {
-  return static_cast<double>((random() >> 11) + 1) * 0x1p-53;
-}
+struct Request {
+  Duration when;
+  std::uint32_t peer;
+  std::uint64_t connection;
+  bool kept;
+  bool is_traffic;
+};
 
 Duration to_duration(double seconds) {
   return std::chrono::duration_cast<Duration>(Seconds{seconds});
 }
 
-/// When each request arrives, in order. They begin well before the stop request.
-std::vector<Duration> make_requests(const Traffic& traffic, std::mt19937_64& random) {
-  const auto history = std::min<Duration>(to_duration(2000 / traffic.per_second), 60s);
+Duration up_to(Duration limit, std::mt19937_64& random) {
+  return to_duration(uniform(random) * Seconds{limit}.count());
+}
+
+/// In order. They begin before the stop request.
+std::vector<Request> make_requests(const Traffic& traffic, std::mt19937_64& random) {
+  std::vector<Request> requests;
+  std::uint64_t next = 1000;
   const auto gap = [&] { return to_duration(-std::log(uniform(random)) / traffic.per_second); };
-  std::vector<Duration> requests;
-  for (auto visit = gap() - history; visit < traffic.lag; visit += gap()) {
-    requests.push_back(visit);
-    for (int more = 1; more < traffic.requests_per_visit; ++more) {
-      requests.push_back(visit + to_duration(uniform(random) * Seconds{visit_length}.count()));
+  for (auto visit = gap() - history; visit < std::min(traffic.lag, horizon); visit += gap()) {
+    const auto visitor = static_cast<std::uint32_t>(next);
+    for (int i = 0; i < traffic.requests_per_visit; ++i, ++next) {
+      const bool kept = traffic.pool_size > 0;
+      const auto connection = kept ? 10 + next % static_cast<unsigned>(traffic.pool_size) : next;
+      const auto number = static_cast<std::uint32_t>(connection);
+      const auto peer = traffic.origin == Origin::node      ? node
+                        : traffic.origin == Origin::proxies ? 10 + number % 3
+                        : kept                              ? number
+                                                            : visitor;
+      requests.push_back(
+          {visit + (i > 0 ? up_to(visit_length, random) : 0s), peer, connection, kept, true});
     }
   }
-  std::ranges::sort(requests);
+  for (const auto& [period, peer] :
+       {std::pair{traffic.probe_period, node}, {traffic.scrape_period, scraper}}) {
+    if (period == 0s) continue;
+    for (auto due = up_to(period, random) - 2 * period; due < horizon; due += period) {
+      const bool kept = peer == scraper;
+      requests.push_back(
+          {due + up_to(traffic.jitter, random), peer, kept ? 1 : next++, kept, false});
+    }
+  }
+  std::ranges::sort(requests, {}, &Request::when);
   return requests;
 }
 
 /// What Linux would list and report for these requests.
 class Kernel {
  public:
-  Kernel(const Traffic& traffic, const std::vector<Duration>& requests)
-      : clients_(traffic.clients),
-        requests_(requests),
-        earlier_(
-            static_cast<std::uint32_t>(std::max(traffic.per_second, traffic.lifetime_per_second) *
-                                       traffic.requests_per_visit * Seconds{pod_age}.count())) {}
+  Kernel(const std::vector<Request>& requests, Duration service_time)
+      : requests_(requests), service_time_(service_time) {}
 
-  traffic::Sample list(Duration now) {
+  traffic::Sample list(Duration now, bool has_exited = false) {
     traffic::Sample sample{.time = now + listing_cost};
-    const bool is_first = !std::exchange(has_listed_, true);
-    for (; begun_ < requests_.size() && requests_[begun_] <= now; ++begun_) {
+    for (; !has_exited && begun_ < requests_.size() && requests_[begun_].when <= now; ++begun_) {
+      Connection& connection = open_[requests_[begun_].connection];
+      connection.latest = requests_[begun_];
+      ++connection.requests;
     }
-    if (clients_ == Clients::pool) {
-      for (auto i = begun_ - std::min(begun_, pool_size); i < begun_; ++i) {
-        sample.flows.push_back(flow(i, now, i % pool_size, (earlier_ + i) / pool_size + 1));
+    for (auto entry = open_.begin(); entry != open_.end();) {
+      const Request& latest = entry->second.latest;
+      const auto answered_at = latest.when + service_time_;
+      const bool is_closed = has_exited || (!latest.kept && answered_at <= now);
+      if (!is_closed)
+        sample.flows.push_back(flow(entry->second, sample.time, now, SocketState::established));
+      if (is_closed && (answered_at > 0s || has_exited)) {
+        sample.closes.push_back(flow(entry->second, sample.time, now, SocketState::closed));
       }
-    } else {
-      for (; ended_ < begun_ && requests_[ended_] + service_time <= now; ++ended_) {
-        auto closed = flow(ended_, now, ended_, 1);
-        closed.socket.state = SocketState::closed;
-        closed.socket.since_closed = now - requests_[ended_] - service_time;
-        if (!is_first) sample.closes.push_back(closed);
-        if (is_first && clients_ == Clients::closed_by_server) sample.remnants.push_back(closed);
-      }
-      for (auto i = ended_; i < begun_; ++i) sample.flows.push_back(flow(i, now, i, 1));
+      entry = is_closed ? open_.erase(entry) : std::next(entry);
     }
-    const sys::NetworkTotals totals{clients_ == Clients::pool ? pool_size : earlier_ + begun_};
+    const sys::NetworkTotals totals{1 + begun_};
     sample.end = {.begun = now,
                   .totals_before = totals,
                   .totals_after = totals,
-                  .backend_age = pod_age,
-                  .hears_closes = true};
+                  .hears_closes = true,
+                  .listens = !has_exited};
     return sample;
   }
 
  private:
-  /// The connection `id`, whose latest request is number `request`, and its `count`th.
-  traffic::Flow flow(std::size_t request, Duration now, std::size_t id, std::size_t count) const {
-    const auto age = now - requests_[request];
-    const bool answered = age >= service_time;
-    const auto since_sent = answered ? age - service_time : age + 1ms;
-    const auto asked = static_cast<std::uint32_t>(count);
-    const sys::TcpCounters counters{since_sent, age, since_sent, asked, asked - (answered ? 0 : 1),
-                                    1};
-    return {{.state = SocketState::established, .id = id, .inode = 1, .counters = counters}};
+  struct Connection {
+    Request latest{};
+    std::uint32_t requests = 0;
+  };
+
+  traffic::Flow flow(const Connection& connection, Duration stamp, Duration now,
+                     SocketState state) const {
+    const auto& [latest, requests] = connection;
+    const auto age = stamp - latest.when;
+    const bool answered = latest.when + service_time_ <= now;
+    const auto since_sent = answered ? age - service_time_ : age + 1ms;
+    return {{.state = state,
+             .id = latest.connection,
+             .remote = {Address::from_bytes(&latest.peer, 4)},
+             .inode = 1,
+             .counters = sys::TcpCounters{since_sent, age, since_sent, requests,
+                                          requests - (answered ? 0 : 1), 1, 200 * requests}}};
   }
 
-  Clients clients_;
-  const std::vector<Duration>& requests_;
-  std::uint32_t earlier_;
+  const std::vector<Request>& requests_;
+  Duration service_time_;
   std::size_t begun_ = 0;
-  std::size_t ended_ = 0;
-  bool has_listed_ = false;
+  std::map<std::uint64_t, Connection> open_;
 };
-
-Duration fixed_window_end(const Timing& timing, const std::vector<Duration>& requests) {
-  Duration end = timing.delay;
-  for (const auto request : requests) {
-    if (request < end) end = std::max(end, request + timing.settle);
-  }
-  return std::min(end, timing.max_delay);
-}
 
 }  // namespace
 
-Stop simulate(const Traffic& traffic, std::mt19937_64& random) {
+double uniform(std::mt19937_64& random, double from, double to) {
+  return from + (to - from) * static_cast<double>((random() >> 11) + 1) * 0x1p-53;
+}
+
+Stop simulate(const GivenTiming& times, const Traffic& traffic, std::mt19937_64& random) {
   const auto requests = make_requests(traffic, random);
-  const Plan plan{.timing = *resolve_timing({}, Platform::kubernetes),
-                  .wait_for = WaitFor::http_requests};
-  Kernel kernel{traffic, requests};
-  traffic::Tracker tracker{{plan.wait_for, {}, plan.timing.idle_from}, true};
+  const Plan plan{.timing = *resolve_timing(times, Platform::kubernetes),
+                  .wait_for = WaitFor::requests};
+  Kernel kernel{requests, traffic.service_time};
+  traffic::Tracker tracker{traffic::count_policy(plan)};
   Engine engine{drain::make_rules(plan, {sys::Scope::Kind::child}, ExitWait::endless)};
 
   Duration now{};
   tracker.take(kernel.list(now));
-  engine.handle(now, Observed{tracker.report()});
-  engine.handle(now, StopRequested{SIGTERM});
+  engine.handle(now, StopRequested{SIGTERM, tracker.report()});
   while (engine.phase() != Phase::exit) {
     const auto schedule = drain::make_schedule(plan, engine, tracker.report());
     const auto listing = std::max(now, next_listing(schedule, tracker.report(), listing_cost, 0));
@@ -133,9 +155,18 @@ Stop simulate(const Traffic& traffic, std::mt19937_64& random) {
       engine.handle(now = listing + listing_cost, Observed{tracker.report()});
     }
   }
-  return {.lost_a_request = !requests.empty() && requests.back() + service_time > now,
-          .settled = engine.time_in(Phase::settle),
-          .fixed_window_end = fixed_window_end(plan.timing, requests)};
+  tracker.note_signal(now);
+  tracker.take(kernel.list(now, true));
+  tracker.note_exit(now);
+  engine.handle(now, BackendExited{tracker.report()});
+
+  Stop stop{.judgement = judge(engine.rules(), engine.history()), .signalled = now};
+  for (const auto& request : requests) {
+    if (!request.is_traffic) continue;
+    if (request.when < now) stop.last_request = std::max(request.when, Duration{});
+    stop.lost_a_request |= request.when + traffic.service_time > now;
+  }
+  return stop;
 }
 
 }  // namespace ebbtide::simulation

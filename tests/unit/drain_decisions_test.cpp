@@ -55,13 +55,20 @@ TEST_CASE(
   CHECK(exit_wait_of_hook(plan) == ExitWait::endless);
 }
 
+TEST_CASE("idle connections alone do not fail a hook") {
+  const Plan hook{.in_kubernetes = true};
+  CHECK(exit_code(hook, {Outcome::deadline}) == ExitCode::ok);
+  CHECK(exit_code(hook, {.outcome = Outcome::deadline, .unfinished = 1}) == ExitCode::deadline);
+  CHECK(exit_code({}, {Outcome::deadline}) == ExitCode::deadline);
+}
+
 TEST_CASE("--on-deadline succeed excuses a deadline, but not a failure") {
   const Plan lenient{.succeed_on_deadline = true};
-  CHECK(exit_code({}, Outcome::backend_gone) == ExitCode::ok);
-  CHECK(exit_code({}, Outcome::gave_up) == ExitCode::deadline);
-  CHECK(exit_code({}, Outcome::unknown) == ExitCode::unknown);
-  CHECK(exit_code(lenient, Outcome::unknown) == ExitCode::ok);
-  CHECK(exit_code(lenient, Outcome::failed) == ExitCode::failed);
+  CHECK(exit_code({}, {Outcome::backend_gone}) == ExitCode::ok);
+  CHECK(exit_code({}, {Outcome::gave_up}) == ExitCode::deadline);
+  CHECK(exit_code({}, {Outcome::unknown}) == ExitCode::unknown);
+  CHECK(exit_code(lenient, {Outcome::unknown}) == ExitCode::ok);
+  CHECK(exit_code(lenient, {Outcome::failed}) == ExitCode::failed);
 }
 
 }  // namespace

@@ -116,8 +116,9 @@ class Trial {
   }
 
   void observe(Duration now, const Reading& reading) {
-    TrafficReport report{.quiet_window = 0s};
-    if (!arrivals_.empty()) report.last_arrival = report.last_connection = arrivals_.back();
+    TrafficReport report{.arrivals = {.quiet_window = 0s}};
+    auto& heard = report.arrivals;
+    if (!arrivals_.empty()) heard.last_request = heard.last_connection = arrivals_.back();
     // Where a source gives the count, the kernel's zero must make no difference.
     const bool is_kernels = rules_.inputs == Inputs::kernel;
     if (is_kernels) {

@@ -131,6 +131,18 @@ TEST_CASE("the final signal comes once, and only a bounded wait gives up") {
   CHECK(drain.outcome() == (wait == ExitWait::bounded ? Outcome::gave_up : Outcome::drained));
 }
 
+TEST_CASE("the deadline signal follows a stop signal at the deadline, or else replaces it") {
+  Story drain{{.deadline_signal = SIGINT}};
+  drain.at(0s, StopRequested{SIGTERM});
+  const Count count = GENERATE(0U, 1U);
+  drain.at(1s, Counted{count});
+  drain.at(19999ms);
+  CHECK(drain.signals_sent() == (count == 0 ? Signals{SIGTERM} : Signals{}));
+  drain.at(20s);
+  drain.at(1h);
+  CHECK(drain.signals_sent() == (count == 0 ? Signals{SIGTERM, SIGINT} : Signals{SIGINT}));
+}
+
 TEST_CASE("a drain that joins another sends nothing, and waits for the exit") {
   Story drain{{}};
   drain.at(0s, StopRequested{SIGTERM});

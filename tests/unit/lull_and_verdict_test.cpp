@@ -16,17 +16,18 @@ TrafficReport with(const ConnectionCount& count) { return {.count = count}; }
 
 /// `requests` of them, of which the oldest began a moment ago.
 void in_flight(Story& drain, Duration now, Count requests) {
-  drain.observe(now, with({.awaited = requests, .unfinished = 4, .oldest_request = now - 50ms}));
+  drain.observe(
+      now, with({.awaited = requests, .unfinished = requests, .busy = {requests, now - 50ms}}));
 }
 
-TEST_CASE("after the doubt limit, the signal goes out in the first lull") {
+TEST_CASE("after the sleep, the signal goes out in the first lull") {
   auto drain = stopped(WaitFor::requests);
   in_flight(drain, 10s, 2);
   in_flight(drain, 10200ms, 1);
-  drain.observe(10300ms, with({.unfinished = 4}));
+  drain.observe(10300ms, with({}));
   CHECK(drain.entered(Phase::signal) == 10300ms);
   CHECK(drain.outcome() == Outcome::drained);
-  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+  CHECK(drain.doubts().empty());
 }
 
 TEST_CASE("with no lull, it takes a moment as quiet as the quietest so far, within two seconds") {
@@ -36,13 +37,14 @@ TEST_CASE("with no lull, it takes a moment as quiet as the quietest so far, with
     in_flight(drain, now, now == 10500ms ? 1 : now == 11600ms ? later : 3);
   }
   CHECK(drain.entered(Phase::signal) == when);
-  CHECK(drain.doubts() == Doubts{Doubt::no_lull});
+  CHECK(drain.doubts() == Doubts{Doubt::no_lull, Doubt::connections_left});
 }
 
-TEST_CASE("a request that was waiting at the doubt limit may run to the deadline") {
+TEST_CASE("a long request may run to the deadline, whenever it began") {
+  const auto began = GENERATE(9000ms, 10500ms);
   auto drain = stopped(WaitFor::http_requests);
   for (Duration now = 10s; now < 21s; now += 100ms) {
-    drain.observe(now, with({.awaited = 1, .oldest_request = 9s}));
+    drain.observe(now, with({.awaited = 1, .busy = {1, std::min<Duration>(began, now)}}));
   }
   CHECK(drain.entered(Phase::signal) == 20s);
 }
@@ -51,7 +53,8 @@ TEST_CASE("by default, an idle connection holds the count to the deadline") {
   auto drain = stopped(WaitFor::connections);
   for (Duration now = 1s; now < 21s; now += 100ms) drain.observe(now, with({.awaited = 1}));
   CHECK(drain.entered(Phase::signal) == 20s);
-  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+  CHECK(drain.outcome() == Outcome::deadline);
+  CHECK(drain.doubts().empty());
 }
 
 TEST_CASE("a worker is signalled at once") {
@@ -65,7 +68,7 @@ TEST_CASE("a zero that may have missed a client is checked again at once") {
   CHECK(drain.engine().next_look() < 1001ms);
 }
 
-TEST_CASE("where the kernel hides connections, a zero counts only from the doubt limit") {
+TEST_CASE("where the kernel hides connections, a zero counts only once the sleep is over") {
   auto drain = stopped(WaitFor::connections);
   drain.watch_until(15s, with({.hides_some = true}));
   CHECK(drain.entered(Phase::signal) == 10s);
@@ -83,25 +86,49 @@ TEST_CASE("the kernel's count replaces a page only while that fails") {
   CHECK(drain.entered(Phase::signal) == 4s);
 }
 
+TEST_CASE("the other containers' requests are part of the lull, and not of the verdict") {
+  auto drain = stopped(WaitFor::requests);
+  for (Duration now = 10s; now < 13s; now += 100ms) {
+    drain.observe(now, with({.neighbours = {2, now}}));
+  }
+  CHECK(drain.entered(Phase::signal) == 11400ms);
+  CHECK(drain.outcome() == Outcome::drained);
+  CHECK(drain.doubts().empty());
+}
+
 TEST_CASE("a stop that cut requests is never drained") {
   auto drain = stopped(WaitFor::connections, Order::signal_first);
   drain.observe(10ms, with({}));
-  drain.at(20ms, BackendExited{});
   REQUIRE(drain.outcome() == Outcome::drained);
-  REQUIRE(drain.engine().verdict().name() == "clean");
-  drain.observe(30ms, {.requests_cut = 2});
+  drain.at(20ms, BackendExited{TrafficReport{.heard_until = 1s, .requests_cut = 2}});
   CHECK(drain.outcome() == Outcome::backend_gone);
-  CHECK(drain.engine().verdict().name() == "lost");
+  CHECK(drain.judged().verdict.name() == "lost");
+  CHECK_FALSE(drain.judged().work_ended);
 }
 
-TEST_CASE(
-    "a connection that ends with the exit is in doubt, and one that the server dismissed is not") {
-  const auto [exit, verdict] =
-      GENERATE(table<Duration, std::string>({{10ms, "unsure"}, {4s, "clean"}}));
+TEST_CASE("nothing that comes after the end changes the verdict") {
+  auto drain = stopped(WaitFor::connections);
+  drain.at(20ms, BackendExited{});
+  drain.observe(30ms, {.requests_cut = 2});
+  CHECK(drain.doubts().empty());
+}
+
+TEST_CASE("the doubt about connections comes with their number") {
   auto drain = stopped(WaitFor::connections, Order::signal_first);
-  drain.at(exit, BackendExited{});
-  drain.observe(exit, {.last_doubtful_end = 5ms});
-  CHECK(drain.engine().verdict().name() == verdict);
+  drain.at(1s, BackendExited{TrafficReport{.doubtful_ends = 3}});
+  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+  CHECK(drain.judged().unfinished == 3);
+}
+
+TEST_CASE("an observer that had no time to hear anything does not call the stop clean") {
+  Story drain{{.inputs = Inputs::kernel, .wait_for = WaitFor::nothing, .observes = true}};
+  drain.at(0s, StopRequested{});
+  CHECK(drain.doubts() == Doubts{Doubt::traffic_unseen});
+  CHECK_FALSE(drain.judged().traffic_ended);
+  drain.observe(2s, with({.unfinished = 1, .busy = {1, 1s}}));
+  CHECK(drain.doubts() == Doubts{Doubt::connections_left});
+  drain.observe(3s, {});
+  CHECK(drain.doubts().empty());
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "ebbtide/core/engine.hpp"
+#include "ebbtide/core/judge.hpp"
 
 namespace ebbtide {
 
@@ -33,13 +33,14 @@ class Story {
   }
 
   void observe(Duration when, TrafficReport report) {
-    report.as_of = report.completed = when;
+    report.as_of = report.completed = report.heard_until = when;
     at(when, Observed{std::move(report)});
   }
 
-  std::vector<Doubt> doubts() const { return engine_.verdict().doubts; }
+  Judgement judged() const { return judge(engine_.rules(), engine_.history()); }
+  std::vector<Doubt> doubts() const { return judged().verdict.doubts; }
   Phase phase() const { return engine_.phase(); }
-  Outcome outcome() const { return engine_.outcome(); }
+  Outcome outcome() const { return judged().outcome; }
   const Engine& engine() const { return engine_; }
 
   std::vector<Entry> all(Action::Kind kind) const {

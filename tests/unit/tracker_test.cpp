@@ -1,96 +1,20 @@
-#include "ebbtide/traffic/tracker.hpp"
-
-#include "catch.hpp"
+#include "wire.hpp"
 
 namespace ebbtide::traffic {
 namespace {
 
-using sys::SocketState;
-
-/// One TCP connection, with counters that move as Linux moves them.
-class Wire {
- public:
-  explicit Wire(std::uint64_t id = 1) : id_(id) {}
-
-  Wire& ask(Duration when, std::uint32_t bytes = 100) {
-    counters_.bytes_in += bytes;
-    received_ = acked_ = when;
-    if (counters_.data_in++ == 0) ++counters_.bare_out;
-    return *this;
-  }
-  Wire& answer(Duration when) {
-    sent_ = acked_ = when;
-    ++counters_.data_out;
-    return *this;
-  }
-  Wire& server_acks() {
-    ++counters_.bare_out;
-    return *this;
-  }
-  Wire& client_closes() {
-    ++counters_.bytes_in;
-    return *this;
-  }
-  Wire& client_acks(Duration when) {
-    acked_ = when;
-    return *this;
-  }
-
-  Flow at(Duration now, SocketState state = SocketState::established) const {
-    auto counters = counters_;
-    counters.since_sent = now - sent_;
-    counters.since_received = now - received_;
-    counters.since_acked = now - acked_;
-    return {{.state = state, .id = id_, .local = {.port = 80}, .inode = id_, .counters = counters}};
-  }
-
- private:
-  std::uint64_t id_;
-  sys::TcpCounters counters_;
-  Duration sent_ = -1min;
-  Duration received_ = -1min;
-  Duration acked_ = -1min;
-};
-
-/// A tracker, and a kernel whose rows the test writes.
-struct Watch {
-  explicit Watch(const CountPolicy& policy = {}) : tracker(policy, true) {}
-
-  ConnectionCount list(Duration now, std::vector<Flow> flows, std::vector<Flow> closes = {}) {
-    end.begun = now;
-    end.totals_before = totals;
-    totals.accepted += accepted_meanwhile;
-    end.totals_after = totals;
-    const Sample sample{
-        .time = now, .flows = std::move(flows), .closes = std::move(closes), .end = end};
-    REQUIRE(tracker.take(sample));
-    return *report().count;
-  }
-  Count awaited(Duration now, const Wire& wire) { return list(now, {wire.at(now)}).awaited; }
-  void close(Duration now, const Wire& wire) {
-    tracker.take({.time = now, .closes = {wire.at(now, SocketState::closed)}});
-  }
-  const TrafficReport& report() const { return tracker.report(); }
-
-  Tracker tracker;
-  ListingEnd end{.hears_closes = true};
-  sys::NetworkTotals totals{.accepted = 1};
-  int accepted_meanwhile = 0;
-};
-
 constexpr CountPolicy http{.wait_for = WaitFor::http_requests};
-
-/// It has been in use, and its last exchange left the two times tied.
-Wire tied() { return Wire{}.ask(-9s).server_acks().answer(-8s).ask(-5s).answer(-5s); }
 
 TEST_CASE("a request on a kept connection is an arrival, at its own time") {
   Watch watch;
   auto wire = Wire{}.ask(-2s).answer(-2s);
   watch.awaited(0s, wire);
-  CHECK(watch.report().last_arrival == -2s);
-  watch.awaited(1s, wire.ask(700ms).answer(710ms));
-  CHECK(watch.report().last_arrival == 700ms);
-  CHECK_FALSE(watch.report().last_connection);
+  CHECK_FALSE(watch.arrivals().last_request);
+  watch.awaited(1500ms, wire.ask(1200ms).answer(1410ms));
+  CHECK(watch.arrivals().last_request == 1200ms);
+  CHECK(watch.arrivals().last_answer == 1410ms);
+  CHECK(watch.arrivals().per_second == std::vector<Count>{0, 1});
+  CHECK_FALSE(watch.arrivals().last_connection);
 }
 
 TEST_CASE("a connection too short for any listing is an arrival, and one that leaves is not") {
@@ -101,10 +25,30 @@ TEST_CASE("a connection too short for any listing is an arrival, and one that le
   auto remnant = old.at(1s, SocketState::fin_wait2);
   remnant.socket.inode = 0;
   watch.list(1s, {remnant});
-  CHECK(watch.report().last_arrival == -2s);
-  watch.close(2s, Wire{2}.ask(1990ms).answer(1995ms));
-  watch.list(2s, {});
-  CHECK(watch.report().last_connection == 1990ms);
+  CHECK_FALSE(watch.arrivals().last_request);
+  watch.close(1500ms, Wire{2}.ask(1490ms).answer(1495ms));
+  watch.list(1500ms, {});
+  CHECK(watch.arrivals().last_connection == 1490ms);
+}
+
+TEST_CASE("a connection, its handshake and its request are one visit") {
+  Watch watch;
+  watch.list(0s, {});
+  auto wire = Wire{}.ask(3s).answer(3001ms);
+  watch.awaited(3010ms, wire);
+  watch.awaited(3035ms, wire.ask(3020ms).answer(3030ms));
+  watch.awaited(3100ms, wire);
+  CHECK_FALSE(watch.arrivals().last_request);  // One lone visit may be a probe's.
+}
+
+TEST_CASE("a short message on a kept connection is an arrival only if it is answered") {
+  Watch watch;
+  auto wire = Wire{}.ask(-2s).answer(-1s);
+  watch.awaited(0s, wire);
+  watch.awaited(1s, wire.ask(500ms, 20));
+  CHECK_FALSE(watch.arrivals().last_request);
+  watch.awaited(1500ms, wire.answer(1400ms));
+  CHECK(watch.arrivals().last_request == 500ms);
 }
 
 TEST_CASE("what cannot be seen counts as an arrival") {
@@ -123,7 +67,43 @@ TEST_CASE("what cannot be seen counts as an arrival") {
     ++watch.totals.datagrams;
   }
   watch.list(1s, {});
-  CHECK(watch.report().last_arrival == 1s);
+  CHECK(watch.arrivals().last_request == 1s);
+}
+
+TEST_CASE("a backend with no socket is a batch job only where no client has ever come") {
+  const auto [accepted, visibility] =
+      GENERATE(table<Count, Visibility>({{0, Visibility::no_socket}, {1, Visibility::full}}));
+  Watch watch;
+  watch.end.has_no_socket = true;
+  watch.totals.accepted = accepted;
+  watch.list(0s, {});
+  CHECK(watch.report().visibility == visibility);
+}
+
+TEST_CASE("once the backend has closed its ports, silence says nothing about its callers") {
+  Watch watch;
+  watch.list(0s, {});
+  for (auto now = 100ms; now <= 3s; now += 100ms) {
+    const auto id = static_cast<std::uint64_t>(now.count());
+    watch.list(now, {}, {Wire{id}.ask(now).answer(now).at(now, SocketState::closed)});
+  }
+  const bool listens = GENERATE(false, true);
+  watch.end.listens = listens;
+  watch.list(9s, {});
+  CHECK(watch.report().is_still_arriving() == !listens);
+}
+
+TEST_CASE("a request from outside to another container is a neighbour's, and no arrival") {
+  Watch watch;
+  watch.list(0s, {});
+  auto flow = Wire{}.ask(500ms).at(1s);
+  flow.role = Role::neighbour;
+  flow.socket.remote.address = parse_address("10.0.0.7").value();
+  const auto count = watch.list(1s, {flow});
+  CHECK(std::tuple{count.awaited, count.unfinished, count.neighbours.count} ==
+        std::tuple{0U, 0U, 1U});
+  CHECK(count.neighbours.oldest == 500ms);
+  CHECK_FALSE(watch.arrivals().last_request);
 }
 
 TEST_CASE("silence proves nothing where requests could not be heard") {
@@ -131,10 +111,14 @@ TEST_CASE("silence proves nothing where requests could not be heard") {
   watch.list(0s, {});
   REQUIRE(watch.report().visibility == Visibility::full);
   std::vector<Flow> flows;
-  SECTION("a connection with no counters") { flows = {{{.state = SocketState::established}}}; }
+  auto visibility = Visibility::partial;
+  SECTION("a connection with no counters") {
+    flows = {{{.state = SocketState::established}}};
+    visibility = Visibility::totals_only;
+  }
   SECTION("a unix socket with no proxy") { watch.end.lacks_tcp = true; }
   watch.list(1s, flows);
-  CHECK(watch.report().visibility == Visibility::partial);
+  CHECK(watch.report().visibility == visibility);
 }
 
 TEST_CASE("a listing that raced with a reconnect is not a zero") {
@@ -174,7 +158,7 @@ TEST_CASE(
   auto wire = Wire{}.ask(0s).answer(0s);
   CHECK(watch.awaited(1400ms, wire) == 1);
   SECTION("it was a whole answer") { CHECK(watch.awaited(1500ms, wire) == 0); }
-  SECTION("it was a stream, which counts until the doubt limit") {
+  SECTION("it was a stream, which counts until the sleep is over") {
     CHECK(watch.awaited(9s, wire.answer(1400ms)) == 1);
     CHECK(watch.awaited(10s, wire) == 0);
   }
@@ -188,7 +172,7 @@ TEST_CASE("a slow request straight after an answer is told from a quick answer b
   SECTION("the request is acknowledged apart") {
     watch.awaited(75ms, wire.server_acks());
     CHECK(watch.awaited(15s, wire) == 1);
-    CHECK(watch.report().count->oldest_request == 10ms);
+    CHECK(watch.report().count->busy.oldest == 10ms);
   }
   SECTION("no such ACK comes") { CHECK(watch.awaited(2s, wire) == 0); }
 }
@@ -205,9 +189,9 @@ TEST_CASE("the rest of one answer is not taken for the answer to the next reques
 TEST_CASE("one upload is traffic, but no sign that traffic is dense") {
   Watch watch;
   Wire wire;
-  for (Duration now = 0s; now <= 2s; now += 25ms) watch.awaited(now, wire.ask(now));
-  CHECK(watch.report().last_arrival == 2s);
-  CHECK_FALSE(watch.report().quiet_window);
+  for (Duration now = 0s; now <= 1s; now += 25ms) watch.awaited(now, wire.ask(now));
+  CHECK(watch.arrivals().last_request == 1s);
+  CHECK_FALSE(watch.arrivals().quiet_window);
 }
 
 TEST_CASE("a client that gives up was not cut, and one that closes after the server was") {
@@ -215,22 +199,33 @@ TEST_CASE("a client that gives up was not cut, and one that closes after the ser
   Watch watch;
   auto wire = Wire{}.ask(-1s);
   watch.awaited(0s, wire);
-  watch.tracker.count_losses_from(0s);
+  watch.tracker.note_signal(0s);
   wire.client_closes().server_acks();
   if (cut > 0) wire.server_acks();
   watch.close(1s, wire);
-  CHECK(watch.report().requests_cut == cut);
+  CHECK(watch.exit(1s).requests_cut == cut);
 }
 
 TEST_CASE("a stream that ends in one of its pauses may have been cut") {
-  const auto [end, is_doubtful] =
-      GENERATE(table<Duration, bool>({{2010ms, false}, {2400ms, true}}));
+  const auto [end, doubtful] = GENERATE(table<Duration, Count>({{2010ms, 0}, {2400ms, 1}}));
   Watch watch;
   auto wire = Wire{}.ask(0s).answer(0s);
   watch.awaited(0s, wire);
-  watch.tracker.count_losses_from(0s);
+  watch.tracker.note_signal(0s);
+  watch.awaited(1s, wire.answer(1s));
   watch.close(end, wire.answer(2s));
-  CHECK(watch.report().last_doubtful_end.has_value() == is_doubtful);
+  CHECK(watch.exit(end).doubtful_ends == doubtful);
+}
+
+TEST_CASE("a connection that ends with the exit is in doubt, and one that was dismissed is not") {
+  const auto [exit, doubtful] = GENERATE(table<Duration, Count>({{20ms, 1}, {4s, 0}}));
+  Watch watch;
+  const Flow unix_client{
+      {.protocol = sys::Protocol::unix_domain, .state = SocketState::established}};
+  watch.list(0s, {unix_client});
+  watch.tracker.note_signal(5ms);
+  watch.list(10ms, {});
+  CHECK(watch.exit(exit).doubtful_ends == doubtful);
 }
 
 TEST_CASE("a tie from before the first sample stays unsure, unless the client acknowledged later") {
@@ -250,21 +245,12 @@ TEST_CASE("a waiting client always counts") {
   CHECK(Watch{policy}.list(15s, {download}).awaited == 1);
 }
 
-TEST_CASE("for an unknown protocol, every connection counts until the doubt limit") {
+TEST_CASE("for an unknown protocol, every connection counts until the sleep is over") {
   Watch watch{{WaitFor::requests}};
   const auto wire = Wire{}.ask(-5s).answer(-4s);
   CHECK(watch.awaited(9s, wire) == 1);
   CHECK(watch.awaited(10s, wire) == 0);
-  CHECK(watch.report().count->unfinished == 1);
-}
-
-TEST_CASE("for an unknown protocol, a few bytes straight after an answer are not a long request") {
-  const auto [when, bytes, awaited] = GENERATE(
-      table<Duration, std::uint32_t, Count>({{1004ms, 17, 0}, {1004ms, 100, 1}, {1500ms, 17, 1}}));
-  Watch watch{{WaitFor::requests}};
-  auto wire = Wire{}.ask(0s).answer(1s);
-  watch.awaited(1s, wire);
-  CHECK(watch.awaited(10s, wire.ask(when, bytes)) == awaited);
+  CHECK(watch.report().count->unfinished == 0);
 }
 
 TEST_CASE("a peer's idle time is not hidden by its one busy connection") {
@@ -275,42 +261,58 @@ TEST_CASE("a peer's idle time is not hidden by its one busy connection") {
   CHECK(peer.idle_for == 7s);
 }
 
-TEST_CASE("a request is cut if its connection ends unanswered after the signal") {
+TEST_CASE("a request is cut if its connection ends unanswered when the backend goes") {
   Watch watch;
-  auto wire = Wire{}.ask(-2s).answer(-2s).ask(-20ms);
+  const auto wire = Wire{}.ask(-2s).answer(-2s).ask(-20ms);
   watch.awaited(0s, wire);
-  Count cut = 0;
-  SECTION("the client gave up earlier") { watch.close(1ms, wire); }
-  SECTION("the backend's exit came first, and was noticed later") {
-    watch.close(3ms, wire);
-    cut = 1;
+  watch.close(1s, wire);
+  SECTION("not if the backend served on") {
+    watch.list(1100ms, {});
+    watch.tracker.note_signal(2s);
+    CHECK(watch.exit(2s).requests_cut == 0);
   }
-  watch.tracker.count_losses_from(2ms);
-  CHECK(watch.report().requests_cut == cut);
+  SECTION("it exited by itself") { CHECK(watch.exit(1010ms).requests_cut == 1); }
+  SECTION("it was killed, and its start script lived on") {
+    watch.end.listens = false;
+    watch.list(1100ms, {});
+    watch.tracker.note_signal(9s);
+    CHECK(watch.exit(9s).requests_cut == 1);
+  }
 }
 
-TEST_CASE("what was let go as an idle channel's reply is not reported as a cut request") {
+TEST_CASE("a probe that comes after the signal, and is never answered, is no loss") {
+  const auto [asked, cut] = GENERATE(table<Duration, Count>({{6s, 0}, {4s, 1}}));
+  Watch watch;
+  watch.list(0s, {});
+  watch.tracker.note_signal(5s);
+  const auto wire = Wire{}.ask(asked);
+  watch.awaited(6100ms, wire);
+  watch.close(7s, wire);
+  CHECK(watch.exit(7s).requests_cut == cut);
+}
+
+TEST_CASE("what the count let go as idle is not reported as cut") {
   const auto bytes = GENERATE(17U, 100U);
   Watch watch{{.wait_for = WaitFor::requests}};
   const auto wire = Wire{}.ask(-3s, bytes).answer(-2s).ask(-1990ms, bytes);
   const auto awaited = watch.awaited(10s, wire);
-  watch.tracker.count_losses_from(10s);
+  watch.tracker.note_signal(10s);
   watch.close(11s, wire);
   CHECK(awaited == (bytes == 17 ? 0 : 1));
-  CHECK(watch.report().requests_cut == awaited);
-  CHECK(watch.report().last_doubtful_end.has_value() == (awaited == 0));
+  CHECK(watch.exit(11s).requests_cut == awaited);
+  CHECK(watch.report().doubtful_ends == 0);
 }
 
 TEST_CASE("neither an answer nor a goodbye is a cut request") {
   Watch watch;
   auto wire = Wire{}.ask(-1s);
   watch.awaited(0s, wire);
-  watch.tracker.count_losses_from(0s);
+  watch.tracker.note_signal(0s);
   wire.answer(1s);
   SECTION("an answer") {}
   SECTION("a goodbye") { wire.ask(1999ms); }
   watch.close(2s, wire);
-  CHECK(watch.report().requests_cut == 0);
+  CHECK(watch.exit(2s).requests_cut == 0);
 }
 
 }  // namespace

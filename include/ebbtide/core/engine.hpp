@@ -33,13 +33,35 @@ struct Rules {
   ExitWait exit_wait = ExitWait::endless;
   Inputs inputs = Inputs::source;
   WaitFor wait_for = WaitFor::connections;
-  /// Replaces `timing` once the backend is known to have no socket to serve on.
+  /// The times for a backend that has no socket, in a network that has never had a client.
   std::optional<Timing> socketless_timing;
   /// A low count that is older than this is not believed, as after ebbtide has been paused.
   Duration reading_lifetime = 1500ms;
+  Signal deadline_signal = no_signal;
+  bool observes = false;  ///< See Injection.
 };
 
-/// One stop, as a pure state machine. Times count from the stop request.
+/// The times that apply to a backend with this traffic. They differ only in how they settle.
+const Timing& timing_for(const Rules& rules, const TrafficReport& traffic);
+
+/// What has happened in a stop so far. The engine records it, and `judge` says what it means.
+struct History {
+  TrafficReport traffic;           ///< The latest report.
+  std::optional<Outcome> outcome;  ///< What ended the wait.
+  /// When the stop signal was sent, or was left to the platform.
+  std::optional<Duration> signalled_at;
+  std::optional<Duration> exited_at;
+  /// The connections that were not known to be idle when the wait ended.
+  Count unfinished = 0;
+  bool settled = false;
+  bool cut_short = false;  ///< A person or a failure ended the wait.
+  bool count_unknown = false;
+  bool no_lull = false;
+  bool overdue = false;
+};
+
+/// One stop, as a pure state machine that only sequences. Times count from the stop request, and
+/// no event has any effect before that request or after the end.
 ///
 /// Its owner passes on every event, sends a Tick at `next_wake`, and sees to it that a listing of
 /// the kernel's sockets begins at `next_look`.
@@ -56,18 +78,17 @@ class Engine {
   std::optional<Duration> next_look() const;
 
   const Rules& rules() const { return rules_; }
+  const Timing& timing() const { return timing_for(rules_, history_.traffic); }
+  const History& history() const { return history_; }
   Phase phase() const { return phase_; }
   bool seeks_lull() const { return phase_ == Phase::count && lull_.has_value(); }
   bool counts_in_kernel() const { return rules_.inputs == Inputs::kernel || kernel_stands_in_; }
   Duration time_in(Phase phase) const { return spent_.at(static_cast<std::size_t>(phase)); }
 
-  /// How the stop has ended, or would if the backend exited now.
-  Outcome outcome() const;
-  Verdict verdict() const;
-
  private:
   struct TimedCount {
     Count count;
+    Count unfinished;
     Duration taken;
   };
 
@@ -77,7 +98,8 @@ class Engine {
   void on(const Observed& event);
   void on(Counted event);
   void on(const CountUnknown& event);
-  void on(BackendExited);
+  void on(HeldUntil event) { held_until_ = event.when; }
+  void on(const BackendExited& event);
   void on(SignalFailed);
   void on(Hurried);
   void on(Interrupted);
@@ -85,7 +107,7 @@ class Engine {
 
   void take_kernel_count();
   void follow_the_clock();
-  void end_settling_if_due();
+  bool is_settled() const;
   void meet_the_deadline();
   Duration give_up_at() const;
   void begin_settling();
@@ -96,27 +118,23 @@ class Engine {
   void finish(Outcome outcome);
   void enter(Phase phase);
   void ask(Action::Kind kind, Signal signal = no_signal);
-  void report(Doubt doubt);
 
-  Rules rules_;
+  const Rules rules_;
+  History history_;
   Phase phase_ = Phase::idle;
   Duration now_{};
   std::array<Duration, static_cast<std::size_t>(Phase::done) + 1> spent_{};
   std::vector<Action> actions_;
 
-  TrafficReport traffic_;
+  Duration held_until_{};
   std::optional<TimedCount> count_;
   bool kernel_stands_in_ = false;
   Duration counting_since_{};
   std::optional<LullSearch> lull_;
 
   Signal unsent_stop_signal_ = no_signal;
-  bool has_signalled_ = false;
-  std::optional<Duration> exited_at_;
+  Signal unsent_deadline_signal_ = no_signal;
   bool final_signal_sent_ = false;
-  bool overdue_ = false;
-  std::optional<Outcome> outcome_;
-  Verdict verdict_;
 };
 
 }  // namespace ebbtide

@@ -8,7 +8,6 @@
 #include "ebbtide/core/reading.hpp"
 #include "ebbtide/core/signal.hpp"
 #include "ebbtide/core/traffic_report.hpp"
-#include "ebbtide/core/verdict.hpp"
 
 /// The events that the engine takes, and the actions that it returns.
 namespace ebbtide {
@@ -31,13 +30,13 @@ std::string_view to_string(Outcome outcome);
 
 struct StopRequested {
   Signal stop_signal = no_signal;  ///< The signal that the backend is to get.
+  std::optional<TrafficReport> first_report;
 };
 /// Another drain has signalled the backend, so only its exit is left to wait for.
 struct Joined {};
 /// Every announcement has succeeded, failed or timed out.
 struct Announced {};
-/// The kernel's sockets have been listed. The engine also takes this event before the stop request,
-/// and after the end, when it only completes the verdict.
+/// The kernel's sockets have been listed.
 struct Observed {
   TrafficReport report;
 };
@@ -52,7 +51,13 @@ struct CountUnknown {
   /// Whether the kernel's count is to be used until the source answers again.
   bool kernel_stands_in = false;
 };
-struct BackendExited {};
+/// Settling is to last until this time at least, for the sake of another container.
+struct HeldUntil {
+  Duration when{};
+};
+struct BackendExited {
+  std::optional<TrafficReport> last_report;  ///< It shows how the last connections ended.
+};
 struct SignalFailed {};
 /// A person wants the waits skipped.
 struct Hurried {};
@@ -62,14 +67,14 @@ struct Interrupted {};
 struct Tick {};
 
 using Event = std::variant<StopRequested, Joined, Announced, Observed, Counted, CountUnknown,
-                           BackendExited, SignalFailed, Hurried, Interrupted, Tick>;
+                           HeldUntil, BackendExited, SignalFailed, Hurried, Interrupted, Tick>;
 
 struct Action {
   enum class Kind {
     enter_phase,
     send_stop_signal,
+    send_deadline_signal,
     send_final_signal,
-    report_doubt,     ///< A limit has ended the settle phase, or the search for a lull.
     report_deadline,  ///< The wait for clients is over, and some are left.
     report_overdue,   ///< The backend has outlived the exit time-out.
   };
@@ -77,7 +82,6 @@ struct Action {
   Kind kind = Kind::enter_phase;
   Phase phase = Phase::idle;  ///< The phase that the engine was in, or has entered.
   Signal signal = no_signal;
-  std::optional<Doubt> doubt;
 };
 
 }  // namespace ebbtide

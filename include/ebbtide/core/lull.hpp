@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "ebbtide/core/timing.hpp"
 #include "ebbtide/core/traffic_report.hpp"
 
 namespace ebbtide {
@@ -14,15 +13,15 @@ namespace ebbtide {
 /// the server gets, and then takes the next moment that is as quiet.
 class LullSearch {
  public:
-  explicit LullSearch(Duration start) : limit_(start), start_(start) {}
+  explicit LullSearch(Duration start) : first_start_(start), start_(start) {}
 
   /// Takes a count with requests in flight, and returns whether to signal in spite of them. It
-  /// never does while a request is running that began before the search.
-  bool settles_for(Duration now, const ConnectionCount& count);
+  /// never does while a request is running that is a long one, or began before the search.
+  bool should_signal_now(Duration now, const ConnectionCount& count);
 
  private:
-  Duration limit_;
-  Duration start_;  ///< Later than `limit_` if a long request has used up the search's time.
+  Duration first_start_;
+  Duration start_;  ///< The search begins again after a long request.
   Count fewest_ = std::numeric_limits<Count>::max();
 };
 

@@ -1,20 +1,14 @@
 #pragma once
 
-#include <optional>
-
 #include "ebbtide/core/timing.hpp"
 #include "ebbtide/core/traffic_report.hpp"
-#include "ebbtide/core/verdict.hpp"
 
 namespace ebbtide {
 
-struct SettleEnd {
-  Duration when{};
-  /// Set if a limit ends the phase before there is evidence that the traffic has moved away.
-  std::optional<Doubt> doubt;
-};
-
 /// When the settle phase ends, if no client arrives after those in `traffic`.
-SettleEnd settle_end(const Timing& timing, const TrafficReport& traffic);
+Duration settle_end(const Timing& timing, const TrafficReport& traffic);
+
+/// Whether requests may be arriving that settling by `timing` does not see.
+bool is_unseen(const Timing& timing, Visibility visibility);
 
 }  // namespace ebbtide

@@ -7,9 +7,6 @@
 
 namespace ebbtide {
 
-/// How long a drain looks for a moment with no request in flight.
-inline constexpr Duration lull_search = 2s;
-
 /// The times of one stop. All but `settle` and `exit_timeout` count from the stop request.
 struct Timing {
   Duration delay{};   ///< The floor. It is the sleep, unless the user gives another.

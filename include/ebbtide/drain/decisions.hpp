@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ebbtide/core/engine.hpp"
 #include "ebbtide/core/exit.hpp"
+#include "ebbtide/core/judge.hpp"
 #include "ebbtide/sys/socket_walk.hpp"
 #include "ebbtide/traffic/schedule.hpp"
 
@@ -24,6 +24,6 @@ traffic::Schedule make_schedule(const Plan& plan, const Engine& engine,
 ExitWait exit_wait_of_hook(const Plan& plan);
 
 /// The exit code of `drain`, unless it was interrupted.
-ExitCode exit_code(const Plan& plan, Outcome outcome);
+ExitCode exit_code(const Plan& plan, const Judgement& result);
 
 }  // namespace ebbtide::drain

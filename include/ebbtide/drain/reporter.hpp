@@ -26,7 +26,7 @@ class Reporter {
   Reporter(const Reporter&) = delete;
   Reporter& operator=(const Reporter&) = delete;
 
-  void plan();
+  void plan(const Timing& timing);
   void joined();
   /// The monitor has a new report.
   void kernel_observed();
@@ -58,7 +58,7 @@ class Reporter {
   void log_signal(std::string_view event, Signal signal, pid_t pid);
   void log_sockets();
   void log_phase(Phase phase);
-  void log_doubt(Doubt doubt);
+  void log_unsettled();
   void log_deadline();
   void log_overdue();
   void log_summary() const;
@@ -75,7 +75,6 @@ class Reporter {
   Reading latest_ = Error{"no answer has come yet"};
   std::optional<Count> first_count_;
   std::vector<Peer> holding_peers_;
-  std::optional<Address> regular_peer_;
   std::optional<Duration> finished_at_;
   Signal sent_ = no_signal;
   std::string reason_;
@@ -84,6 +83,8 @@ class Reporter {
   Throttle count_lines_;
   Throttle problem_lines_;
   bool warned_of_idle_ = false;
+  bool told_of_netlink_ = false;
+  bool is_settling_ = false;
 };
 
 }  // namespace ebbtide::drain

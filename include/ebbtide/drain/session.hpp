@@ -9,6 +9,7 @@
 #include "ebbtide/drain/backend.hpp"
 #include "ebbtide/drain/reporter.hpp"
 #include "ebbtide/drain/source_poller.hpp"
+#include "ebbtide/drain/stop_order.hpp"
 #include "ebbtide/traffic/monitor.hpp"
 
 namespace ebbtide::drain {
@@ -37,6 +38,7 @@ class Session {
   void enter(Phase phase);
   void announce();
   void send(const Action& action);
+  void note_signal();
   void finish();
 
   Context& context_;
@@ -50,12 +52,12 @@ class Session {
   Announcer announcer_;
   Reporter reporter_;
   sys::Ticket alarm_;
+  std::optional<StopOrder> order_;  ///< For an injected container, until its backend is signalled.
 
   /// An event that an action has caused. The engine gets it once the other actions are done.
   std::optional<Event> consequence_;
   bool has_signalled_ = false;
   bool joined_ = false;
-  bool backend_has_exited_ = false;
 };
 
 }  // namespace ebbtide::drain

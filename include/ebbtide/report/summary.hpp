@@ -1,20 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "ebbtide/core/events.hpp"
+#include "ebbtide/core/judge.hpp"
 #include "ebbtide/core/peer.hpp"
-#include "ebbtide/core/verdict.hpp"
 #include "ebbtide/report/json.hpp"
 
 namespace ebbtide::report {
 
 /// How one drain went.
-struct Summary {
-  Outcome outcome = Outcome::drained;
+struct Summary : Judgement {
   Duration elapsed{};
   std::vector<std::pair<Phase, Duration>> phases;
   std::optional<Count> at_start;
@@ -22,18 +19,20 @@ struct Summary {
   std::vector<Peer> peers;    ///< Those that held it to the deadline.
   Signal signal = no_signal;  ///< The stop signal, if this drain sent it.
   std::string reason;         ///< Why the count was unknown, or what went wrong.
-  Verdict verdict;
-  /// The one peer that held the settle phase by coming at even intervals, as a probe does.
-  std::optional<Address> regular_peer;
+  Duration sleep{};
+  std::optional<Duration> signalled_at;
+  Arrivals arrivals;
+  bool observed = false;
 };
 
-/// One line, such as `drained after 3.1s: verdict clean; ...`. `rollout wait --verify` reads it
-/// from the termination message, so the outcome and the verdict keep their form.
+/// One line, such as `drained after 10.0s: verdict clean; ...`. Released versions read it from the
+/// termination message, so the outcome and the verdict keep their form.
 std::string describe(const Summary& summary);
-Fields to_fields(const Summary& summary);
+/// Whether `text` begins as that line does.
+bool is_summary(std::string_view text);
 
-/// Writes the summary to /dev/termination-log, from which the kubelet takes the container's
-/// termination message. It leaves the file alone if the server has written to it.
-void write_termination_log(const Summary& summary);
+/// The verdict and the measurements. Their size is bounded.
+Fields to_brief_fields(const Summary& summary);
+Fields to_fields(const Summary& summary);
 
 }  // namespace ebbtide::report

@@ -13,6 +13,9 @@ namespace ebbtide::sys {
 /// carries the kernel's refusal.
 std::optional<Progress> parse_diag(std::string_view datagram, const SocketVisitor& visit);
 
+/// Whether this process has been refused netlink. It then asks no more.
+bool is_netlink_refused();
+
 /// Asks for a listing of TCP or unix sockets. The result owns nothing where netlink is missing.
 Fd request_listing(const SocketQuery& query);
 

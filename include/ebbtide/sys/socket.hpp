@@ -56,8 +56,6 @@ struct Socket {
   std::uint32_t unacknowledged = 0;  ///< A FIN counts as one byte.
   std::uint64_t inode = 0;           ///< 0 before it is accepted, and after it is closed.
   std::optional<TcpCounters> counters;
-  /// For a connection in TIME_WAIT, how long ago it was closed.
-  Duration since_closed{};
 
   std::string path;  ///< A unix socket's name. An accepted one has its listener's.
   /// The inode at the other end of a unix socket, which is 0 once that is closed. Only netlink
@@ -76,9 +74,6 @@ struct SocketQuery {
   enum class Kind {
     listeners,
     connections,  ///< In any state but TIME_WAIT. For unix sockets, the listeners come too.
-    /// Those in TIME_WAIT too. A query for them alone could take the kernel through its whole table
-    /// in one system call, with no row to pause at.
-    connections_and_time_waits,
   };
 
   Protocol protocol = Protocol::tcp;
@@ -87,13 +82,10 @@ struct SocketQuery {
   Port port = 0;
 
   bool matches(const Socket& socket) const {
-    if (socket.state == SocketState::time_wait) return kind == Kind::connections_and_time_waits;
+    if (socket.state == SocketState::time_wait) return false;
     if (socket.state != SocketState::listening) return kind != Kind::listeners;
     return kind == Kind::listeners || protocol == Protocol::unix_domain;
   }
 };
-
-/// How long Linux keeps a closed connection in TIME_WAIT. It cannot be configured.
-inline constexpr Duration time_wait_length = 60s;
 
 }  // namespace ebbtide::sys

@@ -1,18 +1,22 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
+#include "ebbtide/core/reading.hpp"
 #include "ebbtide/sys/socket.hpp"
 
 namespace ebbtide::traffic {
 
 /// Where a connection is in its exchange of requests and answers.
 enum class FlowState : std::uint8_t {
-  silent,     ///< Neither end has sent anything, or there are no counters.
+  unseen,     ///< There are no counters.
+  silent,     ///< Neither end has sent anything.
   waiting,    ///< The client spoke last.
   streaming,  ///< The server spoke again, with no new request.
-  answered,   ///< The server provably spoke last.
-  unsure,     ///< Both spoke within one jiffy, and nothing tells who was later.
+  answered,   ///< The server provably spoke last, or the client has only sent heartbeats since.
+  tied,       ///< Both spoke within one jiffy, and nothing tells who was later.
 };
 
 /// Follows who spoke last on one TCP connection, from the kernel's counters alone.
@@ -23,12 +27,27 @@ enum class FlowState : std::uint8_t {
 /// of its own about 40 ms later. The client acknowledges an answer in the same way.
 class Conversation {
  public:
-  /// Takes the counters as they are at `now`. Returns whether the client has sent anything new.
-  bool update(Duration now, const sys::TcpCounters& counters, sys::SocketState state);
+  /// What has happened since the previous update.
+  struct News {
+    /// When the client last asked. A short message on a kept connection may be a heartbeat or the
+    /// reply to a PING, so it is reported only once it has been answered.
+    std::optional<Duration> asked_at;
+    /// How many requests that was. It is 0 for another piece of a request, as in an upload.
+    Count requests = 0;
+    std::optional<Duration> answered_at;
+  };
+
+  /// Takes the counters as they are at `now`.
+  News update(Duration now, const sys::TcpCounters& counters, sys::SocketState state);
 
   FlowState state() const { return state_; }
   /// When the request that is waiting, or the answer, began.
   Duration since() const { return since_; }
+  Duration last_read() const { return last_read_; }
+  Duration last_write() const { return last_write_; }
+  Duration quiet_for(Duration now) const { return now - std::max(last_read_, last_write_); }
+  /// Whether a reply has come in pieces, and its present pause is like those that it has made.
+  bool is_flowing(Duration now) const;
   /// Whether the client's last words came straight after the server's, and may have been short. An
   /// idle HTTP/2 client ends so, with its reply to a PING or with a WINDOW_UPDATE.
   bool may_be_reply() const { return may_be_reply_; }
@@ -36,21 +55,38 @@ class Conversation {
   bool server_has_spoken() const { return data_out_ > 0; }
 
  private:
-  void hear_server(Duration when);
-  void hear_tie(Duration when, std::uint32_t requests, std::uint32_t answers, bool acked_apart);
+  /// The counters' growth between two updates.
+  struct Growth {
+    std::uint32_t messages;  ///< Segments with data from the client.
+    std::uint32_t answers;
+    std::uint32_t bytes_each;
+    bool acked_apart;
+    Duration read_at;
+    Duration written_at;
+  };
+
+  bool takes_for_heartbeat(const Growth& growth);
+  void follow_stream(const Growth& growth, Duration now);
+  void follow_turns(const Growth& growth, sys::SocketState state);
   void break_tie(const sys::TcpCounters& counters);
 
   Duration since_{};
+  Duration last_read_{};
+  Duration last_write_{};
+  Duration longest_pause_{};
   std::uint32_t bytes_in_ = 0;
   std::uint32_t data_in_ = 0;
   std::uint32_t data_out_ = 0;
   /// Linux acknowledges a connection's first request at once, whether or not an answer follows.
   std::uint32_t bare_out_ = 1;
-  FlowState state_ = FlowState::silent;
+  std::uint8_t pauses_ = 0;
+  std::uint8_t heartbeats_ = 0;
+  FlowState state_ = FlowState::unseen;
   bool client_closed_first_ = false;
   bool may_be_reply_ = false;
-  bool ack_is_due_ = false;   ///< The tie is so young that a delayed ACK may yet be sent.
-  bool acked_apart_ = false;  ///< A bare ACK has gone out, which may have been for the tie.
+  bool is_unreported_ = false;  ///< The client's last message was short, and has no answer yet.
+  bool ack_is_due_ = false;     ///< The tie is so young that a delayed ACK may yet be sent.
+  bool acked_apart_ = false;    ///< A bare ACK has gone out, which may have been for the tie.
 };
 
 }  // namespace ebbtide::traffic

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "ebbtide/core/tuning.hpp"
 #include "ebbtide/sys/socket_listing.hpp"
 #include "ebbtide/sys/socket_owners.hpp"
 #include "ebbtide/traffic/backend_sockets.hpp"
@@ -9,9 +10,7 @@
 namespace ebbtide::traffic {
 
 using sys::Scope;
-
-/// The budget for one turn of the loop, which is about 4 ms.
-inline constexpr int work_per_turn = 4'000;
+using tuning::work_per_turn;
 
 /// Makes the system calls that keep a BackendSockets up to date. All of its work is done in slices.
 class Discovery {

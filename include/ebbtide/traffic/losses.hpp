@@ -3,14 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "ebbtide/core/plan.hpp"
-#include "ebbtide/core/reading.hpp"
-#include "ebbtide/traffic/conversation.hpp"
+#include "ebbtide/traffic/activity.hpp"
+#include "ebbtide/traffic/callers.hpp"
 
 namespace ebbtide::traffic {
 
 /// What became of a client when its connection ended.
-enum class Ending {
+enum class Fate {
   finished,
   /// A stream ended just after a write. That is how one finishes, unless the signal killed it.
   after_a_write,
@@ -18,36 +17,40 @@ enum class Ending {
   cut,
 };
 
-/// How a connection ended, from its final `counters`, if it had any. `was_waiting` says whether its
-/// client was already waiting when the connection was last seen open.
-Ending ending_of(const Conversation& conversation, const std::optional<sys::TcpCounters>& counters,
-                 bool was_waiting, WaitFor wait_for);
+/// The fate of a connection that ended at `now`. `was_waiting` says whether its client was already
+/// waiting when it was last seen open, and `has_counters` whether the kernel told of its end.
+Fate fate_of(const Conversation& conversation, Duration now, bool was_waiting, bool has_counters,
+             CountPolicy policy);
 
-/// Counts the connections that the stop has cut.
+/// Counts the connections that the backend's end has cut.
 ///
 /// Connections also end unanswered in ordinary service, as when a client gives up. So only those
-/// count that end after the backend was signalled, or when it exits.
+/// count that end after the backend was signalled, has closed its ports, or has exited.
 class Losses {
  public:
-  void note(Duration when, Ending ending);
+  void note(Duration when, std::uint64_t connection, Fate fate);
 
-  /// Endings count from `when`, which may lie up to a second in the past. The first call decides.
-  void count_from(Duration when);
+  void note_signal(Duration when) { signalled_at_ = signalled_at_.value_or(when); }
+  void note_exit(Duration when) { exited_at_ = when; }
+  /// Says when the backend was last seen listening, or nothing if it is listening now.
+  void note_ports_closed(std::optional<Duration> since) { ports_closed_at_ = since; }
 
-  Count cut() const { return cut_; }
-  /// When the latest connection ended that may have had a request running.
-  std::optional<Duration> last_doubtful() const { return last_doubtful_; }
+  /// Sets the report's losses. A periodic caller that comes after the signal is not among them.
+  void report(const Callers& callers, TrafficReport& report) const;
 
  private:
   struct Entry {
     Duration when;
-    Ending ending;
+    std::uint64_t connection;
+    Fate fate;
   };
 
-  std::optional<Duration> from_;
-  std::vector<Entry> recent_;
-  Count cut_ = 0;
-  std::optional<Duration> last_doubtful_;
+  Duration counted_from() const;
+
+  std::vector<Entry> entries_;
+  std::optional<Duration> signalled_at_;
+  std::optional<Duration> ports_closed_at_;
+  std::optional<Duration> exited_at_;
 };
 
 }  // namespace ebbtide::traffic

@@ -28,7 +28,9 @@ class Monitor {
   void set_schedule(const Schedule& schedule);
 
   /// Call it just before the backend is signalled.
-  void count_losses();
+  void note_signal();
+  /// See Tracker.
+  void stop_hearing() { tracker_.stop_hearing(); }
   /// Call it when the backend has exited. It learns how the last connections ended, and stops. It
   /// may block for some tens of milliseconds, since nothing is left to serve.
   void conclude();

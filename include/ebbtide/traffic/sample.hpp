@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "ebbtide/sys/network.hpp"
@@ -20,13 +19,11 @@ struct ListingEnd {
   Duration begun{};
   /// The longest that one slice took, or that the listing waited for its next slice.
   Duration longest_step{};
-  std::string error;  ///< Why the listing failed, if it did.
+  Status status = Done{};
 
   /// The network namespace's totals around the listing, without ebbtide's own connections.
   std::optional<sys::NetworkTotals> totals_before;
   std::optional<sys::NetworkTotals> totals_after;
-  /// How long the backend had been running at the stop request; 0 if that is unknown.
-  Duration backend_age{};
 
   bool hears_closes = false;  ///< Whether every TCP connection that ends gives a close event.
   bool kernel_hides_connections = false;
@@ -34,6 +31,7 @@ struct ListingEnd {
   bool is_outdated = false;
 
   bool has_no_socket = false;
+  bool listens = false;  ///< Whether the backend has a TCP port open.
   bool serves_udp = false;
   bool serves_unix = false;
   /// The backend has only unix sockets, and the pod has no TCP port to show their traffic.
@@ -48,8 +46,6 @@ struct Sample {
   /// Connections that the kernel has destroyed, with their final counters.
   std::vector<Flow> closes;
   bool closes_lost = false;
-  /// Connections in TIME_WAIT, which tell of the traffic before the drain began.
-  std::vector<Flow> remnants;
   /// Set in the sample that completes a listing.
   std::optional<ListingEnd> end;
 };

@@ -12,8 +12,8 @@ namespace ebbtide::traffic {
 /// Turns the kernel's tables and close events into samples. It judges nothing.
 class Sampler {
  public:
-  /// Samples are timed from `origin`. With `recalls`, the first listing includes TIME_WAIT.
-  Sampler(const Plan& plan, Scope scope, const OwnConnections& own, Instant origin, bool recalls);
+  /// Samples are timed from `origin`.
+  Sampler(const Plan& plan, Scope scope, const OwnConnections& own, Instant origin);
 
   /// Goes on with the listing under way, or begins the next. It also takes the waiting closes.
   Sample list(sys::Budget budget);
@@ -42,7 +42,6 @@ class Sampler {
   void take_connection(const sys::Socket& socket, Sample& sample);
   void take_unix_socket(const sys::Socket& socket, Sample& sample);
   void take_foreign_sockets(Sample& sample) const;
-  void take_remnant(sys::Socket socket, Sample& sample) const;
   bool add_if_concerned(const sys::Socket& socket, std::vector<Flow>& flows) const;
   void add_closes(Sample& sample) const;
   std::optional<sys::NetworkTotals> read_totals() const;
@@ -50,7 +49,6 @@ class Sampler {
   Scope scope_;
   const OwnConnections& own_;
   Instant origin_;
-  bool recalls_;
   bool ports_are_given_;
   Discovery discovery_;
   sys::Fd subscription_;

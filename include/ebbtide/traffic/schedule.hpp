@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "ebbtide/core/traffic_report.hpp"
+#include "ebbtide/core/tuning.hpp"
 
 namespace ebbtide::traffic {
 
@@ -11,7 +12,7 @@ struct Schedule {
   /// The time between listings. Where they are expensive, they are made less often.
   Duration period = 100ms;
   /// The share of a core that regular listings may take, as its inverse: 40 is 2.5%.
-  int thrift = 40;
+  int cpu_share_divisor = tuning::cpu_share_divisor;
   /// A time from which a decision waits for a listing.
   std::optional<Duration> needed_at;
   /// A listing is also made as soon as this many more connections have closed. 0 turns that off.

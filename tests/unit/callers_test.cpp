@@ -1,0 +1,117 @@
+#include "ebbtide/traffic/callers.hpp"
+
+#include "catch.hpp"
+
+namespace ebbtide::traffic {
+namespace {
+
+constexpr std::uint32_t node = 1;
+constexpr std::uint32_t proxy = 2;
+constexpr std::uint32_t scraper = 3;
+
+Address address(std::uint32_t number) { return Address::from_bytes(&number, sizeof number); }
+
+struct Log {
+  Log& visit(std::uint32_t peer, Duration when, bool kept = false) {
+    callers.note({when, address(peer), kept, ++connections});
+    return *this;
+  }
+  Log& every(Duration gap, std::uint32_t peer, Duration from, Duration until, bool kept = false) {
+    for (auto when = from; when <= until; when += gap) visit(peer, when, kept);
+    return *this;
+  }
+  std::optional<Duration> last(Duration now = 10s) { return callers.measure(now).last_request; }
+
+  Callers callers{0s};
+  std::uint64_t connections = 0;
+};
+
+TEST_CASE("probes and a scraper are not traffic") {
+  const auto period = GENERATE(1s, 2s, 5s, 10s);
+  CHECK_FALSE(Log{}.every(period, node, 700ms, 10s).visit(scraper, 9900ms, true).last());
+}
+
+TEST_CASE("two probes may come from one address") {
+  CHECK_FALSE(Log{}.every(2s, node, 100ms, 10s).every(3s, node, 550ms, 10s).last());
+}
+
+TEST_CASE("a probe may be a little early or late") {
+  Log log;
+  for (const auto when : {1000ms, 3090ms, 5000ms, 7050ms, 9000ms}) log.visit(node, when);
+  CHECK_FALSE(log.last());
+}
+
+TEST_CASE("a caller that comes more often than every second is traffic") {
+  CHECK(Log{}.every(500ms, node, 0s, 10s).last() == 10s);
+}
+
+TEST_CASE("a probe is told from traffic that had its address, and has ended") {
+  const auto period = GENERATE(2s, 5s, 10s);
+  CHECK(Log{}.every(20ms, node, 0s, 1200ms).every(period, node, 4s, 10s).last() == 1200ms);
+}
+
+TEST_CASE("the last of the traffic is not taken for a caller that comes just once") {
+  CHECK(Log{}.every(100ms, proxy, 0s, 4s).visit(proxy, 4150ms).last() == 4150ms);
+}
+
+TEST_CASE("a few lone callers may be periodic, and more are traffic") {
+  const auto callers = GENERATE(5U, 6U);
+  Log log;
+  for (unsigned i = 1; i <= callers; ++i) log.visit(100 + i, i * 1s);
+  CHECK(log.last().has_value() == (callers > 5));
+}
+
+TEST_CASE("any number of callers may prove to be periodic") {
+  Log log;
+  for (unsigned i = 0; i < 20; ++i) log.every(3s, 100 + i, i * 100ms, 10s);
+  CHECK_FALSE(log.last());
+}
+
+TEST_CASE("nobody is periodic in the first moments of a stop") {
+  CHECK(Log{}.visit(node, 300ms).last(500ms) == 300ms);
+}
+
+TEST_CASE("the measurements leave out periodic callers, however many requests came") {
+  Log log;
+  for (Duration when = 0s; when < 10s; when += 1ms) {
+    if (when < 2500ms) log.visit(proxy, when, true);
+    if (when % 2s == 1500ms) log.visit(node, when);
+  }
+  const auto arrivals = log.callers.measure(10s);
+  CHECK(arrivals.per_second == std::vector<Count>{1000, 1001, 500, 0, 0, 0, 0, 0, 0, 0, 0});
+  CHECK(arrivals.last_request == 2499ms);
+}
+
+TEST_CASE("late callers are named, the traffic first") {
+  const auto callers = Log{}
+                           .every(50ms, proxy, 0s, 9s, true)
+                           .every(2s, node, 1500ms, 10s)
+                           .visit(scraper, 1s)
+                           .callers.measure(10s)
+                           .late_callers;
+  REQUIRE(callers.size() == 2);
+  CHECK(std::tuple{callers[0].peer, callers[0].periodic, callers[0].kept} ==
+        std::tuple{address(proxy), false, true});
+  CHECK(std::tuple{callers[1].peer, callers[1].periodic, callers[1].kept} ==
+        std::tuple{address(node), true, false});
+}
+
+Gaps gaps(Duration from, Duration until, Duration gap) {
+  Gaps result{0s};
+  for (auto when = from; when <= until; when += gap) result.add(when);
+  return result;
+}
+
+TEST_CASE("the quiet window follows the rate") {
+  CHECK(gaps(0s, 2s, 20ms).quiet_window().value() < 1s);
+  CHECK(gaps(0s, 4s, 400ms).quiet_window().value() > 2s);
+  CHECK(gaps(0s, 6s, 1500ms).quiet_window().value() > 10s);
+}
+
+TEST_CASE("a burst is no evidence") {
+  CHECK(gaps(1s, 1200ms, 10ms).quiet_window().value() > 10s);
+  CHECK_FALSE(gaps(0s, 200ms, 10ms).quiet_window());
+}
+
+}  // namespace
+}  // namespace ebbtide::traffic
