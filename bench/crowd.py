@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import re
 import signal
 import socket
@@ -30,6 +29,7 @@ def crowded(crowd: dict[str, int], *options: object) -> Iterator[tuple[Container
         network.listen(15000),
         Container(command, KUBERNETES, network) as run,
     ):
+        assert run.pid  # Finding it takes a while once the crowd is there, and it is remembered.
         run.wait_for_line("server ready", timeout=300)
         yield run, network
 
@@ -53,9 +53,8 @@ def measure(crowd: dict[str, int], options: list[str]) -> list[str]:
         share = (cpu_so_far(run.pid) - before) / 9
         peak = proc_numbers(run.pid, "status", "VmHWM") / 1024
     with crowded(crowd, "--deadline", "4s", *options) as (run, network):
-        pid = run.pid  # Among many processes, finding it takes a while.
         asked = time.monotonic()
-        os.kill(pid, signal.SIGTERM)
+        run.signal(signal.SIGTERM)
         waits = []
         while time.monotonic() < asked + 3.8:
             waits.append(probe(network))

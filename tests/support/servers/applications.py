@@ -198,6 +198,9 @@ class GrpcClient(RouteClient):
     def get(self, route: str) -> bool:
         self._channel = self._channel or self._connect()
         with contextlib.suppress(self._grpc.RpcError):
+            if route.startswith("/stream/"):
+                pieces = self._channel.unary_stream("/Test/Stream")(route.encode())
+                return b"".join(pieces).strip() == b"finished"
             call = self._channel.unary_unary("/Test/Work")
             return bool(call(route.encode(), timeout=PATIENCE) == b"finished")
         return False

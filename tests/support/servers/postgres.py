@@ -53,10 +53,13 @@ class SqlClient:
         self._connection: psycopg2.extensions.connection | None = None
 
     def request(self, seconds: float = 0) -> bool:
+        return self.execute(f"select pg_sleep({seconds})")
+
+    def execute(self, statement: str) -> bool:
         try:
             self._connection = self._connection or connect(self._port)
             self._connection.autocommit = True
-            self._connection.cursor().execute("select pg_sleep(%s)", [seconds])
+            self._connection.cursor().execute(statement)
         except psycopg2.Error:
             self.close()
             return False

@@ -69,7 +69,7 @@ class Nginx(WebServer):
                     root {folder};
                     location = /status {{ return 200 '{{"connections":$connections_active}}'; }}
                     location = /stub {{ stub_status; }}
-                    location ~ ^/(sleep/|hold$) {{ {backend} }}
+                    location ~ ^/(sleep/|stream/|hold$) {{ {backend} }}
                 }}
             }}
         """)

@@ -7,6 +7,11 @@ require("http")
     if (request.url === "/hold") {
       fs.writeFileSync("started", "");
       while (!fs.existsSync("finish")) await sleep(20);
+    } else if (request.url.startsWith("/stream/")) {
+      for (let left = Number(request.url.split("/").pop()); left > 0; left--) {
+        response.write(" ");
+        await sleep(100);
+      }
     } else {
       await sleep(Number(request.url.split("/").pop()));
     }
