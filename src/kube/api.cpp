@@ -3,26 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/kube/json_splitter.hpp"
 
 namespace ebbtide::kube {
 namespace {
 
-using Kind = Reply::Kind;
-
-constexpr std::string_view first_page = "?limit=500";
 constexpr std::size_t largest_reply = std::size_t{8} << 20;
 constexpr Duration longest_request = 30s;
 constexpr Duration short_attempt = 5s;
 /// Kubernetes supports 150,000 pods in a cluster.
 constexpr std::size_t most_objects = 250'000;
 constexpr std::size_t most_pages = 10'000;
-
-std::string object_path(const Resource& resource, std::string_view name) {
-  return resource.path() + "/" + percent_encode(name);
-}
 
 }  // namespace
 
@@ -67,22 +59,19 @@ Result<http::Response> Api::send(http::Request request) {
 Reply Api::call(Verb verb, const Resource& resource, const Attempt& attempt) {
   const auto request = describe(verb, resource);
   const bool granted = std::ranges::find(granted_, request) != granted_.end();
-  const auto cut_off = [&] { return sys::now() >= runner_.limit().cutoff && is_answering(); };
-  const auto time_is_up = [&] {
-    return Fatal(ExitCode::deadline, "the time ran out during the request to " + request);
+  const auto check_time = [&] {
+    if (sys::now() < runner_.limit().cutoff || !is_answering()) return;
+    throw Fatal(ExitCode::deadline, "the time ran out during the request to " + request);
   };
   for (unsigned failures = 0;;) {
-    if (cut_off()) throw time_is_up();
+    check_time();
     auto reply = read_reply(verb, resource, attempt());
-    switch (decide(reply.kind, granted, failures)) {
-      case Next::retry:
-        if (cut_off()) throw time_is_up();
-        wait_to_retry(reply, ++failures);
-        continue;
-      case Next::fail:
-        throw Fatal(ExitCode::failed, reply.problem);
-      case Next::accept:
-        break;
+    const auto next = decide(reply.kind, granted, failures);
+    if (next == Next::fail) throw Fatal(ExitCode::failed, reply.problem);
+    if (next == Next::retry) {
+      check_time();
+      wait_to_retry(reply, ++failures);
+      continue;
     }
     if (!granted) granted_.push_back(request);
     if (reply.ok() && std::exchange(problem_, {})) observer_(Done{});
@@ -92,14 +81,14 @@ Reply Api::call(Verb verb, const Resource& resource, const Attempt& attempt) {
 }
 
 Reply Api::get(const Resource& resource, std::string_view name) {
-  return call(Verb::get, resource, [&] { return send({.url = object_path(resource, name)}); });
+  return call(Verb::get, resource, [&] { return send({.url = resource.path(name)}); });
 }
 
 Reply Api::patch(const Resource& resource, std::string_view name, PatchType type,
                  std::string body) {
   const http::Request request{
       .method = "PATCH",
-      .url = object_path(resource, name),
+      .url = resource.path(name),
       .headers = {type == PatchType::json ? "Content-Type: application/json-patch+json"
                                           : "Content-Type: application/merge-patch+json"},
       .body = std::move(body)};
@@ -110,37 +99,21 @@ void Api::reach(const Resource& resource) {
   call(Verb::list, resource, [&] { return send({.url = resource.path() + "?limit=1"}); });
 }
 
-Reply Api::try_get(const Resource& resource, std::string_view name) {
-  return read_reply(Verb::get, resource,
-                    connection_.send({.url = object_path(resource, name),
-                                      .timeout = short_attempt,
-                                      .body_limit = largest_reply}));
-}
-
-Reply Api::try_create(const Resource& resource, std::string object) {
-  return read_reply(Verb::create, resource,
-                    connection_.send({.method = "POST",
-                                      .url = resource.path(),
-                                      .headers = {"Content-Type: application/json"},
-                                      .body = std::move(object),
-                                      .timeout = short_attempt}));
+Reply Api::try_once(Verb verb, const Resource& resource, http::Request request) {
+  request.timeout = short_attempt;
+  request.body_limit = largest_reply;
+  return read_reply(verb, resource, connection_.send(std::move(request)));
 }
 
 Reply Api::list(const Resource& resource, std::string_view selector,
                 const std::function<void(const Value&)>& visit,
                 const std::function<void()>& restart) {
-  auto start = resource.path().append(first_page);
+  auto start = resource.path() + "?limit=500";
   if (!selector.empty()) start += "&labelSelector=" + percent_encode(selector);
   auto url = start;
   bool must_restart = false;
   std::size_t objects = 0;
   std::size_t pages = 0;
-  const auto check_length = [&] {
-    if (objects <= most_objects && pages < most_pages) return;
-    throw Fatal(ExitCode::failed, "cannot " + describe(Verb::list, resource) +
-                                      ": the list goes on beyond the limit of 250,000 objects or "
-                                      "10,000 pages; narrow it, or check the gateway");
-  };
   const auto fetch_page = [&] {
     if (std::exchange(must_restart, false)) {
       restart();
@@ -157,13 +130,17 @@ Reply Api::list(const Resource& resource, std::string_view selector,
                             silent_since_ = sys::now();
                             return page.feed(bytes);
                           }});
-    check_length();
+    if (objects > most_objects || pages >= most_pages) {
+      throw Fatal(ExitCode::failed, "cannot " + describe(Verb::list, resource) +
+                                        ": the list goes on beyond the limit of 250,000 objects or "
+                                        "10,000 pages; narrow it, or check the gateway");
+    }
     if (response && response->ok()) response->body = page.envelope();
     return response;
   };
   for (unsigned expiries = 0;;) {
     auto page = call(Verb::list, resource, fetch_page);
-    must_restart = page.kind == Kind::expired;
+    must_restart = page.kind == Reply::Kind::expired;
     if (must_restart) {
       wait_to_retry(page, ++expiries);
       continue;

@@ -1,8 +1,5 @@
 #include "ebbtide/kube/blocking_runner.hpp"
 
-#include <algorithm>
-#include <optional>
-
 namespace ebbtide::kube {
 
 BlockingRunner::BlockingRunner(TimeLimit limit)

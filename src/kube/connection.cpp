@@ -1,39 +1,14 @@
 #include "ebbtide/kube/connection.hpp"
 
-#include <unistd.h>
-
 #include <fmt/core.h>
 
-#include "ebbtide/core/text.hpp"
 #include "ebbtide/kube/credential_plugin.hpp"
 #include "ebbtide/sys/files.hpp"
-#include "ebbtide/sys/spawn.hpp"
 
 namespace ebbtide::kube {
 namespace {
 
 constexpr int unauthorized = 401;
-constexpr std::size_t largest_credential = std::size_t{1} << 20;
-
-Result<Credential> run_plugin(BlockingRunner& runner, const CredentialPlugin& plugin) {
-  using Terminal = CredentialPlugin::Terminal;
-  const bool interactive = plugin.terminal != Terminal::never && ::isatty(STDIN_FILENO) != 0;
-  if (plugin.terminal == Terminal::always && !interactive) {
-    return Error{"its interactiveMode is Always, but standard input is not a terminal"};
-  }
-  if (!plugin.install_hint.empty() && sys::check_executable(plugin.command.front()) == ENOENT) {
-    return Error{fmt::format("it is not installed; {}", trim(plugin.install_hint))};
-  }
-  // An interactive plugin may be waiting for a person to log in.
-  sys::ProgramOptions options{.timeout = runner.limit().allow(sys::now(), interactive ? 24h : 1min),
-                              .capture = largest_credential,
-                              .environment = plugin.environment,
-                              .interactive = interactive};
-  options.environment.push_back("KUBERNETES_EXEC_INFO=" + plugin_request(plugin, interactive));
-  const auto output = runner.run(plugin.command, options);
-  if (!output) return output.failure();
-  return read_credential(plugin, *output);
-}
 
 /// kubectl obeys these variables and ebbtide does not, which can explain why only kubectl gets
 /// through. The value is not shown, since it may hold a password.
@@ -54,27 +29,19 @@ Timestamp wall_clock() {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
 }
 
-Status Connection::open() {
-  auto options = access_.http;
-  if (access_.plugin) {
-    const auto credential = run_plugin(runner_, *access_.plugin);
-    if (!credential) {
-      return Error{credential.error(), ever_opened_ ? ErrorKind::other : ErrorKind::permanent}
-          .with_context("the credential plugin " + access_.plugin->command.front());
-    }
-    options = with_credential(std::move(options), *credential);
-    expires_ = credential->expires;
-  }
-  options_ = std::move(options);
-  client_.emplace(runner_.loop(), options_);
-  ever_opened_ = true;
-  return Done{};
-}
-
 Result<http::Response> Connection::send_once(http::Request request) {
-  if (expires_ && wall_clock() >= *expires_) client_.reset();
+  if (wall_clock() >= expires_) client_.reset();
   if (!client_) {
-    if (const auto opened = open(); !opened) return opened.failure();
+    auto options = access_.http;
+    if (const auto& plugin = access_.plugin) {
+      const auto expires = run_plugin(runner_, *plugin, options);
+      if (!expires) {
+        return Error{"the credential plugin " + plugin->program + ": " + expires.error(),
+                     options_ ? ErrorKind::other : ErrorKind::permanent};
+      }
+      expires_ = *expires;
+    }
+    client_.emplace(runner_.loop(), options_.emplace(std::move(options)));
   }
   request.timeout = runner_.limit().allow(sys::now(), request.timeout);
   auto response = runner_.fetch(client_.value(), std::move(request));

@@ -10,7 +10,6 @@
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/http/credentials.hpp"
 #include "ebbtide/http/url.hpp"
-#include "ebbtide/kube/kubeconfig.hpp"
 #include "ebbtide/kube/names.hpp"
 #include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/spawn.hpp"
@@ -18,12 +17,12 @@
 namespace ebbtide::kube {
 namespace {
 
-constexpr std::string_view account_folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
+constexpr const char* own_token = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+constexpr const char* own_ca = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
+constexpr const char* own_namespace = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 constexpr std::size_t largest_kubeconfig = std::size_t{16} << 20;
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-std::string account_file(std::string_view name) { return std::string{account_folder}.append(name); }
 
 /// A pipe counts as having content, since its size cannot be known.
 bool has_content(const std::string& path) {
@@ -44,9 +43,9 @@ std::vector<std::string> kubeconfig_files(const ClusterOptions& options) {
 
 /// The namespace that kubectl takes when neither an option nor the context names one.
 std::string default_namespace() {
-  const auto own = sys::read_file(account_file("namespace"));
+  const auto own = sys::read_file(own_namespace);
   const bool in_pod =
-      !sys::variable("KUBERNETES_SERVICE_HOST").empty() && (own || exists(account_file("token")));
+      !sys::variable("KUBERNETES_SERVICE_HOST").empty() && (own || exists(own_token));
   if (!in_pod) return "default";
   if (const auto given = sys::variable("POD_NAMESPACE"); !given.empty()) return std::string{given};
   return own && !trim(*own).empty() ? std::string{trim(*own)} : "default";
@@ -81,21 +80,20 @@ ClusterAccess from_kubeconfig(BlockingRunner& runner, const ClusterOptions& opti
   const auto config = or_fatal(Value::parse(text), ExitCode::failed, context);
   auto access = or_fatal(read_kubeconfig(config), ExitCode::failed, context);
   resolve_path(access.http.token_file, files);
-  if (access.plugin && contains(access.plugin->command.front(), "/")) {
-    resolve_path(access.plugin->command.front(), files);
+  if (auto& plugin = access.plugin; plugin && contains(plugin->program, "/")) {
+    resolve_path(plugin->program, files);
   }
   return access;
 }
 
 ClusterAccess from_service_account(const ClusterOptions& options, std::string_view host) {
-  if (options.token_file.empty() && !exists(account_file("token"))) {
-    throw Fatal(ExitCode::failed,
-                fmt::format("this pod has no {}; set automountServiceAccountToken: true",
-                            account_file("token")));
+  if (options.token_file.empty() && !exists(own_token)) {
+    throw Fatal(
+        ExitCode::failed,
+        fmt::format("this pod has no {}; set automountServiceAccountToken: true", own_token));
   }
-  return {
-      .server = service_url(host, sys::variable("KUBERNETES_SERVICE_PORT")),
-      .http = {.cacert = {.path = account_file("ca.crt")}, .token_file = account_file("token")}};
+  return {.server = service_url(host, sys::variable("KUBERNETES_SERVICE_PORT")),
+          .http = {.cacert = {.path = own_ca}, .token_file = own_token}};
 }
 
 ClusterAccess find_cluster(BlockingRunner& runner, const ClusterOptions& options) {
@@ -121,14 +119,6 @@ ClusterAccess find_cluster(BlockingRunner& runner, const ClusterOptions& options
                           listed.empty() ? "" : " in KUBECONFIG=", listed));
 }
 
-void use_token_file(ClusterAccess& access, const std::string& path) {
-  access.plugin.reset();
-  access.http.cert = access.http.key = {};
-  std::erase_if(access.http.headers,
-                [](const std::string& header) { return header.starts_with("Authorization:"); });
-  access.http.token_file = path;
-}
-
 }  // namespace
 
 std::string service_url(std::string_view host, std::string_view port) {
@@ -140,7 +130,13 @@ std::string service_url(std::string_view host, std::string_view port) {
 ClusterAccess discover_access(BlockingRunner& runner, const ClusterOptions& options) {
   auto access = find_cluster(runner, options);
   while (access.server.ends_with('/')) access.server.pop_back();
-  if (!options.token_file.empty()) use_token_file(access, options.token_file);
+  if (!options.token_file.empty()) {
+    access.plugin.reset();
+    access.http.cert = access.http.key = {};
+    std::erase_if(access.http.headers,
+                  [](auto& each) { return each.starts_with("Authorization:"); });
+    access.http.token_file = options.token_file;
+  }
   if (!options.cacert.empty()) {
     access.http.cacert = {.path = options.cacert};
     access.http.insecure = false;

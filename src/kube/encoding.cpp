@@ -1,57 +1,38 @@
 #include "ebbtide/kube/encoding.hpp"
 
-#include <algorithm>
-
-#include <fmt/core.h>
+#include <array>
+#include <ctime>
 
 #include "ebbtide/core/text.hpp"
+#include "ebbtide/core/time.hpp"
 
 namespace ebbtide::kube {
-namespace {
-
-/// Whether `text` is `shape`, in which 0 stands for any digit.
-bool has_shape(std::string_view text, std::string_view shape) {
-  return std::equal(text.begin(), text.end(), shape.begin(), shape.end(), [](char c, char wanted) {
-    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
-  });
-}
-
-unsigned number_at(std::string_view text, std::size_t start, std::size_t length = 2) {
-  return parse_integer<unsigned>(text.substr(start, length)).value_or(0);
-}
-
-/// Reads the hours at `start`, and the minutes at the end of `text`.
-std::chrono::minutes clock_at(std::string_view text, std::size_t start) {
-  return std::chrono::minutes{number_at(text, start) * 60 + number_at(text, text.size() - 2)};
-}
-
-}  // namespace
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
-  using namespace std::chrono;
-  constexpr std::string_view shape = "0000-00-00T00:00:00";
-  const auto head = take_prefix(text, shape.size());
-  if (!has_shape(head, shape) && !has_shape(head, "0000-00-00 00:00:00")) return std::nullopt;
-  const year_month_day date{year{static_cast<int>(number_at(head, 0, 4))},
-                            month{number_at(head, 5)}, day{number_at(head, 8)}};
-  if (!date.ok()) return std::nullopt;
-  const Timestamp local =
-      sys_days{date} + clock_at(head.substr(0, 16), 11) + seconds{number_at(head, 17)};
+  const std::string head{take_prefix(text, sizeof "2026-03-01T12:00:00" - 1)};
+  std::tm parts{};
+  const char* const end =
+      ::strptime(head.c_str(), contains(head, "T") ? "%Y-%m-%dT%T" : "%Y-%m-%d %T", &parts);
+  const int day = parts.tm_mday;
+  const Timestamp local{std::chrono::seconds{::timegm(&parts)}};
+  // timegm turns the 30th of February into a day in March.
+  if (end != head.c_str() + head.size() || parts.tm_mday != day) return std::nullopt;
 
   if (text.starts_with('.')) take_prefix(text, text.find_first_not_of("0123456789", 1));
   if (text == "Z") return local;
-  if (has_shape(text, "+00:00") || has_shape(text, "+0000")) return local - clock_at(text, 1);
-  if (has_shape(text, "-00:00") || has_shape(text, "-0000")) return local + clock_at(text, 1);
-  return std::nullopt;
+  if (text.size() != (text.find(':') == 3 ? 6 : 5)) return std::nullopt;
+  const auto hours = parse_integer<unsigned>(text.substr(1, 2));
+  const auto minutes = parse_integer<unsigned>(text.substr(text.size() - 2));
+  if (!hours || !minutes || (text[0] != '+' && text[0] != '-')) return std::nullopt;
+  return local + (*hours * 1h + *minutes * 1min) * (text[0] == '+' ? -1 : 1);
 }
 
 std::string format_timestamp(Timestamp time) {
-  const auto day = std::chrono::floor<std::chrono::days>(time);
-  const std::chrono::year_month_day date{day};
-  const auto second = (time - day).count();
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", int{date.year()},
-                     unsigned{date.month()}, unsigned{date.day()}, second / 3600, second / 60 % 60,
-                     second % 60);
+  const std::time_t seconds = time.time_since_epoch().count();
+  std::tm parts{};
+  ::gmtime_r(&seconds, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/reply.hpp"
 
 namespace ebbtide::kube {
 namespace {
@@ -31,7 +32,7 @@ Status JsonSplitter::feed(std::string_view bytes) {
     } else if (c == '}' || c == ']') {
       if (auto visited = close(c); !visited) return visited;
     } else if (depth_ > 0 || (c != '\n' && c != '\r' && c != ' ')) {
-      if (depth_ == 0) return Error{"the reply is not what an API server would send"};
+      if (depth_ == 0) return Error{not_from_api_server};
       in_string_ = c == '"';
       keep({&c, 1});
     }
@@ -82,7 +83,7 @@ void JsonSplitter::open(char bracket) {
 Status JsonSplitter::close(char bracket) {
   keep({&bracket, 1});
   const int closed = depth_--;
-  if (closed == 0) return Error{"the reply is not what an API server would send"};
+  if (closed == 0) return Error{not_from_api_server};
   if (closed == skipped_depth_) skipped_depth_ = 0;
   if (object_.empty() || closed != object_depth_) return Done{};
   const auto object = Value::parse(object_);

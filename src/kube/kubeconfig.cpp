@@ -1,11 +1,10 @@
-#include "ebbtide/kube/kubeconfig.hpp"
-
 #include <fmt/core.h>
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/http/url.hpp"
-#include "ebbtide/kube/credential_plugin.hpp"
+#include "ebbtide/kube/access.hpp"
+#include "ebbtide/kube/encoding.hpp"
 
 namespace ebbtide::kube {
 namespace {
@@ -16,19 +15,12 @@ Value only(const Value& list, std::string_view field) {
   return entries.empty() ? Value{} : entries.front()[field];
 }
 
-Error unsupported(std::string_view field) {
-  return {
-      fmt::format("{} is not supported; run `kubectl proxy` and give --server "
-                  "http://127.0.0.1:8001",
-                  field)};
+Error unsupported(const std::string& field) {
+  return {field + " is not supported; run `kubectl proxy` and give --server http://127.0.0.1:8001"};
 }
 
-Status read_pem(const Value& parent, std::string_view field, Pem& pem) {
-  auto text = decode_base64(parent[field].text());
-  if (!text) return Error{fmt::format("{} is not base64", field)};
-  pem.text = std::move(*text);
-  return Done{};
-}
+/// kubectl has checked the base64 already.
+Pem read_pem(const Value& data) { return {.text = decode_base64(data.text()).value_or("")}; }
 
 /// Implements tls-server-name. libcurl checks the certificate against the URL's host, so `name`
 /// goes into the URL, and libcurl is told to connect to the real host instead.
@@ -54,36 +46,6 @@ std::vector<std::string> impersonation_headers(const Value& user) {
   return headers;
 }
 
-CredentialPlugin read_plugin(const Value& exec, const Value& cluster) {
-  CredentialPlugin plugin{.command = {exec["command"].text()},
-                          .api_version = exec["apiVersion"].text(),
-                          .install_hint = exec["installHint"].text()};
-  for (const auto& word : exec["args"].items()) plugin.command.push_back(word.text());
-  for (const auto& entry : exec["env"].items()) {
-    plugin.environment.push_back(entry["name"].text() + "=" + entry["value"].text());
-  }
-  if (exec["provideClusterInfo"].is_true()) plugin.cluster = cluster;
-  const auto mode = exec["interactiveMode"].text();
-  if (mode == "Never") plugin.terminal = CredentialPlugin::Terminal::never;
-  if (mode == "Always") plugin.terminal = CredentialPlugin::Terminal::always;
-  return plugin;
-}
-
-Status read_user(const Value& user, const Value& cluster, ClusterAccess& access) {
-  for (const auto* const field : {"auth-provider", "username"}) {
-    if (user[field].exists()) return unsupported(field);
-  }
-  auto& http = access.http;
-  if (auto read = read_pem(user, "client-certificate-data", http.cert); !read) return read;
-  if (auto read = read_pem(user, "client-key-data", http.key); !read) return read;
-  http.token_file = user["tokenFile"].text();
-  const auto token = user["token"].text();
-  if (http.token_file.empty()) http = with_credential(http, {.token = token});
-  const bool has_credential = !token.empty() || !http.token_file.empty() || !http.cert.empty();
-  if (user["exec"].exists() && !has_credential) access.plugin = read_plugin(user["exec"], cluster);
-  return Done{};
-}
-
 }  // namespace
 
 Result<ClusterAccess> read_kubeconfig(const Value& config) {
@@ -100,13 +62,23 @@ Result<ClusterAccess> read_kubeconfig(const Value& config) {
   // Like kubectl, keep the user's credentials off a connection that is not encrypted.
   if (url->scheme != "https") return access;
 
-  access.http.insecure = cluster["insecure-skip-tls-verify"].is_true();
+  auto& http = access.http;
+  http.insecure = cluster["insecure-skip-tls-verify"].is_true();
   if (const auto name = cluster["tls-server-name"].text(); !name.empty()) {
     use_server_name(access, *url, name);
   }
-  for (const auto& read : {read_pem(cluster, "certificate-authority-data", access.http.cacert),
-                           read_user(user, cluster, access)}) {
-    if (!read) return read.failure();
+  for (const auto* const field : {"auth-provider", "username"}) {
+    if (user[field].exists()) return unsupported(field);
+  }
+  http.cacert = read_pem(cluster["certificate-authority-data"]);
+  http.cert = read_pem(user["client-certificate-data"]);
+  http.key = read_pem(user["client-key-data"]);
+  http.token_file = user["tokenFile"].text();
+  if (!http.token_file.empty()) return access;
+  if (const auto token = user["token"].text(); !token.empty()) {
+    http.headers.push_back("Authorization: Bearer " + token);
+  } else if (const auto exec = user["exec"]; exec.exists() && http.cert.empty()) {
+    access.plugin = {exec["command"].text(), exec, cluster};
   }
   return access;
 }

@@ -42,12 +42,10 @@ Status check_subdomain(std::string_view what, std::string_view text) {
 Status check_name(std::string_view name) { return check_subdomain("a name", name); }
 
 Status check_annotation_key(std::string_view key) {
-  if (std::count(key.begin(), key.end(), '/') > 1) {
-    return Error{"a key may have one slash at most, between its prefix and its name"};
-  }
   if (contains(key, "/")) {
     const auto [prefix, name] = cut(key, '/');
     if (auto valid = check_subdomain("a key's prefix", prefix); !valid) return valid;
+    if (contains(name, "/")) return Error{"a key may have only one slash, after its prefix"};
     key = name;
   }
   if (auto length = check_length("a key's name", key, longest_key_name); !length) return length;

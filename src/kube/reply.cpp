@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::kube {
@@ -23,36 +22,21 @@ bool is_expected(Verb verb, const Value& body) {
   return !body["metadata"]["uid"].text().empty();
 }
 
-Kind classify_not_found(const Resource& resource, const Value& body) {
-  if (!body["details"]["name"].text().empty()) return Kind::missing;
-  // For a custom resource that is not installed, the API server itself answers in plain text.
-  const bool built_in = !contains(resource.group, ".");
-  return built_in && body["kind"].text() != "Status" ? Kind::misrouted : Kind::unserved;
-}
-
 Kind classify(ErrorKind kind) {
   if (kind == ErrorKind::permanent) return Kind::rejected;
   return kind == ErrorKind::untrusted ? Kind::denied : Kind::transient;
 }
 
 Kind classify(int status, const Resource& resource, const Value& body) {
-  switch (status) {
-    case 401:
-    case 403:
-      return Kind::denied;
-    case 404:
-      return classify_not_found(resource, body);
-    case 409:
-    case 422:
-      return Kind::conflict;
-    case 410:
-      return Kind::expired;
-    case 408:
-    case 429:
-      return Kind::transient;
-    default:
-      return status >= 500 ? Kind::transient : Kind::rejected;
-  }
+  if (status == 408 || status == 429 || status >= 500) return Kind::transient;
+  if (status == 401 || status == 403) return Kind::denied;
+  if (status == 409 || status == 422) return Kind::conflict;
+  if (status == 410) return Kind::expired;
+  if (status != 404) return Kind::rejected;
+  if (!body["details"]["name"].text().empty()) return Kind::missing;
+  // For a custom resource that is not installed, the API server itself answers in plain text.
+  const bool built_in = !contains(resource.group, ".");
+  return built_in && body["kind"].text() != "Status" ? Kind::misrouted : Kind::unserved;
 }
 
 std::string explain(Verb verb, const Resource& resource, const http::Response& response,
@@ -110,7 +94,7 @@ Reply read_reply(Verb verb, const Resource& resource, const Result<http::Respons
             .retry_after = response->retry_after};
   }
   if (is_expected(verb, body)) return {.kind = Kind::ok, .body = body};
-  return {.problem = cannot + "the reply is not what an API server would send"};
+  return {.problem = cannot + not_from_api_server};
 }
 
 }  // namespace ebbtide::kube

@@ -5,28 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "ebbtide/core/escape.hpp"
-
 namespace ebbtide::kube {
 namespace {
 
 /// The server is asked to end each watch after this long. A connection that died silently is
 /// thus noticed, by its failure to end.
 constexpr Duration lifetime = 60s;
-constexpr int gone = 410;
 constexpr int too_many_requests = 429;
-
-Watch::State state_after(Reply::Kind kind) {
-  switch (kind) {
-    case Reply::Kind::expired:
-      return Watch::State::expired;
-    case Reply::Kind::denied:
-    case Reply::Kind::rejected:
-      return Watch::State::refused;
-    default:
-      return Watch::State::broken;
-  }
-}
 
 }  // namespace
 
@@ -36,9 +21,9 @@ Watch::Watch(Api& api, Resource resource, Handler handler)
 void Watch::start(std::string_view filter, std::string version) {
   version_ = std::move(version);
   state_ = State::running;
-  ending_.reset();
+  error_.reset();
   delivered_ = false;
-  failure_ = {};
+  problem_.clear();
   client_.emplace(api_.runner().loop(), api_.connection().current_options());
   events_.emplace(JsonSplitter::Format::stream,
                   [this](const Value& event) { return take_event(event); });
@@ -50,7 +35,7 @@ void Watch::start(std::string_view filter, std::string version) {
        .headers = {accept_json},
        .timeout = lifetime + 10s,
        .on_body = [this](std::string_view bytes) { return events_.value().feed(bytes); }},
-      [this](const Result<http::Response>& response) { finish(response); });
+      [this](const Result<http::Response>& response) { finish(error_ ? *error_ : response); });
 }
 
 void Watch::stop() {
@@ -63,18 +48,14 @@ Status Watch::take_event(const Value& event) {
   const auto object = event["object"];
   if (type == "ERROR") {
     // The stream began with 200, so the real status comes in an event.
-    if (object["code"].integer() == gone) ending_ = State::expired;
-    if (object["code"].integer() == too_many_requests) {
-      ending_ = State::throttled;
-      const auto seconds = object["details"]["retryAfterSeconds"].integer().value_or(1);
-      retry_at_ = sys::now() + std::clamp<std::int64_t>(seconds, 1, 3600) * 1s;
-    }
-    return Error{object["message"].text()};
+    const auto seconds = object["details"]["retryAfterSeconds"].integer();
+    error_ = http::Response{.status = static_cast<int>(object["code"].integer().value_or(500)),
+                            .body = object["message"].text()};
+    if (seconds) (*error_)->retry_after = std::clamp<std::int64_t>(*seconds, 1, 3600) * 1s;
+  } else if (type.empty() || !object.exists()) {
+    error_ = Error{"the reply is not a stream of events", ErrorKind::permanent};
   }
-  if (type.empty() || !object.exists()) {
-    ending_ = State::refused;
-    return Error{"the reply is not a stream of events"};
-  }
+  if (error_) return Error{};
   delivered_ = true;
   heard_at_ = wall_clock();
   if (type != "BOOKMARK") handler_(object, type == "DELETED");
@@ -90,12 +71,13 @@ void Watch::finish(const Result<http::Response>& response) {
     heard_at_ = wall_clock();
     return;
   }
-  failure_ = read_reply(Verb::watch, resource_, response);
-  if (response && response->status == too_many_requests) ending_ = State::throttled;
-  if (response && (response->retry_after || ending_ == State::throttled)) {
-    retry_at_ = sys::now() + response->retry_after.value_or(1s);
-  }
-  state_ = ending_.value_or(state_after(failure_.kind));
+  using enum Reply::Kind;
+  const auto reply = read_reply(Verb::watch, resource_, response);
+  problem_ = reply.problem;
+  state_ = reply.kind == denied || reply.kind == rejected ? State::refused : State::broken;
+  if (reply.kind == expired) state_ = State::expired;
+  if (response && response->status == too_many_requests) state_ = State::throttled;
+  retry_at_ = sys::now() + reply.retry_after.value_or(state_ == State::throttled ? 1s : 0s);
 }
 
 }  // namespace ebbtide::kube

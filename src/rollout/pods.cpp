@@ -25,11 +25,6 @@ bool refers_to(const Owner& owner, const Workload& workload) {
   return is_kind(owner, workload.id.kind) && owner.name == workload.id.name;
 }
 
-/// The name that a Deployment gives to the ReplicaSet for a revision.
-std::string replica_set_name(const std::string& deployment, const std::string& revision) {
-  return deployment.substr(0, longest_name - 1 - revision.size()) + "-" + revision;
-}
-
 bool awaits_update(const Workload& workload, const Pod& pod) {
   if (workload.revision.empty() || pod.revision == workload.revision) return false;
   const auto ordinal = std::string_view{pod.name}.substr(pod.name.rfind('-') + 1);
@@ -84,7 +79,8 @@ bool owns(const Workload& workload, std::span<const ReplicaSet> sets, const Pod&
     if (set.uid == pod.owner.uid) return refers_to(set.owner, workload);
   }
   // A ReplicaSet beyond revisionHistoryLimit is deleted while its pods are still terminating.
-  return pod.owner.name == replica_set_name(workload.id.name, pod.revision);
+  const auto stem = workload.id.name.substr(0, longest_name - 1 - pod.revision.size());
+  return pod.owner.name == stem + "-" + pod.revision;
 }
 
 const Pod* find_surplus(std::span<const ReplicaSet> sets, std::span<const Pod> pods) {

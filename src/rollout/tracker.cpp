@@ -57,7 +57,7 @@ void Tracker::read_workload_now() {
   if (reply.kind == kube::Reply::Kind::missing) {
     throw Fatal(ExitCode::failed, "it does not exist in namespace " + api_.namespace_name());
   }
-  workload_ = or_fatal(read_workload(id_.kind, require(reply)), ExitCode::failed);
+  workload_ = read_workload(id_.kind, require(reply));
 }
 
 /// The workload's watch only says when to read it again. That read is also what waits out an
@@ -94,19 +94,6 @@ void Tracker::list_replica_sets() {
       [&](const kube::Value& item) { sets.push_back(read_replica_set(item)); },
       [&] { sets.clear(); }));
   sets_ = std::move(sets);
-}
-
-/// Lists the ReplicaSets if a pod has an owner that is new to us.
-void Tracker::identify_owners() {
-  for (auto& pod : table_.take_ended()) ended_.push_back(std::move(pod));
-  const auto known = owners_looked_up_.size();
-  const auto note = [&](const Pod& pod) {
-    if (std::ranges::find(owners_looked_up_, pod.owner.uid) != owners_looked_up_.end()) return;
-    owners_looked_up_.push_back(pod.owner.uid);
-  };
-  for (const auto& [key, pod] : table_.pods()) note(pod);
-  for (const auto& pod : ended_) note(pod);
-  if (owners_looked_up_.size() > known) list_replica_sets();
 }
 
 /// The number of terminating pods by the status of the workload or of its ReplicaSets, or 0.
@@ -169,17 +156,17 @@ RolloutState Tracker::look(Detail detail) {
 }
 
 RolloutState Tracker::judge_table() {
-  identify_owners();
+  const auto known = owners_looked_up_.size();
+  for (const auto& [key, pod] : table_.pods()) owners_looked_up_.insert(pod.owner.uid);
+  for (const auto& pod : table_.ended()) owners_looked_up_.insert(pod.owner.uid);
+  if (owners_looked_up_.size() > known) list_replica_sets();
   auto state = judge_pods(workload_, own_pods());
   return state.progress.stage == Stage::complete ? confirm_complete() : state;
 }
 
 std::vector<stops::Stop> Tracker::take_endings(bool finally) {
-  if (finally) {
-    for (auto& pod : table_.take_ended(true)) ended_.push_back(std::move(pod));
-  }
   std::vector<stops::Stop> endings;
-  for (const auto& pod : std::exchange(ended_, {})) {
+  for (const auto& pod : table_.take_ended(finally)) {
     const bool deleted = !pod.restarted && (!pod.finished || !pod.deadline.empty());
     if (deleted && owns(workload_, sets_, pod)) endings.push_back(stops::judge_ending(pod));
   }

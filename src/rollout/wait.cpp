@@ -43,16 +43,14 @@ Json to_json(std::span<const Pod> pods) {
 }
 
 /// One workload, and what is known of its rollout.
-struct Rollout {
-  Rollout(kube::Api& api, WorkloadName id, stops::PodFeed::Observer on_fallback)
-      : tracker(api, std::move(id), std::move(on_fallback)) {}
+struct Rollout : Tracker {
+  using Tracker::Tracker;
 
-  Tracker tracker;
-  RolloutState state{.progress = {.reason = "asking the API server"}};
+  RolloutState state;
   Instant moving_at = sys::now();  ///< When it was last seen not to be stalled.
   bool pod_ended = false;
 
-  std::string name() const { return to_string(tracker.id()); }
+  std::string name() const { return to_string(id()); }
   bool is_complete() const { return state.progress.stage == Stage::complete; }
 };
 
@@ -89,8 +87,6 @@ class Wait {
   }
 
  private:
-  Duration elapsed() const { return sys::now() - start_; }
-
   void add_rollouts() {
     const auto& selector = settings_.selector;
     for (auto& id : selector.empty() ? std::vector{settings_.workloads}
@@ -121,7 +117,7 @@ class Wait {
     auto& state = rollout.state;
     const auto earlier = state.progress.reason;
     current_ = &state;
-    state = rollout.tracker.look(last || live || settings_.verify ? Detail::names : Detail::count);
+    state = rollout.look(last || live || settings_.verify ? Detail::names : Detail::count);
     collect_endings(rollout, false);
     const auto& [stage, reason] = state.progress;
     if (stage != Stage::stalled) rollout.moving_at = sys::now();
@@ -135,7 +131,7 @@ class Wait {
   }
 
   void collect_endings(Rollout& rollout, bool finally) {
-    auto endings = rollout.tracker.take_endings(finally);
+    auto endings = rollout.take_endings(finally);
     rollout.pod_ended |= !endings.empty();
     if (settings_.verify) verification_.add(std::move(endings));
   }
@@ -158,10 +154,9 @@ class Wait {
       if (rollout.is_complete()) continue;
       if (progress.stage != Stage::draining) sum.progress.stage = Stage::rolling;
       reasons.push_back(rollout.name() + ": " + progress.reason);
-      sum.terminating = sum.terminating && terminating
-                            ? std::optional{*sum.terminating + *terminating}
-                            : std::nullopt;
-      for (const auto& pod : pods) sum.pods.push_back(pod);
+      if (!terminating) sum.terminating.reset();
+      if (sum.terminating) *sum.terminating += terminating.value_or(0);
+      sum.pods.insert(sum.pods.end(), pods.begin(), pods.end());
     }
     sum.progress.reason = reasons.empty() ? counted(rollouts_.size(), "workload") + " rolled out"
                                           : join(reasons, "; ");
@@ -180,7 +175,7 @@ class Wait {
     }
     const auto name = names.empty() ? settings_.selector : join(names, ",");
     const auto state = overall();
-    const auto time = elapsed();
+    const auto time = sys::now() - start_;
     const auto& progress = state.progress.reason;
     const auto verified = settings_.verify ? "; " + verification_.summary() : "";
     report::Fields result{{"outcome", name_of(code)},           {"workload", name},
@@ -207,7 +202,7 @@ class Wait {
             .note = state.progress.reason,
             .noun = "terminating pod",
             .count = state.terminating,
-            .elapsed = elapsed(),
+            .elapsed = sys::now() - start_,
             .limit = settings_.timeout,
             .details = report::align(rows)};
   }
@@ -218,7 +213,7 @@ class Wait {
   report::Log& log_;
   Verification verification_;
   std::list<Rollout> rollouts_;
-  RolloutState before_any_{.progress = {.reason = "asking the API server"}};
+  RolloutState before_any_;
   RolloutState* current_ = &before_any_;  ///< The one that was looked at last.
   bool fallback_reported_ = false;
 };

@@ -25,30 +25,25 @@ constexpr std::array<KindNames, 5> kinds{{
     {"ReplicationController", "replicationcontrollers", "rc", ""},
 }};
 
-Result<std::string> read_requirement(const kube::Value& expression) {
-  const auto key = expression["key"].text();
+/// An operator that is unknown here is left for the API server to take or refuse.
+std::string read_requirement(const kube::Value& expression) {
+  auto key = expression["key"].text();
   const auto relation = expression["operator"].text();
   if (relation == "Exists") return key;
   if (relation == "DoesNotExist") return "!" + key;
-  if (relation != "In" && relation != "NotIn") {
-    return Error{"its selector has the unknown operator " + excerpt(relation)};
-  }
   std::vector<std::string> values;
   for (const auto& value : expression["values"].items()) values.push_back(value.text());
   return fmt::format("{} {} ({})", key, to_lower(relation), join(values, ","));
 }
 
-Result<std::string> read_selector(WorkloadKind kind, const kube::Value& selector) {
+std::string read_selector(WorkloadKind kind, const kube::Value& selector) {
   const bool plain = kind == WorkloadKind::replication_controller;
   std::vector<std::string> terms;
   for (const auto& [key, value] : (plain ? selector : selector["matchLabels"]).members()) {
     terms.push_back(key + "=" + value.text());
   }
-  for (const auto& expression : selector["matchExpressions"].items()) {
-    auto term = read_requirement(expression);
-    if (!term) return term;
-    terms.push_back(std::move(*term));
-  }
+  for (const auto& each : selector["matchExpressions"].items())
+    terms.push_back(read_requirement(each));
   return join(terms, ",");
 }
 
@@ -114,6 +109,12 @@ Progress judge_counts(const Counts& counts) {
                                        counted(counts.desired, "pod"), counts.exempt)};
 }
 
+/// Whether the object's controller has seen its latest spec.
+bool status_is_current(const kube::Value& object) {
+  return object["status"]["observedGeneration"].integer().value_or(0) >=
+         object["metadata"]["generation"].integer().value_or(1);
+}
+
 Progress judge_status(const kube::Value& object, const Counts& counts) {
   if (object["metadata"]["deletionTimestamp"].exists()) {
     return {Stage::failed, "it is being deleted"};
@@ -167,27 +168,20 @@ std::string to_string(const WorkloadName& workload) {
   return to_lower(names_of(workload.kind).kind) + "/" + workload.name;
 }
 
-bool status_is_current(const kube::Value& object) {
-  return object["status"]["observedGeneration"].integer().value_or(0) >=
-         object["metadata"]["generation"].integer().value_or(1);
-}
-
 std::optional<std::int64_t> reported_terminating(const kube::Value& object) {
   const auto count = object["status"]["terminatingReplicas"].integer();
   return status_is_current(object) && count >= 0 ? count : std::nullopt;
 }
 
-Result<Workload> read_workload(WorkloadKind kind, const kube::Value& object) {
+Workload read_workload(WorkloadKind kind, const kube::Value& object) {
   const auto metadata = object["metadata"];
   const auto spec = object["spec"];
-  const auto selector = read_selector(kind, spec["selector"]);
-  if (!selector) return selector.failure();
   const auto counts = read_counts(kind, spec, object["status"]);
-  return Workload{
+  return {
       .id = {kind, metadata["name"].text()},
       .uid = metadata["uid"].text(),
       .generation = metadata["generation"].integer().value_or(0),
-      .selector = *selector,
+      .selector = read_selector(kind, spec["selector"]),
       .desired = counts.desired,
       .progress = judge_status(object, counts),
       .terminating = reported_terminating(object),

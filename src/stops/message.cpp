@@ -45,12 +45,14 @@ void add_caller(Message& message, LateCaller caller) {
 /// Reads `deadline after 3.1s: verdict lost (requests_cut), 3 requests cut; ...; sent TERM; ...`.
 std::optional<Message> parse_english(std::string_view line) {
   constexpr std::string_view marker = ": verdict ";
-  const auto start = line.find(marker, line.find(" after "));
+  const auto outcome_end = line.find(" after ");
+  const auto start = line.find(marker, outcome_end);
   if (start == std::string_view::npos) return std::nullopt;
   auto [rest, details] = cut(line.substr(start + marker.size()), ';');
   const auto grade = parse_grade(take_prefix(rest, rest.find_first_of(" ,")));
   if (!grade) return std::nullopt;
-  Message message{.grade = *grade, .outcome = std::string{cut(line, ' ').first}};
+  Message message{.grade = *grade, .outcome = std::string{line.substr(0, outcome_end)}};
+  std::ranges::replace(message.outcome, ' ', '_');
   if (rest.starts_with(" (")) {
     const auto [doubts, after] = cut(rest.substr(2), ')');
     for (const auto doubt : split(doubts, ", ")) add_doubt(message, doubt);

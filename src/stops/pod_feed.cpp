@@ -48,7 +48,7 @@ void PodFeed::note_end_of_watch() {
   resume_at_ = std::max(watch_.retry_at(),
                         sys::now() + (backs_off ? kube::back_off(failures_, 1s, 8s) : 0s));
   if (!on_fallback_ && watch_.state() == State::refused && watches_ == 1 && fruitless) {
-    throw Fatal(ExitCode::failed, watch_.failure().problem);
+    throw Fatal(ExitCode::failed, watch_.problem());
   }
 }
 
@@ -66,7 +66,7 @@ void PodFeed::resume() {
 }
 
 void PodFeed::fall_back(Duration time) {
-  on_fallback_(watch_.failure().problem);
+  on_fallback_(watch_.problem());
   next_watch_ = sys::now() + time;
   relist();
 }

@@ -17,7 +17,8 @@ Owner find_subject(kube::Api& api, const Stop& stop, const Owner& owner) {
   const auto [kind, name] = cut(stop.workload, '/');
   if (kind == "pod") return {"v1", "Pod", stop.pod, stop.uid};
   if (kind != "deployment" || owner.kind != "ReplicaSet") return owner;
-  const auto set = api.try_get({"apps", "v1", "replicasets", stop.namespace_name}, owner.name);
+  const kube::Resource sets{"apps", "v1", "replicasets", stop.namespace_name};
+  const auto set = api.try_once(kube::Verb::get, sets, {.url = sets.path(owner.name)});
   auto deployment = read_owner(set.body["metadata"]);
   if (deployment.uid.empty()) return {"apps/v1", "Deployment", std::string{name}};
   return deployment;
@@ -52,7 +53,12 @@ Status leave_warning(kube::Api& api, const Stop& stop, const Owner& owner) {
                     {"firstTimestamp", time},
                     {"lastTimestamp", time},
                     {"count", 1}});
-  const auto reply = api.try_create({"", "v1", "events", stop.namespace_name}, event.text());
+  const kube::Resource events{"", "v1", "events", stop.namespace_name};
+  const auto reply = api.try_once(kube::Verb::create, events,
+                                  {.method = "POST",
+                                   .url = events.path(),
+                                   .headers = {"Content-Type: application/json"},
+                                   .body = event.text()});
   if (!reply.ok()) return Error{reply.problem};
   return Done{};
 }

@@ -34,7 +34,7 @@ class Watcher {
     try {
       start();
       for (;;) {
-        api_.runner().pause(sync_period, [this] { return table_.has_ended(); });
+        api_.runner().pause(sync_period, [this] { return !table_.ended().empty(); });
         record_stops();
         leave_a_warning();
         sync();
@@ -61,7 +61,7 @@ class Watcher {
     const auto& watch = feed_.watch();
     const auto complete_until = std::max(listed_at_, watch.heard_at());
     const auto reason = watch.state() == State::expired ? "the API server no longer had the events"
-                                                        : watch.failure().problem;
+                                                        : watch.problem();
     record_stops();  // `sync` may wait for a long time.
     feed_.sync(settings_.selector);
     if (!feed_.just_listed()) return;

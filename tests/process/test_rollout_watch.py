@@ -181,14 +181,20 @@ def test_the_last_look_does_not_trust_the_watch(api, web, wait):
     assert result(process, 0)["outcome"] == "complete"
 
 
-def test_a_throttled_watch_waits_as_it_is_told_and_misses_nothing(api, web, wait):
+THROTTLED = {"type": "ERROR", "object": {"code": 429, "details": {"retryAfterSeconds": 1}}}
+
+
+@pytest.mark.parametrize(
+    "reply", [text("", 429, Retry_After=1), text(json.dumps(THROTTLED))], ids=["status", "event"]
+)
+def test_a_throttled_watch_waits_as_it_is_told_and_misses_nothing(reply, api, web, wait):
     asked_at = []
 
     def throttle(call):
         if (call.verb, call.plural) != ("watch", "pods"):
             return None
         asked_at.append(time.monotonic())
-        return text("", 429, Retry_After=1) if len(asked_at) <= 5 else None
+        return reply if len(asked_at) <= 5 else None
 
     api.fault = throttle
     process = wait(["old"], "--verify")

@@ -6,26 +6,26 @@ from collections.abc import Callable
 from support.api_server import ApiServer, Object
 
 GRACE = 30
+CLEAN_STOP: Object = {
+    "outcome": "drained",
+    "seconds": 10.04,
+    "verdict": "clean",
+    "doubts": [],
+    "requests_cut": 0,
+    "signal": "TERM",
+    "sleep": 10,
+    "signalled": 10.01,
+    "traffic_ended": 1.4,
+    "work_ended": 1.45,
+    "arrivals": [48, 19, 0, 0, 0, 0, 0, 0, 0, 0],
+    "late_callers": [],
+    "observed": False,
+}
 
 
 def message(verdict: str = "clean", **fields: object) -> str:
     """A termination message as ebbtide writes it, with these fields in its JSON line."""
-    summary = {
-        "version": 1,
-        "outcome": "drained",
-        "seconds": 10.04,
-        "verdict": verdict,
-        "doubts": [],
-        "requests_cut": 0,
-        "signal": "TERM",
-        "sleep": 10,
-        "signalled": 10.01,
-        "traffic_ended": 1.4,
-        "work_ended": 1.45,
-        "arrivals": [48, 19, 0, 0, 0, 0, 0, 0, 0, 0],
-        "late_callers": [],
-        "observed": False,
-    } | fields
+    summary = {"version": 1} | CLEAN_STOP | {"verdict": verdict} | fields
     return f"drained after 10.0s: verdict {verdict}; sent TERM\n{json.dumps(summary)}\n"
 
 

@@ -2,6 +2,8 @@
 
 import json
 
+from support.deployment_stand_in import CLEAN_STOP
+
 
 def stop_line(number: int, workload: str = "web", **fields: object) -> str:
     """A clean stop with a sleep of 10s, apart from `fields`. Each number is another pod."""
@@ -20,21 +22,10 @@ def stop_line(number: int, workload: str = "web", **fields: object) -> str:
         "exit_code": 0,
         "reason": "Completed",
         "exited_at": "2026-03-01T12:00:10Z",
-        "seconds": 10.04,
         "grace_period": 30,
-        "verdict": "clean",
-        "doubts": [],
-        "requests_cut": 0,
-        "outcome": "drained",
-        "signal": "TERM",
-        "sleep": 10,
-        "signalled": 10.01,
-        "traffic_ended": 1.4,
-        "work_ended": 1.45,
-        "arrivals": [48, 19, 0, 0, 0, 0, 0, 0, 0, 0],
+        **CLEAN_STOP,
         "late_callers": [
             {"peer": "10.0.0.1", "name": "node/node-1", "periodic": True, "kept": False}
         ],
-        "observed": False,
     }
     return json.dumps(line | fields, separators=(",", ":"))

@@ -15,7 +15,7 @@ Workload workload(WorkloadKind kind, std::string_view status, std::string_view s
   const auto text = fmt::format(
       R"({{"metadata":{{"name":"web","generation":2}},"spec":{{{}"replicas":2}},"status":{{{}}}}})",
       spec, status);
-  return value_of(read_workload(kind, value_of(kube::Value::parse(text))));
+  return read_workload(kind, value_of(kube::Value::parse(text)));
 }
 
 const std::string rolled_out =

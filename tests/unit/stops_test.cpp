@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "catch.hpp"
+#include "ebbtide/report/termination_log.hpp"
 #include "ebbtide/stops/ledger.hpp"
 #include "ebbtide/stops/metrics.hpp"
 #include "ebbtide/stops/warning_events.hpp"
@@ -73,6 +74,42 @@ TEST_CASE("the messages of ebbtide 0.1.0 are still understood") {
   CHECK(lost->doubts == Strings{"sparse_traffic", "connections_left", "requests_cut"});
   CHECK(lost->requests_cut == 1);
   CHECK(lost->outcome == "deadline");
+}
+
+TEST_CASE("the message that a drain writes is read whole, and its English line agrees") {
+  report::Summary summary;
+  summary.outcome = Outcome::backend_gone;
+  summary.verdict.doubts = {Doubt::still_arriving, Doubt::requests_cut};
+  summary.verdict.requests_cut = 2;
+  summary.signal = SIGQUIT;
+  summary.elapsed = 12500ms;
+  summary.sleep = 10s;
+  summary.signalled_at = 12s;
+  summary.traffic_ended = 11250ms;
+  summary.work_ended = 11500ms;
+  summary.arrivals.per_second = {7, 0, 3};
+  summary.arrivals.late_callers = {{parse_address("fd00::7").value(), false, true}};
+  summary.observed = true;
+  const auto text = report::termination_message(summary);
+
+  const auto read = parse_message(text).value();
+  CHECK(read.elapsed == 12500ms);
+  CHECK(read.sleep == 10s);
+  CHECK(read.signalled == 12s);
+  CHECK(read.traffic_ended == 11250ms);
+  CHECK(read.work_ended == 11500ms);
+  CHECK(read.arrivals == std::vector<std::uint64_t>{7, 0, 3});
+  CHECK(read.late_callers.at(0).peer == "fd00::7");
+  CHECK(read.late_callers.at(0).kept);
+  CHECK(read.observed);
+  // In a pod with many containers, the kubelet cuts off the end.
+  for (const auto& each : {read, parse_message(text.substr(0, text.size() - 20)).value()}) {
+    CHECK(each.grade == Grade::lost);
+    CHECK(each.doubts == Strings{"still_arriving", "requests_cut"});
+    CHECK(each.requests_cut == 2);
+    CHECK(each.outcome == "backend_gone");
+    CHECK(each.signal == "QUIT");
+  }
 }
 
 TEST_CASE("a message with no verdict is not mistaken for one") {
@@ -195,7 +232,11 @@ TEST_CASE("--since takes a time ago, a date or a moment") {
   CHECK(value_of(parse_since("2026-03-01", noon)) == noon - 12h);
   CHECK(value_of(parse_since("2026-03-01T13:00:00+01:00", noon)) == noon);
   CHECK(value_of(parse_since("2026-03-01 06:30:00-0530", noon)) == noon);
-  CHECK(fails_with(parse_since("03/01/2026", noon), "not a time"));
+  for (const auto* const bad :
+       {"03/01/2026", "2026-02-30", "2026-03-01T25:00:00Z", "2026-03-01T12:00:00",
+        "2026-03-01T12:00:00+1", "2026-03-01T12:00Z"}) {
+    CHECK(fails_with(parse_since(bad, noon), "not a time"));
+  }
 }
 
 TEST_CASE("a gap, or a watcher that started late, leaves a report unverified") {

@@ -2,10 +2,8 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "ebbtide/core/http_options.hpp"
-#include "ebbtide/core/words.hpp"
 #include "ebbtide/kube/value.hpp"
 
 namespace ebbtide::kube {
@@ -22,22 +20,20 @@ struct ClusterOptions {
 
 /// A kubeconfig's `exec`: a program that prints a credential.
 struct CredentialPlugin {
-  enum class Terminal { never, if_available, always };
-
-  CommandLine command;
-  std::vector<std::string> environment;
-  std::string api_version;
-  Value cluster;  ///< The kubeconfig's cluster, if provideClusterInfo is set.
-  std::string install_hint;
-  Terminal terminal = Terminal::if_available;
+  std::string program;
+  Value exec;
+  Value cluster;
 };
 
-/// The API server's URL, the namespace to use, and the TLS settings and credentials for it.
 struct ClusterAccess {
   std::string server;
   std::string namespace_name;
   HttpOptions http;
   std::optional<CredentialPlugin> plugin;
 };
+
+/// Reads what `kubectl config view --minify --flatten` prints. Relative paths stay relative. No
+/// error repeats a secret.
+Result<ClusterAccess> read_kubeconfig(const Value& config);
 
 }  // namespace ebbtide::kube

@@ -46,9 +46,8 @@ class Api {
   /// Returns once the server lets `resource` be listed, with the credential renewed if need be.
   void reach(const Resource& resource);
 
-  /// These make one short attempt, and return whatever comes of it.
-  Reply try_get(const Resource& resource, std::string_view name);
-  Reply try_create(const Resource& resource, std::string object);
+  /// Makes one short attempt, and returns whatever comes of it.
+  Reply try_once(Verb verb, const Resource& resource, http::Request request);
 
   /// Pauses before the caller repeats a request that has failed `failures` times in a row.
   void wait_to_retry(const Reply& reply, unsigned failures);

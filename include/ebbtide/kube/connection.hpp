@@ -22,7 +22,7 @@ class Connection {
 
   const ClusterAccess& access() const { return access_; }
   /// The settings and the credential that the last request used, for a second connection.
-  const HttpOptions& current_options() const { return options_; }
+  const HttpOptions& current_options() const { return options_.value(); }
 
   /// Sends `request`, whose `url` is only a path and a query, and gives up at the runner's cutoff.
   /// After a 401 it tries once more with a new credential. A credential plugin's failure is
@@ -31,14 +31,12 @@ class Connection {
 
  private:
   Result<http::Response> send_once(http::Request request);
-  Status open();
 
   BlockingRunner& runner_;
   ClusterAccess access_;
-  HttpOptions options_;
+  std::optional<HttpOptions> options_;
   std::optional<http::Client> client_;
-  std::optional<Timestamp> expires_;
-  bool ever_opened_ = false;
+  Timestamp expires_ = Timestamp::max();
 };
 
 }  // namespace ebbtide::kube

@@ -1,30 +1,14 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "ebbtide/kube/access.hpp"
+#include "ebbtide/kube/blocking_runner.hpp"
 #include "ebbtide/kube/encoding.hpp"
 
-/// The ExecCredential format, in which credential plugins are asked and answer. No error repeats
-/// a secret.
 namespace ebbtide::kube {
 
-/// A token, or a client certificate and its key, or both.
-struct Credential {
-  std::string token;
-  std::string cert;
-  std::string key;
-  std::optional<Timestamp> expires;
-};
-
-/// The value of KUBERNETES_EXEC_INFO for the plugin.
-std::string plugin_request(const CredentialPlugin& plugin, bool interactive);
-
-/// Reads what the plugin printed.
-Result<Credential> read_credential(const CredentialPlugin& plugin, std::string_view output);
-
-HttpOptions with_credential(HttpOptions http, const Credential& credential);
+/// Runs the plugin, adds the token or certificate that it prints to `http`, and returns when that
+/// expires. No error repeats a secret.
+Result<Timestamp> run_plugin(BlockingRunner& runner, const CredentialPlugin& plugin,
+                             HttpOptions& http);
 
 }  // namespace ebbtide::kube

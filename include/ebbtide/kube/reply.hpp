@@ -4,10 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "ebbtide/core/escape.hpp"
 #include "ebbtide/http/request.hpp"
 #include "ebbtide/kube/value.hpp"
 
 namespace ebbtide::kube {
+
+inline constexpr const char* not_from_api_server = "the reply is not what an API server would send";
 
 /// A collection on the API server, such as the pods of one namespace.
 struct Resource {
@@ -17,12 +20,12 @@ struct Resource {
   std::string namespace_name;  ///< Empty for all of them.
 
   std::string path() const;
+  std::string path(std::string_view name) const { return path() + "/" + percent_encode(name); }
 };
 
 /// The verbs of requests, as RBAC names them.
 enum class Verb { get, list, watch, patch, create };
 
-/// The outcome of one request.
 struct Reply {
   enum class Kind {
     ok,

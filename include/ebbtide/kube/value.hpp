@@ -29,7 +29,6 @@ class Value {
   bool exists() const { return node_ != nullptr; }
   Value operator[](std::string_view name) const;
 
-  /// Empty unless it is a string.
   std::string text() const;
   std::optional<std::int64_t> integer() const;
   bool is_true() const;

@@ -36,12 +36,11 @@ class Watch {
   State state() const { return state_; }
   /// Where to resume: the resourceVersion of the last event, or else the one given to `start`.
   const std::string& version() const { return version_; }
-  /// Whether an event has arrived since `start`.
-  bool has_delivered() const { return delivered_; }
+  bool has_delivered() const { return delivered_; }  ///< Since `start`.
   /// When the server last sent an event, or ended a watch in the normal way.
   Timestamp heard_at() const { return heard_at_; }
   /// Why it is broken or refused.
-  const Reply& failure() const { return failure_; }
+  const std::string& problem() const { return problem_; }
   /// The server has asked for no new watch before this time.
   Instant retry_at() const { return retry_at_; }
 
@@ -53,12 +52,12 @@ class Watch {
   Resource resource_;
   Handler handler_;
   State state_ = State::stopped;
-  std::optional<State> ending_;  ///< Set by an event that ends the stream.
+  std::optional<Result<http::Response>> error_;  ///< Set by an event that ends the stream.
   std::string version_;
   bool delivered_ = false;
   Timestamp heard_at_;
   Instant retry_at_;
-  Reply failure_;
+  std::string problem_;
   std::optional<JsonSplitter> events_;
   std::optional<http::Client> client_;
 };

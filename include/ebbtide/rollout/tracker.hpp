@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,7 +38,6 @@ class Tracker {
   void read_workload_now();
   void refresh_workload();
   void list_replica_sets();
-  void identify_owners();
   std::int64_t reported_count();
   std::vector<Pod> own_pods() const;
   RolloutState judge_table();
@@ -55,10 +54,9 @@ class Tracker {
   Instant silent_after_;  ///< When the watches should have delivered something.
   kube::Watch workload_watch_;
   std::vector<ReplicaSet> sets_;
-  std::vector<std::string> owners_looked_up_;  ///< UIDs, also of ReplicaSets that were gone.
+  std::set<std::string> owners_looked_up_;  ///< UIDs, also of ReplicaSets that were gone.
   stops::PodTable table_;
   stops::PodFeed feed_;
-  std::vector<Pod> ended_;
 };
 
 }  // namespace ebbtide::rollout

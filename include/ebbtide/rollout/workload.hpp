@@ -36,9 +36,8 @@ struct WorkloadName {
 
 /// Reads `deployment`, `deploy` or `deployments.apps`.
 Result<WorkloadKind> parse_kind(std::string_view text);
-/// Reads `deployment/web`, `deploy/web` or `deployments.apps/web`.
+/// Reads KIND/NAME, as `to_string` writes it.
 Result<WorkloadName> parse_workload_name(std::string_view text);
-/// Writes it as `deployment/web`.
 std::string to_string(const WorkloadName& workload);
 
 enum class RolloutStage {
@@ -53,9 +52,6 @@ struct Progress {
   RolloutStage stage = RolloutStage::rolling;
   std::string reason;
 };
-
-/// Whether the object's controller has seen its latest spec.
-bool status_is_current(const kube::Value& object);
 
 /// `.status.terminatingReplicas`, if it is present and the status is current.
 std::optional<std::int64_t> reported_terminating(const kube::Value& object);
@@ -73,6 +69,6 @@ struct Workload {
   std::int64_t first_updated = 0;
 };
 
-Result<Workload> read_workload(WorkloadKind kind, const kube::Value& object);
+Workload read_workload(WorkloadKind kind, const kube::Value& object);
 
 }  // namespace ebbtide::rollout

@@ -28,7 +28,7 @@ class PodTable {
   /// Gives each caller the name of the workload or node that has its address, if there is one.
   void name_callers(std::vector<LateCaller>& callers) const;
 
-  bool has_ended() const { return !ended_.empty(); }
+  const std::vector<Pod>& ended() const { return ended_; }
   /// Hands over the pods that have ended since the last call. With `finally`, that includes
   /// finished pods whose containers' exits have not been reported yet.
   std::vector<Pod> take_ended(bool finally = false);
