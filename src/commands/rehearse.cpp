@@ -6,6 +6,7 @@
 
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
+#include "ebbtide/rehearse/container.hpp"
 #include "ebbtide/rehearse/rehearsal.hpp"
 #include "ebbtide/rehearse/render.hpp"
 #include "ebbtide/report/live_view.hpp"
@@ -27,8 +28,6 @@ std::string result_as_text(std::span<const rehearse::Run> runs, const report::Ad
 }  // namespace
 
 int rehearse(rehearse::Options options, report::Log& log) {
-  // This comes first, since it undoes an inherited SIG_IGN for CHLD.
-  rehearse::Rehearsal rehearsal{options, log};
   const auto isolation = options.as_pid_1 ? rehearse::can_make_pid_1() : Status{Done{}};
   if (!isolation) {
     options.as_pid_1 = false;
@@ -38,8 +37,7 @@ int rehearse(rehearse::Options options, report::Log& log) {
                                                 isolation.error(), options.plan.target.describe()));
     }
   }
-  for (const auto method : options.methods) rehearsal.perform(method);
-  const auto runs = rehearsal.runs();
+  const auto runs = perform(options, log);
   auto advice = advise(runs, options);
   if (!isolation && (options.as_hook || runs.size() > 1)) {
     advice.text +=

@@ -1,85 +1,96 @@
 #include "ebbtide/rehearse/client.hpp"
 
-#include <poll.h>
-#include <sys/socket.h>
-
 #include <algorithm>
+#include <limits>
 
+#include <fmt/format.h>
+
+#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/sys/network.hpp"
+#include "ebbtide/http/url.hpp"
+#include "ebbtide/sys/socket_listing.hpp"
 
 namespace ebbtide::rehearse {
-namespace {
 
-bool peer_has_closed(int socket) {
-  pollfd request{socket, POLLRDHUP, 0};
-  return ::poll(&request, 1, 0) > 0;
+void check_unclaimed(const std::string& url, const HttpOptions& http) {
+  const auto option = "--load " + redact_url(url);
+  const auto parsed = or_fatal(http::parse_url(url), ExitCode::usage, option);
+  const auto address = http::known_address(parsed, http);
+  if (!address) {
+    throw Fatal(
+        ExitCode::usage,
+        fmt::format(
+            "{}: rehearse looks up no names; write 127.0.0.1, or add --resolve {}:{}:127.0.0.1",
+            option, parsed.host, parsed.port));
+  }
+  if (!sys::is_local(*address)) {
+    throw Fatal(
+        ExitCode::usage,
+        fmt::format(
+            "{}: {} is not an address of this machine; load the port that COMMAND opens here",
+            option, to_string(*address)));
+  }
+  // `localhost` stands for both 127.0.0.1 and ::1, so all loopback addresses count as one.
+  const auto is_loopback = [](const Address& a) { return a.is_loopback() || a.is_any(); };
+  const auto refuse_if_there = [&](const sys::Socket& listener) {
+    const auto& [bound, port] = listener.local;
+    if (port == parsed.port &&
+        (bound.is_any() || bound == *address || (is_loopback(bound) && is_loopback(*address)))) {
+      throw Fatal(ExitCode::failed, fmt::format("port {} is taken before COMMAND has started; stop "
+                                                "what listens there, or use another port",
+                                                port));
+    }
+  };
+  sys::Budget all{std::numeric_limits<int>::max()};
+  or_fatal(sys::SocketListing{{}, {}}.resume(all, refuse_if_there), ExitCode::failed,
+           "cannot tell whether the port is free");
 }
 
-/// The server's end cuts every request off, so this is only a last bound.
-Duration timeout_of(const Options& options) {
-  return options.start_timeout + options.grace_period + 5s;
+void Client::send() {
+  start_ = sys::now();
+  // The server's end cuts every request off, so this is only a last bound.
+  const auto timeout = context_.options.start_timeout + context_.options.grace_period + 5s;
+  if (kind_ != ClientKind::program) return start_transfer(timeout);
+  const sys::ProgramOptions how{.timeout = timeout, .capture = 64 << 20, .quote_errors = true};
+  program_.emplace(context_.loop, context_.reaper, context_.options.program, how,
+                   [this](const Result<std::string>& output) {
+                     program_.reset();
+                     if (output) return report({}, 0, "");
+                     report(Cause::server_error, 0, output.error());
+                   });
 }
 
-}  // namespace
-
-Client::Client(const Context& context, ClientKind kind, std::string url, Callback done)
-    : context_(context), kind_(kind), url_(std::move(url)), done_(std::move(done)) {}
-
-void Client::run_program() {
-  const sys::ProgramOptions how{
-      .timeout = timeout_of(context_.options), .capture = 64 << 20, .quote_errors = true};
-  program_ = std::make_unique<sys::Program>(
-      context_.loop, context_.reaper, context_.options.program, how, [this](const auto& output) {
-        program_.reset();
-        done_(output ? Attempt{}
-                     : Attempt{.failure = Cause::server_error, .detail = output.error()});
-      });
-}
-
-http::Request Client::make_request() const {
+void Client::start_transfer(Duration timeout) {
   const auto& options = context_.options;
-  auto request = http::status_request(options.data ? "POST" : "GET", url_, timeout_of(options));
+  auto request = http::status_request(options.data ? "POST" : "GET", url_, timeout);
   request.keep_alive = kind_ != ClientKind::fresh;
   request.body = options.data.value_or("");
-  const auto is_type = [](const auto& header) {
-    return to_lower(header).starts_with("content-type:");
-  };
+  const auto is_type = [](const auto& line) { return to_lower(line).starts_with("content-type:"); };
   if (trim(request.body).find_first_of("{[") == 0 &&
       std::ranges::none_of(context_.http.headers, is_type)) {
     request.headers.emplace_back("Content-Type: application/json");
   }
-  return request;
-}
-
-void Client::send() {
-  if (kind_ == ClientKind::program) return run_program();
   idle_watch_ = {};
-  reused_socket_ = std::exchange(idle_socket_, -1);
   written_ = false;
   // A Multi comes first, because it initialises libcurl.
-  if (!multi_) multi_ = std::make_unique<http::Multi>(context_.loop);
-  transfer_ = std::make_unique<http::Transfer>(make_request());
-  or_fatal(transfer_->prepare(context_.http), ExitCode::failed);
+  if (!multi_) multi_.emplace(context_.loop);
+  or_fatal(transfer_.emplace(std::move(request)).prepare(context_.http), ExitCode::failed);
   CURL* const easy = transfer_->handle();
-  const auto& method = context_.options.method;
-  if (!method.empty()) curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method.c_str());
-  if (method == "HEAD") curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+  if (!options.method.empty())
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, options.method.c_str());
+  if (options.method == "HEAD") curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, &Client::on_open);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
   curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &Client::on_request);
   curl_easy_setopt(easy, CURLOPT_PREREQDATA, this);
-  const auto done = [this](Result<CURLcode> code) {
-    finish(or_fatal(std::move(code), ExitCode::failed));
-  };
+  const auto done = [this](const auto& code) { finish(or_fatal(code, ExitCode::failed)); };
   or_fatal(multi_->start(easy, done), ExitCode::failed);
 }
 
-curl_socket_t Client::on_open(void* self, curlsocktype /*purpose*/,
-                              curl_sockaddr* address) noexcept {
+curl_socket_t Client::on_open(void* self, curlsocktype, curl_sockaddr* address) noexcept {
   // With a kept connection, libcurl opens another only to replace it or to repeat the request.
-  if (static_cast<Client*>(self)->reused_socket_ >= 0) return CURL_SOCKET_BAD;
+  if (static_cast<Client*>(self)->kept_socket_ >= 0) return CURL_SOCKET_BAD;
   // --resolve may list more addresses than the one that was checked at the start.
   const auto peer = sys::to_endpoint(&address->addr);
   if (!peer || !sys::is_local(peer->address)) return CURL_SOCKET_BAD;
@@ -87,53 +98,42 @@ curl_socket_t Client::on_open(void* self, curlsocktype /*purpose*/,
                   address->protocol);
 }
 
-int Client::on_request(void* self, char* /*peer*/, char* /*local*/, int /*peer_port*/,
-                       int /*local_port*/) noexcept {
+int Client::on_request(void* self, char*, char*, int, int) noexcept {
   auto& client = *static_cast<Client*>(self);
   // libcurl itself does not look at a connection that it has checked within the last second.
-  if (client.reused_socket_ >= 0 && peer_has_closed(client.reused_socket_)) {
-    return CURL_PREREQFUNC_ABORT;
-  }
-  client.written_ = true;
-  return CURL_PREREQFUNC_OK;
+  pollfd closed{client.kept_socket_, POLLRDHUP, 0};
+  client.written_ = ::poll(&closed, 1, 0) <= 0;
+  return client.written_ ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
 void Client::finish(CURLcode code) {
-  const auto attempt = classify(code);
-  curl_socket_t kept = CURL_SOCKET_BAD;
-  if (code == CURLE_OK) curl_easy_getinfo(transfer_->handle(), CURLINFO_ACTIVESOCKET, &kept);
-  multi_->release();
-  transfer_.reset();
-  if (kept != CURL_SOCKET_BAD && kind_ != ClientKind::fresh) {
-    idle_socket_ = kept;
-    idle_watch_ = context_.loop.watch(kept, POLLRDHUP, [this](short) { disconnect(); });
-  } else if (!attempt.sent) {
-    disconnect();
-  }
-  done_(attempt);
-}
-
-Attempt Client::classify(CURLcode code) {
   const auto reply = transfer_->conclude(code, context_.http);
-  if (reply && reply->status < 500) return {.status = reply->status};
-  if (reply) {
-    return {.failure = Cause::server_error,
-            .status = reply->status,
-            .detail = http::problem_with(reply)};
-  }
-  if (!written_ && reused_socket_ >= 0) return {.sent = false};
+  const bool found_closed = std::exchange(kept_socket_, -1) >= 0 && !written_;
   long status = 0;
   curl_easy_getinfo(transfer_->handle(), CURLINFO_RESPONSE_CODE, &status);
-  const bool refused = !written_ && code == CURLE_COULDNT_CONNECT;
-  return {.failure = refused       ? Cause::refused
-                     : status == 0 ? Cause::reset
-                                   : Cause::cut_short,
-          .detail = reply.error()};
+  if (code == CURLE_OK && kind_ != ClientKind::fresh) {
+    curl_easy_getinfo(transfer_->handle(), CURLINFO_ACTIVESOCKET, &kept_socket_);
+  }
+  multi_->release();
+  transfer_.reset();
+  if (found_closed) return disconnect();
+  if (kept_socket_ >= 0) {
+    idle_watch_ = context_.loop.watch(kept_socket_, POLLRDHUP, [this](short) { disconnect(); });
+  }
+  if (reply && status < 500) return report({}, status, "");
+  auto cause = status == 0 ? Cause::reset : Cause::cut_short;
+  if (!written_ && code == CURLE_COULDNT_CONNECT) cause = Cause::refused;
+  report(reply ? Cause::server_error : cause, status, http::problem_with(reply));
+}
+
+void Client::report(std::optional<Cause> failure, long status, std::string problem) {
+  done_({kind_, start_ - context_.origin, sys::now() - context_.origin, failure, status,
+         std::move(problem)});
 }
 
 void Client::disconnect() {
   idle_watch_ = {};
-  idle_socket_ = -1;
+  kept_socket_ = -1;
   multi_.reset();
 }
 

@@ -1,16 +1,19 @@
 #include "ebbtide/rehearse/container.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
+
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/sys/files.hpp"
 #include "ebbtide/sys/process.hpp"
 
 namespace ebbtide::rehearse {
@@ -21,13 +24,56 @@ constexpr std::size_t lines_in_tail = 10;
 /// How long to wait for processes that have had KILL. One that is stuck in the kernel may stay.
 constexpr Duration kill_patience = 5s;
 
+/// Like fork, but the child is PID 1, with its own /proc. If that fails, it exits with the errno.
+pid_t fork_pid_1() {
+  const auto user = ::geteuid();
+  const auto group = ::getegid();
+  const long flags = CLONE_NEWPID | CLONE_NEWNS | (user != 0 ? CLONE_NEWUSER : 0) | SIGCHLD;
+  const auto pid = static_cast<pid_t>(::syscall(SYS_clone, flags, 0, 0, 0, 0));
+  if (pid != 0) return pid;
+  const auto write = [](const char* file, const std::string& text) {
+    return bool{sys::write_all(sys::open_file(sys::proc_path(1, file), O_WRONLY).get(), text)};
+  };
+  const bool is_ready =
+      ::mount("", "/", "", MS_REC | MS_SLAVE, nullptr) == 0 &&
+      ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) == 0 &&
+      (user == 0 ||
+       (write("setgroups", "deny") && write("uid_map", fmt::format("{0} {0} 1", user)) &&
+        write("gid_map", fmt::format("{0} {0} 1", group))));
+  if (!is_ready) ::_exit(errno);
+  return 0;
+}
+
+/// Joining a PID namespace affects only later children. So this returns in a new child, and the
+/// caller stays outside to wait for it, as a container runtime does.
+bool enter_namespaces_of(pid_t pid) {
+  const auto enter = [pid](const char* name) {
+    return ::setns(sys::open_file(sys::proc_path(pid, name), O_RDONLY).get(), 0) == 0;
+  };
+  const auto folder = sys::read_link("/proc/self/cwd").value_or("/");
+  if ((::geteuid() != 0 && !enter("ns/user")) || !enter("ns/pid") || !enter("ns/mnt")) return false;
+  if (::chdir(folder.c_str()) != 0 && ::chdir("/") != 0) return false;
+  const pid_t child = ::fork();
+  if (child <= 0) return child == 0;
+  ::waitpid(child, nullptr, 0);
+  ::_exit(0);
+}
+
 }  // namespace
 
-Container::Container(sys::Loop& loop, sys::Reaper& reaper, Launch main, Callbacks callbacks)
-    : reaper_(reaper),
-      callbacks_(std::move(callbacks)),
-      strangers_(sys::descendants_of(sys::list_processes(), ::getpid())),
-      is_pid_1_(main.as_pid_1) {
+Status can_make_pid_1() {
+  sys::set_disposition(SIGCHLD, sys::Disposition::standard);
+  const pid_t pid = fork_pid_1();
+  if (pid == 0) ::_exit(0);
+  int status = 0;
+  const int error = pid < 0 || ::waitpid(pid, &status, 0) < 0 ? errno : WEXITSTATUS(status);
+  if (error != 0) return sys::system_error("cannot make a PID namespace", error);
+  return Done{};
+}
+
+Container::Container(sys::Loop& loop, sys::Reaper& reaper, CommandLine command, bool as_pid_1,
+                     Callbacks callbacks)
+    : reaper_(reaper), callbacks_(std::move(callbacks)), is_pid_1_(as_pid_1) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -38,11 +84,10 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, Launch main, Callback
   ::fcntl(output_.get(), F_SETFL, O_NONBLOCK);
   reader_ = loop.watch(output_.get(), POLLIN, [this](short) { read_output(); });
 
-  main.output = their_end_.get();
-  main_ = launch(std::move(main));
+  main_ = launch(std::move(command));
   reaper.expect(main_, [this](pid_t, sys::WaitStatus status) {
-    kill();
     main_ = -1;
+    kill();
     read_output();
     if (!line_.empty()) end_line();
     callbacks_.exited(status);
@@ -50,8 +95,8 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, Launch main, Callback
 }
 
 Container::~Container() {
-  if (main_ > 0) reaper_.abandon(main_);
-  reaper_.abandon(guest_);
+  reaper_.abandon(main_);
+  reaper_.abandon(hook_);
   // A process may fork between the listing and its KILL, so this goes on until none is found.
   for (const auto limit = sys::now() + kill_patience; kill() && sys::now() < limit;) {
     ::poll(nullptr, 0, 5);
@@ -61,14 +106,33 @@ Container::~Container() {
   }
 }
 
-void Container::exec(Launch what, std::function<void()> done) {
-  what.output = their_end_.get();
-  what.beside = is_pid_1_ ? main_ : 0;
-  guest_ = launch(std::move(what));
-  reaper_.expect(guest_, [this, done = std::move(done)](pid_t, sys::WaitStatus) {
-    read_output();
-    done();
-  });
+pid_t Container::launch(CommandLine command) const {
+  std::vector<char*> words;
+  for (auto& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  const auto complaint = "cannot run " + command.front();
+  const bool joins = is_pid_1_ && main_ > 0;
+  const pid_t pid = is_pid_1_ && !joins ? fork_pid_1() : ::fork();
+  if (pid < 0) throw Fatal(ExitCode::failed, sys::system_error(complaint).message);
+  if (pid > 0) return pid;
+
+  ::setsid();
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (const auto input = sys::open_file("/dev/null", O_RDONLY)) ::dup2(input.get(), STDIN_FILENO);
+  ::dup2(their_end_.get(), STDOUT_FILENO);
+  ::dup2(their_end_.get(), STDERR_FILENO);
+  for (Signal signal = 1; signal <= last_signal; ++signal) {
+    sys::set_disposition(signal, sys::Disposition::standard);
+  }
+  sys::unblock(sys::SignalSet::all());
+  if (!joins || enter_namespaces_of(main_)) ::execvp(words.front(), words.data());
+  (void)sys::write_all(STDERR_FILENO, sys::system_error(complaint).message + "\n");
+  ::_exit(static_cast<int>(ExitCode::not_found));
+}
+
+void Container::run_hook(CommandLine command) {
+  hook_ = launch(std::move(command));
+  reaper_.expect(hook_, [this](pid_t, sys::WaitStatus) { read_output(); });
 }
 
 bool Container::drops(Signal signal) const {
@@ -115,7 +179,7 @@ void Container::read_output() {
 
 void Container::end_line() {
   callbacks_.line(line_);
-  if (tail_.size() == lines_in_tail) tail_.erase(tail_.begin());
+  if (tail_.size() == lines_in_tail) tail_.pop_front();
   tail_.push_back(std::exchange(line_, {}));
 }
 

@@ -27,6 +27,10 @@ std::string styled(std::string_view text, std::string_view style, const Screen& 
   return screen.colour ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : std::string{text};
 }
 
+std::string draw_name(const Run& run, const Screen& screen) {
+  return styled(fmt::format("{:{}}", to_string(run.method), name_width), bold, screen);
+}
+
 /// What a cell of the timeline shows. Where several apply, the last one wins.
 enum class Cell { gone, idle, served, failed };
 
@@ -62,7 +66,7 @@ std::string draw_row(const Run& run, Duration now, const Axis& axis, const Scree
     }
   }
   while (cells.back() == Cell::gone) cells.pop_back();
-  auto row = styled(fmt::format("{:{}}", to_string(run.method), name_width), bold, screen);
+  auto row = draw_name(run, screen);
   for (const auto cell : cells) row += draw_cell(cell, screen);
   return row;
 }
@@ -87,21 +91,13 @@ std::string describe(const Ending& ending) {
   return fmt::format("exited with status {}", ending.status);
 }
 
-void add_totals(Lines& lines, std::span<const Run> runs, const Screen& screen) {
-  lines.push_back(styled("run        sent  failed  seconds  the server", dim, screen));
-  for (const auto& run : runs) {
-    const auto ending = run.ending.value_or(Ending{});
-    auto seconds = format_elapsed(ending.time);
-    seconds.pop_back();
-    lines.push_back(fmt::format(
-        "{}{:6}{}{:>9}  {}",
-        styled(fmt::format("{:{}}", to_string(run.method), name_width), bold, screen),
-        run.requests.size(),
-        styled(fmt::format("{:8}", run.failures()), run.failures() > 0 ? red : green, screen),
-        seconds,
-        ending.overdue || ending.crashed ? styled(describe(ending), red, screen)
-                                         : describe(ending)));
-  }
+std::string draw_totals(const Run& run, const Screen& screen) {
+  const auto& ending = *run.ending;
+  return fmt::format(
+      "{}{:6}{}{:9.1f}  {}", draw_name(run, screen), run.requests.size(),
+      styled(fmt::format("{:8}", run.failures()), run.failures() > 0 ? red : green, screen),
+      to_seconds(ending.time),
+      styled(describe(ending), ending.overdue || ending.crashed ? red : "0", screen));
 }
 
 void add_failures(Lines& lines, std::span<const Run> runs, const Screen& screen) {
@@ -135,10 +131,8 @@ void add_paragraph(Lines& lines, std::string_view text, const Screen& screen) {
   }
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json{} : Json{text}; }
-
 Json to_json(const Run& run) {
-  const auto ending = run.ending.value_or(Ending{});
+  const auto& ending = *run.ending;
   report::Fields failures;
   for (const auto client : all_clients) {
     report::Fields causes;
@@ -155,8 +149,8 @@ Json to_json(const Run& run) {
                        {"killed", ending.overdue},
                        {"ignored_signal", ending.ignored_signal},
                        {"crashed", ending.crashed},
-                       {"verdict", text_or_null(run.summary.verdict)},
-                       {"summary", text_or_null(run.summary.message)}});
+                       {"verdict", run.verdict},
+                       {"summary", run.summary}});
 }
 
 }  // namespace
@@ -180,11 +174,11 @@ Lines render_timeline(std::span<const Run> runs, Duration now, const Options& op
 }
 
 Lines render_result(std::span<const Run> runs, const report::Advice& advice, const Screen& screen) {
-  Lines lines;
-  add_totals(lines, runs, screen);
+  Lines lines{styled("run        sent  failed  seconds  the server", dim, screen)};
+  for (const auto& run : runs) lines.push_back(draw_totals(run, screen));
   add_failures(lines, runs, screen);
-  if (const auto& summary = runs.back().summary.message; !summary.empty()) {
-    add_paragraph(lines, "ebbtide logged: " + summary, screen);
+  if (const auto& summary = runs.back().summary) {
+    add_paragraph(lines, "ebbtide logged: " + *summary, screen);
   }
   add_paragraph(lines, advice.text, screen);
   return lines;

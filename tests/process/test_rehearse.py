@@ -1,6 +1,7 @@
 """`ebbtide rehearse` on real servers, against their own count of what they served."""
 
 import json
+import select
 import shutil
 import signal
 
@@ -10,10 +11,11 @@ from rehearsed import NODE_RECIPE, QUICK, Server, go, gunicorn, nginx, node
 
 from support.binary import ROOT, binary
 from support.certificates import Authority
-from support.namespaces import LOOPBACK, UNPRIVILEGED
+from support.namespaces import LOOPBACK, Network, UNPRIVILEGED
 from support.terminal import CTRL_C, Terminal
 from support.waiting import wait_until
 
+LOAD = "--load=http://localhost:8080/"
 COMPARE = ["--no-compare=false"]
 AT_ONCE = ["--sleep=0", "--order=signal-first"]
 
@@ -303,37 +305,39 @@ class TestRefusals:
         [
             ([], "--load is missing"),
             (["--load-exec=true", "--load-data=x"], "need a URL"),
-            (["--load=http://localhost/", "--load-data=@/missing"], "cannot read /missing"),
-            (["--load=http://localhost/", "--load-method=GET /"], "not a method"),
-            (["--load=http://localhost/", "--platform=dokcer"], "did you mean docker"),
-            (["--load=http://localhost/", "--form=hook", "--platform=ecs"], "needs --platform"),
-            (["--load=http://localhost/", "--form=hook", "--map=TERM:INT"], "--form wrapper"),
-            (["--load=http://localhost/", "--pidfile=/missing"], "--form hook"),
-            (["--load=127.0.0.1:80"], "not an http or https URL"),
-            (["--load=http://192.0.2.1/"], "192.0.2.1 is not an address of this machine"),
-            (["--load=http://web.test/"], "looks up no names"),
-            (["--load=http://localhost/", "--resolve=localhost:80:192.0.2.1"], "not an address"),
-            (["--load=http://localhost/", "--rate=1001"], "from 1 to 1000"),
-            (["--load=http://localhost/", "--rate=0"], "from 1 to 1000"),
-            (["--load=http://localhost/", "--lag=2h"], "at most 1h"),
-            (["--load=http://localhost/", "--grace-period=2h"], "at most 1h"),
-            (["--load=http://localhost/", "--clients=new,poled"], "did you mean pooled"),
-            (["--load=http://localhost/", "--stop-signal=none"], "needs a signal"),
-            (["--load=http://localhost/", "--preset=ngnix"], "did you mean nginx"),
+            ([LOAD, "--load-data=@/missing"], "cannot read /missing"),
+            ([LOAD, "--load-method=GET /"], "not a method"),
+            ([LOAD, "--platform=dokcer"], "did you mean docker"),
+            ([LOAD, "--form=hook", "--platform=ecs"], "needs --platform"),
+            ([LOAD, "--form=hook", "--map=TERM:INT"], "--form wrapper"),
+            ([LOAD, "--pidfile=/missing"], "--form hook"),
+            (["--load=127.0.0.1:8080"], "not an http or https URL"),
+            (["--load=http://192.0.2.1:8080/"], "192.0.2.1 is not an address of this machine"),
+            (["--load=http://ip6-localhost:8080/"], "looks up no names"),
+            ([LOAD, "--resolve=localhost:8080:192.0.2.1"], "not an address"),
+            ([LOAD, "--rate=1001"], "from 1 to 1000"),
+            ([LOAD, "--rate=0"], "from 1 to 1000"),
+            ([LOAD, "--lag=2h"], "at most 1h"),
+            ([LOAD, "--grace-period=2h"], "at most 1h"),
+            ([LOAD, "--clients=new,poled"], "did you mean pooled"),
+            ([LOAD, "--stop-signal=none"], "needs a signal"),
+            ([LOAD, "--preset=ngnix"], "did you mean nginx"),
         ],
     )
-    def test_bad_options_start_nothing(self, options, complaint, call, network, folder):
+    def test_bad_options_start_nothing(self, options, complaint, call, keep, folder):
+        # The route leads to the listener, though no interface has that address.
+        network = keep(Network("ip route add local 192.0.2.1 dev lo"))
+        listener = keep(network.listen(8080, "0.0.0.0"))
         command = [binary(), "rehearse", *options, "--", "touch", folder / "started"]
         assert complaint in call(command, 2, inside=network).stderr
+        assert select.select([listener], [], [], 0)[0] == []
         assert not (folder / "started").exists()
 
     def test_a_port_that_is_taken_gets_no_request(self, call, keep, folder):
         server = Server(folder, command=["touch", folder / "started"])
         listener = keep(LOOPBACK.listen(server.port))
         assert f"port {server.port} is taken" in call(server.rehearsal(), 1).stderr
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
+        assert select.select([listener], [], [], 0)[0] == []
         assert not (folder / "started").exists()
 
     def test_a_mark_that_exists_already_is_kept(self, call, folder):

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,18 +11,13 @@
 
 namespace ebbtide::rehearse {
 
-/// What came of one attempt to send a request.
-struct Attempt {
-  /// False if the kept connection turned out to be closed before it was used. That is no failure.
-  bool sent = true;
-  std::optional<Cause> failure;
-  int status = 0;      ///< The reply's HTTP status, if it was whole.
-  std::string detail;  ///< Why it failed, for the user.
-};
+/// Throws Fatal unless `url` is a free port of this machine, so that the load can reach no server
+/// but the one that the rehearsal is about to start.
+void check_unclaimed(const std::string& url, const HttpOptions& http);
 
 /// One client of the load, with at most one connection and one request at a time. It never
 /// repeats a request. libcurl would do so silently when a reused connection dies, and here that is
-/// a failure. When the server closes an idle connection, the client closes its own end.
+/// a failure. A kept connection that turns out to be closed before its use is none.
 class Client {
  public:
   struct Context {
@@ -31,41 +25,38 @@ class Client {
     sys::Reaper& reaper;
     const Options& options;
     HttpOptions http;
+    Instant origin;  ///< The times of a Request count from here.
   };
-  /// Is called from the loop. It may send again, but must not destroy the Client.
-  using Callback = std::function<void(const Attempt&)>;
+  /// Is called from the loop with each request that has ended. It must not destroy the Client.
+  using Callback = std::function<void(const Request&)>;
 
   /// A client of the kind `program` has no `url`.
-  Client(const Context& context, ClientKind kind, std::string url, Callback done);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
+  Client(const Context& context, ClientKind kind, std::string url, Callback done)
+      : context_(context), kind_(kind), url_(std::move(url)), done_(std::move(done)) {}
 
   bool is_busy() const { return transfer_ || program_; }
-  /// Whether it is idle, and has an open connection.
-  bool is_connected() const { return idle_socket_ >= 0; }
-
+  bool is_connected() const { return kept_socket_ >= 0; }
   /// Starts a request, on the kept connection if there is one. The client must not be busy.
   void send();
 
  private:
   static curl_socket_t on_open(void* self, curlsocktype, curl_sockaddr* address) noexcept;
   static int on_request(void* self, char*, char*, int, int) noexcept;
-  void run_program();
-  http::Request make_request() const;
+  void start_transfer(Duration timeout);
   void finish(CURLcode code);
-  Attempt classify(CURLcode code);
+  void report(std::optional<Cause> failure, long status, std::string problem);
   void disconnect();
 
   const Context& context_;
   ClientKind kind_;
   std::string url_;
   Callback done_;
-  std::unique_ptr<sys::Program> program_;
-  std::unique_ptr<http::Transfer> transfer_;
-  std::unique_ptr<http::Multi> multi_;
-  int idle_socket_ = -1;
-  int reused_socket_ = -1;  ///< The kept connection that the current request is meant for.
-  bool written_ = false;    ///< Whether libcurl has begun to write the current request.
+  std::optional<sys::Program> program_;
+  std::optional<http::Transfer> transfer_;
+  std::optional<http::Multi> multi_;
+  Instant start_;
+  int kept_socket_ = -1;
+  bool written_ = false;  ///< Whether libcurl has begun to write the current request.
   sys::Ticket idle_watch_;
 };
 

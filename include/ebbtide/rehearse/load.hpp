@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <vector>
+#include <deque>
 
 #include "ebbtide/rehearse/client.hpp"
 
@@ -13,16 +11,11 @@ namespace ebbtide::rehearse {
 /// of --load-exec is one more client, which runs again whenever it has ended.
 class Load {
  public:
-  /// Is told of each request once that has ended.
-  using Callback = std::function<void(ClientKind, Instant start, const Attempt&)>;
-
-  Load(const Client::Context& context, Callback ended);
-  Load(const Load&) = delete;
-  Load& operator=(const Load&) = delete;
+  /// Adds each request to `run` once it has ended.
+  Load(const Client::Context& context, Run& run);
 
   /// From `when` on the balancer routes nothing here, and only pinned connections carry requests.
   void let_go_at(Instant when) { let_go_ = when; }
-
   /// Whether each kind of client has had a request to each URL end.
   bool is_warm() const;
   /// Whether the balancer has let go and no request is in flight.
@@ -31,27 +24,22 @@ class Load {
   std::string rejection() const;
 
  private:
-  struct Slot {
-    std::unique_ptr<Client> client;
-    Instant start;
-  };
   /// The clients of one kind that ask for one URL. They take turns.
   struct Group {
     ClientKind kind;
     std::string url;
-    std::vector<Slot> slots;
+    std::deque<Client> clients;
     std::size_t next = 0;
     bool warm = false;
-    std::optional<int> lowest_status;
+    long lowest_status = 1000;
   };
 
   void tick();
   void send_from(Group& group);
-  void add_client(Group& group);
 
   const Client::Context& context_;
-  Callback ended_;
-  std::vector<Group> groups_;
+  Run& run_;
+  std::deque<Group> groups_;
   std::size_t ticks_ = 0;
   Instant due_ = sys::now();
   Instant let_go_ = Instant::max();

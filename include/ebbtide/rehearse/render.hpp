@@ -1,9 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "ebbtide/rehearse/advice.hpp"
 #include "ebbtide/report/frame.hpp"
 

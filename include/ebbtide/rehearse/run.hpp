@@ -1,10 +1,5 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "ebbtide/rehearse/options.hpp"
 
 /// The record of one stop under load, and its totals. Every time counts from the moment at which
@@ -30,6 +25,8 @@ struct Request {
   Duration start{};
   Duration end{};
   std::optional<Cause> failure;
+  long status = 0;      ///< The HTTP status, if a reply began.
+  std::string problem;  ///< Why it failed, for the user.
 };
 
 /// How the main process ended.
@@ -42,20 +39,14 @@ struct Ending {
   bool crashed = false;
 };
 
-/// What ebbtide logged as its summary. All is empty if it logged none.
-struct DrainSummary {
-  std::string message;
-  std::string verdict;
-};
-
 struct Run {
   Method method{};
   std::vector<Request> requests;
-  std::optional<Duration> signalled;  ///< When the server itself got its stop signal.
-  std::optional<Ending> ending;       ///< Absent while the server runs.
-  DrainSummary summary;
-  std::string rejection;    ///< Names a URL that only ever answered with 4xx, if there was one.
-  std::string first_error;  ///< Why the first request failed, if one did.
+  std::optional<Duration> signalled;   ///< When the server itself got its stop signal.
+  std::optional<Ending> ending;        ///< Absent while the server runs.
+  std::optional<std::string> summary;  ///< As ebbtide logged it.
+  std::optional<std::string> verdict;
+  std::string rejection;  ///< Names a URL that only ever answered with 4xx, if there was one.
 
   /// The number of failed requests: of all of them, or of one kind of client and one cause.
   std::ptrdiff_t failures(std::optional<ClientKind> client = {},

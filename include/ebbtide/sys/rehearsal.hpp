@@ -4,7 +4,7 @@
 
 namespace ebbtide::sys {
 
-/// `ebbtide rehearse` sets this variable for the `run` or `drain` that it starts: to `pod` if that
+/// `ebbtide rehearse` sets this variable for what it starts: to `pod` if a `run` or `drain` there
 /// is to take a pod's defaults, and else to `other`. It then leaves a real pod's logs alone.
 inline constexpr const char* rehearsal_variable = "IN_EBBTIDE_REHEARSAL";
 
