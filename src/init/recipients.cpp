@@ -11,35 +11,27 @@ using recognition::Program;
 using recognition::Role;
 
 /// One walk down a tree of programs.
-class Search {
- public:
-  Search(const StopMethod& method, Attempt attempt) : method_(method), attempt_(attempt) {}
+struct Search {
+  const StopMethod& method;
+  Attempt attempt;
+  Recipients found;
 
-  Recipients from(const Program& root) && {
-    visit(root, 0);
-    return std::move(found_);
-  }
-
- private:
   /// `launcher` is the topmost of the launchers that are directly above `program`, or 0.
   void visit(const Program& program, pid_t launcher) {
-    const auto signals = method_.signals_for(program);
+    const auto signals = method.signals_for(program);
     const Role role = program.role();
+    const pid_t top = launcher != 0 ? launcher : program.process.pid;
     if ((role == Role::launcher || role == Role::init) && !program.children.empty()) {
-      found_.bypassed.push_back({program.process, signals});
+      found.bypassed.push_back({program.process, signals});
       // It may go on to another command, as npm does after `prestart`.
-      found_.uncertain = true;
-      for (const auto& child : program.children) {
-        visit(child, launcher != 0 ? launcher : program.process.pid);
-      }
+      found.uncertain = true;
+      for (const auto& child : program.children) visit(child, top);
       return;
     }
-    found_.now.push_back({program.process, signals});
+    found.now.push_back({program.process, signals});
     const Signal signal = signals.first;
-    Deferred terms{.is_relayed = launcher != 0};
-    if (!program.handled || (role == Role::shell && program.traps_exit())) {
-      terms.unless_killed = launcher != 0 ? launcher : program.process.pid;
-    }
+    const bool hides_traps = !program.handled || (role == Role::shell && program.traps_exit());
+    const Deferred terms{.unless_killed = hides_traps ? top : 0, .is_relayed = launcher != 0};
     if (role == Role::shell) return visit_commands(program, signal, terms);
     if (role == Role::server || role == Role::helper) return;
     // Any other program with a handler may forward the signal and exit. One with a TCP socket is
@@ -55,37 +47,29 @@ class Search {
   }
 
   void visit_commands(const Program& shell, Signal signal, const Deferred& terms) {
-    std::vector<const Program*> commands;
+    const bool first = attempt == Attempt::first;
+    found.uncertain |= !shell.handled;
+    // The foreground command is the one that started last. Later on, it is the trap's own.
+    const Program* foreground = nullptr;
     for (const auto& child : shell.children) {
-      if (child.reads_pipeline) {
-        found_.deferred.push_back({.process = child.process, .reads_pipeline = true});
-      } else {
-        commands.push_back(&child);
-      }
+      if (first && shell.waits_for_foreground && !child.reads_pipeline) foreground = &child;
     }
-    const bool first = attempt_ == Attempt::first;
-    found_.uncertain |= !shell.handled;
-    for (const auto* const command : commands) {
-      const bool traps = shell.may_forward(signal, *command) && (shell.handled || first);
-      // The foreground command is the one that started last. Later on, it is the trap's own.
-      const bool blocks_trap = first && shell.waits_for_foreground && command == commands.back();
-      traps && !blocks_trap ? defer(*command, signal, terms) : visit(*command, 0);
+    for (const auto& child : shell.children) {
+      const bool traps =
+          &child != foreground && shell.may_forward(signal, child) && (shell.handled || first);
+      traps || child.reads_pipeline ? defer(child, signal, terms) : visit(child, 0);
     }
   }
 
   /// A program with no handler is not deferred: had it got the signal, it would be dead.
   void defer(const Program& program, Signal signal, const Deferred& terms) {
     if (program.reads_pipeline) {
-      found_.deferred.push_back({.process = program.process, .reads_pipeline = true});
+      found.deferred.push_back({.process = program.process, .reads_pipeline = true});
     } else if (program.may_handle(signal)) {
-      found_.deferred.push_back({program.process, terms.unless_killed, terms.is_relayed});
+      found.deferred.push_back({program.process, terms.unless_killed, terms.is_relayed});
     }
     for (const auto& child : program.children) defer(child, signal, terms);
   }
-
-  const StopMethod& method_;
-  Attempt attempt_;
-  Recipients found_;
 };
 
 }  // namespace
@@ -106,7 +90,9 @@ StopSignals StopMethod::signals_for(const Program& program) const {
 }
 
 Recipients find_recipients(const Program& root, const StopMethod& method, Attempt attempt) {
-  return Search{method, attempt}.from(root);
+  Search search{method, attempt};
+  search.visit(root, 0);
+  return std::move(search.found);
 }
 
 std::vector<Recipient> find_leading_proxies(std::span<const Program> roots,

@@ -9,18 +9,24 @@
 namespace ebbtide::init {
 namespace {
 
-using Kind = Action::Kind;
-
 constexpr Instant never = Instant::max();
 /// How often to look whether the proxies have exited. They need not be our own children.
 constexpr Duration proxy_period = 50ms;
+
+constexpr std::string_view leftovers_warning =
+    "{0} has exited and left processes running, which are stopped now; if it is a server that "
+    "moves to the background, make it stay in the foreground";
+constexpr std::string_view deferral_warning =
+    "process {1} ({2}) has outlived a parent that may have passed the signal on, so it is "
+    "signalled only if it still runs at the deadline; start it with exec";
+
+auto identity(const sys::ProcessInfo& process) { return std::pair{process.pid, process.start}; }
 
 }  // namespace
 
 Shutdown::Shutdown(const Options& options, const Timing& timing)
     : options_(options), timing_(timing) {
-  constexpr std::size_t most_without_family = 4;
-  actions_.reserve(most_without_family);
+  actions_.reserve(4);  // There are no more without a Family.
 }
 
 void Shutdown::failed_to_start(int status) {
@@ -87,6 +93,7 @@ void Shutdown::lose_drain() {
   has_news_ |= status_.has_value();
   was_denied_ = false;
   proxies_.clear();
+  signalled_.clear();  // Memory may have run out before these signals were sent.
 }
 
 Instant Shutdown::next_wake() const {
@@ -107,25 +114,29 @@ bool Shutdown::needs_family() const {
 }
 
 bool Shutdown::needs_tree(const sys::ProcessInfo& child) const {
-  return !status_ || find_signalled(child) == nullptr;
+  return !status_ || !signalled_.contains(identity(child));
 }
 
 Shutdown::Actions Shutdown::take_step(Instant now, SignalStep step, Signal signal,
                                       const Family& family) {
-  begin(now);
+  now_ = now;
+  actions_.clear();
   if (step == SignalStep::notify && !status_) notify(family, signal);
   if (step == SignalStep::stop && !status_) begin_stop(family);
   if (step == SignalStep::final) send_final_signal(family);
   if (step == SignalStep::deadline) {
     for (const auto& process : family.descendants) {
-      if (const auto* const entry = find_signalled(process)) send(process, entry->at_deadline);
+      const auto entry = signalled_.find(identity(process));
+      if (entry != signalled_.end()) send(process, entry->second);
     }
   }
-  return commit();
+  group_reached_ |= !signalled_.empty();
+  return actions_;
 }
 
 Shutdown::Actions Shutdown::advance(Instant now, const Family& family) {
-  begin(now);
+  now_ = now;
+  actions_.clear();
   has_news_ = false;
   if (std::exchange(was_denied_, false)) {
     // sudo can pass a signal to a command that runs as a user whom we may not signal.
@@ -151,25 +162,12 @@ Shutdown::Actions Shutdown::advance(Instant now, const Family& family) {
   } else if (is_late || proxies_exited) {
     stop_child(family, is_late ? Attempt::last : Attempt::first);
   }
-  return commit();
-}
-
-void Shutdown::begin(Instant now) {
-  now_ = now;
-  actions_.clear();
-}
-
-/// These facts are all that the rules use without a Family. They are recorded last, so that they
-/// stay true if memory runs out before the actions are returned.
-Shutdown::Actions Shutdown::commit() {
   group_reached_ |= !signalled_.empty();
-  child_signalled_ |= signalled_.contains(child_);
   return actions_;
 }
 
 void Shutdown::defer_until_late() {
-  // It is late, because this may be a second signal, but leaves some time, because it may be the
-  // first.
+  // The signal is late because it may be a second one, but leaves time because it may be the first.
   deferral_end_ = std::max(now_ + timing_.exit_timeout / 2,
                            requested_at_ ? *requested_at_ + timing_.deadline : now_);
 }
@@ -189,6 +187,7 @@ void Shutdown::begin_stop(const Family& family) {
   if (!options_.group) proxies_ = find_leading_proxies(family.programs, method_);
   if (proxies_.empty()) return stop_child(family, Attempt::first);
   for (const auto& proxy : proxies_) stop_once(proxy);
+  for (const auto& proxy : proxies_) child_signalled_ |= proxy.process.pid == child_;
   defer_until_late();
 }
 
@@ -216,28 +215,24 @@ void Shutdown::stop_group(const Family& family, const Recipients& recipients, St
   for (const auto& member : family.descendants) {
     const auto is_member = [&](const Recipient& other) { return other.process.is(member); };
     if (member.group != child_ || std::ranges::any_of(recipients.bypassed, is_member)) continue;
-    if (as_one) {
-      signalled_.try_emplace(member.pid, Signalled{member.start, no_signal});
-    } else {
-      stop_once({member, signals});
-    }
+    stop_once({member, as_one ? StopSignals{} : signals});  // An empty one is only recorded.
   }
 }
 
 void Shutdown::stop_each(Recipients recipients) {
-  for (const auto& deferred : recipients.deferred) deferred_[deferred.process.pid] = deferred;
+  for (const auto& deferred : recipients.deferred) deferred_[identity(deferred.process)] = deferred;
   for (const auto& recipient : recipients.now) stop_once(recipient);
   if (!recipients.bypassed.empty()) bypassed_ = std::move(recipients.bypassed);
 }
 
 void Shutdown::stop_once(const Recipient& recipient, bool group) {
-  if (find_signalled(recipient.process) != nullptr) return;
+  if (signalled_.contains(identity(recipient.process))) return;
   auto [signal, at_deadline] = recipient.signals;
   // Two signals in a row would make PgBouncer quit at once.
   if (at_deadline != no_signal && requested_at_ && now_ >= *requested_at_ + timing_.deadline) {
     signal = std::exchange(at_deadline, no_signal);
   }
-  signalled_[recipient.process.pid] = {recipient.process.start, at_deadline};
+  signalled_[identity(recipient.process)] = at_deadline;
   send(recipient.process, signal, group);
 }
 
@@ -249,24 +244,23 @@ void Shutdown::send_final_signal(const Family& family) {
   for (const auto& process : family.descendants) {
     const bool has_it =
         !status_ && (process.pid == child_ || (options_.group && process.group == child_));
-    if (!has_it && find_signalled(process) != nullptr) send(process, signal);
+    if (!has_it && signalled_.contains(identity(process))) send(process, signal);
   }
   for (const auto& leftover : family.programs) {
-    if (status_ && find_signalled(leftover.process) == nullptr) send(leftover.process, signal);
+    if (status_ && needs_tree(leftover.process)) send(leftover.process, signal);
   }
   final_signal_sent_ = true;
 }
 
 void Shutdown::send(const sys::ProcessInfo& process, Signal signal, bool group) {
   if (signal == no_signal) return;
-  const auto kind = [&](bool as_group) {
-    if (process.pid < 0) return Kind::signal_group;
-    if (process.pid != child_ || status_) return Kind::signal_descendant;
-    return as_group ? Kind::signal_child_as_group : Kind::signal_child;
-  };
-  actions_.push_back({kind(group), process, signal});
+  actions_.push_back({process, signal, group});
   // A suspended process cannot act on its signal. Ctrl-Z suspends the child's whole group.
-  if (process.state == 'T') actions_.push_back({kind(true), process, SIGCONT});
+  if (process.state == 'T') actions_.push_back({process, SIGCONT, true});
+}
+
+void Shutdown::warn(std::string_view warning, const sys::ProcessInfo& process) {
+  actions_.push_back({.process = process, .warning = warning});
 }
 
 void Shutdown::handle_leftovers(const Family& family) {
@@ -280,7 +274,13 @@ void Shutdown::handle_leftovers(const Family& family) {
     if (follow_daemon(family)) return;
     leftovers_end_ = requested_at_ ? *requested_at_ + timing_.end() : now_ + timing_.exit_timeout;
     defer_until_late();
-    warn_of_leftovers(family);
+    if (status_ == 0 && !requested_at_) warn(leftovers_warning);
+    for (const auto& leftover : family.programs) {
+      const auto entry = deferred_.find(identity(leftover.process));
+      if (entry != deferred_.end() && !entry->second.reads_pipeline) {
+        warn(deferral_warning, leftover.process);
+      }
+    }
   }
 
   // Without a Family: a server behind a shell is most likely in that shell's process group.
@@ -288,13 +288,13 @@ void Shutdown::handle_leftovers(const Family& family) {
     send({.pid = -child_}, method_.shell_signal());
   }
   for (const auto& leftover : family.programs) {
-    if (proxies_.empty() && find_deferred(leftover.process) == nullptr) {
+    if (proxies_.empty() && !deferred_.contains(identity(leftover.process))) {
       stop_each(find_recipients(leftover, method_, Attempt::first));
     }
   }
 
   if (now_ >= leftovers_end_ && !std::exchange(overdue_, true)) {
-    actions_.push_back({Kind::warn_of_timeout});
+    warn("processes that the child left behind are out of time; see --exit-timeout");
     send_final_signal(family);
     if (options_.final_signal != no_signal) leftovers_end_ = now_ + final_signal_grace;
   }
@@ -311,29 +311,8 @@ bool Shutdown::follow_daemon(const Family& family) {
   if (preset == nullptr || daemon == family.programs.end()) return false;
   child_ = daemon->process.pid;
   status_.reset();
-  actions_.push_back({Kind::warn_of_daemon, daemon->process});
+  warn("{2} has moved to the background; supervising it as process {1}", daemon->process);
   return true;
-}
-
-void Shutdown::warn_of_leftovers(const Family& family) {
-  if (status_ == 0 && !requested_at_) actions_.push_back({Kind::warn_of_leftovers});
-  for (const auto& leftover : family.programs) {
-    const auto* const deferred = find_deferred(leftover.process);
-    if (deferred != nullptr && !deferred->reads_pipeline) {
-      actions_.push_back({Kind::warn_of_deferral, leftover.process});
-    }
-  }
-}
-
-const Shutdown::Signalled* Shutdown::find_signalled(const sys::ProcessInfo& process) const {
-  const auto found = signalled_.find(process.pid);
-  return found != signalled_.end() && found->second.start == process.start ? &found->second
-                                                                           : nullptr;
-}
-
-const Deferred* Shutdown::find_deferred(const sys::ProcessInfo& process) const {
-  const auto found = deferred_.find(process.pid);
-  return found != deferred_.end() && found->second.process.is(process) ? &found->second : nullptr;
 }
 
 }  // namespace ebbtide::init

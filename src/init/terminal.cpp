@@ -29,23 +29,13 @@ void suspend_ourselves(Signal signal) {
 }  // namespace
 
 int Terminal::prepare() {
-  switch (policy_) {
-    case TerminalPolicy::lend:
-      // If our input is not the terminal, we may be a script's background job, and must not take
-      // Ctrl-C away from the script.
-      lent_ = is_foreground(STDIN_FILENO);
-      return lent_ ? STDIN_FILENO : -1;
-    case TerminalPolicy::surrender:
-      expects_hangup_ = expects_continue_ =
-          ::ioctl(STDIN_FILENO, TIOCNOTTY) == 0 && ::getsid(0) == ::getpid();
-      return STDIN_FILENO;
-    case TerminalPolicy::seize:
-      return STDIN_FILENO;
-    case TerminalPolicy::lend_on_demand:
-    case TerminalPolicy::leave:
-      break;
-  }
-  return -1;
+  using enum TerminalPolicy;
+  // If our input is not the terminal, we may be a script's background job, and must not take
+  // Ctrl-C away from the script.
+  lent_ = policy_ == lend && is_foreground(STDIN_FILENO);
+  expects_hangup_ = expects_continue_ =
+      policy_ == surrender && ::ioctl(STDIN_FILENO, TIOCNOTTY) == 0 && ::getsid(0) == ::getpid();
+  return lent_ || policy_ == surrender || policy_ == seize ? STDIN_FILENO : -1;
 }
 
 bool Terminal::take_expected(Signal signal) {

@@ -14,37 +14,25 @@ void collect_backends(const Program& program, Backend path, Signal signal,
                       std::vector<Backend>& found) {
   if (program.reads_pipeline) return;
   path.program = &program;
-  switch (program.role()) {
-    case Role::unknown:
-    case Role::manager:
-      return found.push_back(path);
-    case Role::server:
-      found.push_back(path);
-      path.takes_top_signal = false;
-      break;
-    case Role::shell:
-    case Role::spawner:
-    case Role::launcher:
-    case Role::helper:
-      path.takes_top_signal = false;
-      break;
-    case Role::group_init:
-      path.takes_our_signal &=
-          program.children.size() == 1 && program.children.front().role() == Role::server;
-      break;
-    case Role::init:
-      break;
+  const Role role = program.role();
+  if (role == Role::unknown || role == Role::manager) return found.push_back(path);
+  if (role == Role::server) found.push_back(path);
+  path.takes_top_signal &= role == Role::init || role == Role::group_init;
+  if (role == Role::group_init) {
+    path.takes_our_signal &=
+        program.children.size() == 1 && program.children.front().role() == Role::server;
   }
   for (const auto& child : program.children) {
     auto below = path;
-    below.takes_our_signal &= program.role() != Role::shell || !program.may_forward(signal, child);
+    below.takes_our_signal &= role != Role::shell || !program.may_forward(signal, child);
     collect_backends(child, below, signal, found);
   }
 }
 
 /// The server's preset, without the ports on which it does not listen.
-Preset preset_of(const Program& server) {
+Preset preset_of(const Program& server, Signal requested) {
   Preset preset = *server.known->preset;
+  preset.signal = server.stop_signals(requested).first;
   const auto holds = [&](Port port) { return std::ranges::count(server.ports, port) > 0; };
   for (auto* const port : {&preset.port, &preset.ignore_port}) {
     if (!holds(*port)) *port = 0;
@@ -87,44 +75,34 @@ bool stops_a_server_in(std::span<const Program> programs, Signal signal) {
   });
 }
 
-bool stops_some_server(Signal signal) {
-  return std::ranges::any_of(known_programs(), [&](const KnownProgram& row) {
-    return row.preset != nullptr && row.preset->signal == signal;
-  });
-}
-
 Choice choose_preset(std::span<const Program> roots, Sender sender, Signal signal) {
   constexpr const Preset& cautious = preset_named("auto");
   const auto backends = find_backends(roots, signal);
   Choice choice{.preset = cautious, .reason = describe(backends)};
   if (backends.empty()) return choice;
-  Signal at_deadline = no_signal;
+  const Program& server = *backends.front().program;
+  const Preset* const usual = server.known->preset;
+  const auto all = [&](const auto& holds) { return std::ranges::all_of(backends, holds); };
+  const bool is_one_kind =
+      usual != nullptr && all([&](const auto& one) { return one.program->known->preset == usual; });
+  if (is_one_kind) choice.preset = preset_of(server, signal);
+  Signal& late = choice.preset.deadline_signal;
   for (const auto& [program, takes_our_signal, takes_top_signal] : backends) {
     if (sender == Sender::ebbtide && takes_our_signal && program->role() == Role::server) {
-      at_deadline = std::max(at_deadline, program->stop_signals(signal).at_deadline);
+      late = std::max(late, program->stop_signals(signal).at_deadline);
     }
   }
-  choice.preset.deadline_signal = at_deadline;
-  const Program& server = *backends.front().program;
-  const KnownProgram& known = *server.known;
-  const auto all = [&](const auto& holds) { return std::ranges::all_of(backends, holds); };
-  if (known.preset == nullptr ||
-      !all([&](const Backend& other) { return other.program->known->preset == known.preset; })) {
-    return choice;
-  }
+  if (!is_one_kind) return choice;
 
-  choice.preset = preset_of(server);
-  choice.preset.signal = server.stop_signals(signal).first;
-  choice.preset.deadline_signal = at_deadline;
-  if (choice.preset.port != known.preset->port || choice.preset.url != known.preset->url ||
-      choice.preset.notify_url != known.preset->notify_url) {
+  if (choice.preset.port != usual->port || choice.preset.url != usual->url ||
+      choice.preset.notify_url != usual->notify_url) {
     choice.reason += ", but does not listen on that preset's ports";
   }
   const bool ours = sender == Sender::ebbtide && all(&Backend::takes_our_signal);
   if (ours && backends.size() == 1) choice.server = &server;
   // `run` waits for a server that its wrapper has abandoned. A container without `run` ends.
   const bool has_time = sender == Sender::ebbtide || all(&Backend::takes_top_signal);
-  const bool is_worker = known.preset->wait_for == WaitFor::nothing;
+  const bool is_worker = usual->wait_for == WaitFor::nothing;
   if (ours || is_worker || (server.finishes_on_term() && has_time)) return choice;
 
   choice.preset.order = cautious.order;

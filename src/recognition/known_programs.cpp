@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,72 +11,54 @@
 namespace ebbtide::recognition {
 namespace {
 
+using enum Role;
+using enum OnTerm;
+
+consteval KnownProgram serving(std::string_view preset, OnTerm on_term, std::string_view names,
+                               std::string_view interpreter = {}, std::string_view argument = {}) {
+  return {names, server, interpreter, argument, &preset_named(preset), on_term};
+}
+
+consteval KnownProgram proxy(std::string_view preset, OnTerm on_term, std::string_view names) {
+  return {names, server, {}, {}, &preset_named(preset), on_term, true};
+}
+
 /// The first row that matches is used. docs/backends.md has the reasons for each server.
 constexpr auto program_table = std::to_array<KnownProgram>({
-    {.names = "caddy",
-     .preset = &preset_named("caddy"),
-     .is_proxy = true,
-     .finishes_on_term = true},
-    {.names = "celery",
-     .preset = &preset_named("celery"),
-     .interpreter = "python",
-     .argument = "worker",
-     .finishes_on_term = true},
-    {.names = "celeryd", .preset = &preset_named("celery"), .finishes_on_term = true},
-    {.names = "envoy", .preset = &preset_named("envoy"), .is_proxy = true},
-    {.names = "gunicorn",
-     .preset = &preset_named("gunicorn"),
-     .interpreter = "python",
-     .finishes_on_term = true},
-    {.names = "haproxy", .preset = &preset_named("haproxy"), .is_proxy = true},
-    {.names = "httpd apache", .preset = &preset_named("httpd"), .is_proxy = true},
-    {.names = "java",
-     .preset = &preset_named("tomcat"),
-     .argument = "org.apache.catalina.startup.Bootstrap"},
-    {.names = "mysqld mariadbd", .preset = &preset_named("mysql")},
-    {.names = "nginx openresty", .preset = &preset_named("nginx"), .is_proxy = true},
-    {.names = "pgbouncer",
-     .preset = &preset_named("pgbouncer"),
-     .finishes_on_term = true,
-     .if_it_catches = SIGQUIT},
-    {.names = "php-fpm", .preset = &preset_named("php-fpm")},
-    {.names = "postgres postmaster", .preset = &preset_named("postgres"), .finishes_on_term = true},
-    {.names = "puma",
-     .preset = &preset_named("puma"),
-     .interpreter = "ruby",
-     .finishes_on_term = true},
-    {.names = "redis-server valkey-server", .preset = &preset_named("redis")},
-    {.names = "sidekiq",
-     .preset = &preset_named("sidekiq"),
-     .interpreter = "ruby",
-     .finishes_on_term = true},
-    {.names = "tidb-server", .preset = &preset_named("tidb")},
-    {.names = "traefik",
-     .preset = &preset_named("traefik"),
-     .is_proxy = true,
-     .finishes_on_term = true},
-    {.names = "uvicorn",
-     .preset = &preset_named("uvicorn"),
-     .interpreter = "python",
-     .finishes_on_term = true},
-    {.names = "uwsgi uwsgi-core uwsgi_python", .preset = &preset_named("uwsgi")},
-
-    {.names = "sh ash bash dash ksh mksh zsh", .role = Role::shell},
-    {.names = "su runuser sudo time", .role = Role::launcher},
-    {.names = "npm npm-cli npx npx-cli pnpm yarn yarnpkg",
-     .role = Role::launcher,
-     .interpreter = "node"},
-    {.names = "go uv", .role = Role::launcher, .argument = "run"},
-    {.names = "dumb-init", .role = Role::group_init},
-    {.names = "tini tini-static docker-init catatonit", .role = Role::group_init, .argument = "-g"},
-    {.names = "tini tini-static docker-init catatonit", .role = Role::init},
-    {.names = "supervisord", .role = Role::manager, .interpreter = "python"},
-    {.names = "runsv", .role = Role::manager},
-    {.names = "runsvdir", .role = Role::spawner},
-    {.names = "cat cron crond logger rsyslogd sleep tail tee", .role = Role::helper},
+    proxy("caddy", finishes, "caddy"),
+    proxy("envoy", cuts, "envoy"),
+    proxy("haproxy", cuts, "haproxy"),
+    proxy("httpd", cuts, "httpd apache"),
+    proxy("nginx", cuts, "nginx openresty"),
+    proxy("traefik", finishes, "traefik"),
+    serving("celery", finishes, "celery", "python", "worker"),
+    serving("celery", finishes, "celeryd"),
+    serving("gunicorn", finishes, "gunicorn", "python"),
+    serving("mysql", cuts, "mysqld mariadbd"),
+    serving("pgbouncer", finishes_if_it_catches_quit, "pgbouncer"),
+    serving("php-fpm", cuts, "php-fpm"),
+    serving("postgres", finishes, "postgres postmaster"),
+    serving("puma", finishes, "puma", "ruby"),
+    serving("redis", cuts, "redis-server valkey-server"),
+    serving("sidekiq", finishes, "sidekiq", "ruby"),
+    serving("tidb", cuts, "tidb-server"),
+    serving("tomcat", cuts, "java", "", "org.apache.catalina.startup.Bootstrap"),
+    serving("uvicorn", finishes, "uvicorn", "python"),
+    serving("uwsgi", cuts, "uwsgi uwsgi-core uwsgi_python"),
+    {"sh ash bash dash ksh mksh zsh", shell},
+    {"su runuser sudo time", launcher},
+    {"npm npm-cli npx npx-cli pnpm yarn yarnpkg", launcher, "node"},
+    {.names = "go uv", .role = launcher, .argument = "run"},
+    {"dumb-init", group_init},
+    {.names = "tini tini-static docker-init catatonit", .role = group_init, .argument = "-g"},
+    {"tini tini-static docker-init catatonit", Role::init},
+    {"supervisord", manager, "python"},
+    {"runsv", manager},
+    {"runsvdir", spawner},
+    {"cat cron crond logger rsyslogd sleep tail tee", helper},
 });
 
-constexpr KnownProgram unknown_program{.role = Role::unknown};
+constexpr KnownProgram unknown_program;
 
 /// Reduces `/usr/sbin/php-fpm8.2`, `php-fpm:`, `-bash`, `[celeryd:` and `yarn-4.1.0.cjs` to the
 /// form that the table uses.
@@ -98,30 +81,23 @@ std::string_view script_of(std::span<const std::string_view> arguments) {
   return {};
 }
 
-bool has_argument(std::span<const std::string_view> words, std::string_view wanted) {
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    // In `celery -A worker beat`, the application happens to be called worker.
-    if (words[i] == wanted && words[i - 1] != "-A" && words[i - 1] != "--app") return true;
-  }
-  return false;
-}
-
 const KnownProgram& look_up(std::span<const std::string_view> words) {
   if (words.empty()) return unknown_program;
   const auto program = plain_name(words.front());
   const auto script = plain_name(script_of(words.subspan(1)));
   for (const auto& row : program_table) {
     const bool interpreted = !row.interpreter.empty() && program == row.interpreter;
-    const auto names = split(row.names, " ");
-    if (std::ranges::count(names, interpreted ? script : program) == 0) continue;
-    if (row.argument.empty() || has_argument(words, row.argument)) return row;
+    if (std::ranges::count(split(row.names, " "), interpreted ? script : program) == 0) continue;
+    // In `celery -A worker beat`, the application happens to be called worker.
+    const auto argument = std::ranges::adjacent_find(words, [&](auto before, auto word) {
+      return word == row.argument && before != "-A" && before != "--app";
+    });
+    if (row.argument.empty() || argument != words.end()) return row;
   }
   return unknown_program;
 }
 
 }  // namespace
-
-std::span<const KnownProgram> known_programs() { return program_table; }
 
 const KnownProgram& identify(const CommandLine& command, std::string_view executable) {
   if (command.empty()) return unknown_program;

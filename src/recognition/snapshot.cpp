@@ -23,8 +23,9 @@ std::string link_of(pid_t pid, std::string_view name) {
   return sys::read_link(sys::proc_path(pid, name)).value_or("");
 }
 
-std::optional<std::uint64_t> signal_mask(std::string_view status, std::string_view key) {
-  return parse_integer<std::uint64_t>(sys::status_field(status, key), 16);
+std::optional<sys::SignalSet> signals_in(std::string_view status, std::string_view key) {
+  const auto mask = parse_integer<std::uint64_t>(sys::status_field(status, key), 16);
+  return mask ? std::optional{sys::SignalSet::from_mask(*mask)} : std::nullopt;
 }
 
 /// The link, such as `socket:[123]`, of the process's first descriptor that is a TCP socket, or of
@@ -70,9 +71,8 @@ bool is_in_background(const sys::ProcessInfo& command) {
     const auto details = sys::read_proc(pid, "fdinfo/0");
     return link_of(pid, "fd/0").append(sys::status_field(details, "flags"));
   };
-  const auto ignored = sys::SignalSet::from_mask(
-      signal_mask(sys::read_proc(command.pid, "status"), "SigIgn").value_or(0));
-  return ignored.has(SIGINT) || ignored.has(SIGQUIT) ||
+  const auto ignored = signals_in(sys::read_proc(command.pid, "status"), "SigIgn");
+  return (ignored && (ignored->has(SIGINT) || ignored->has(SIGQUIT))) ||
          input_of(command.pid) != input_of(command.parent);
 }
 
@@ -93,18 +93,16 @@ Program read_program(const sys::ProcessInfo& process) {
       (executable.ends_with("/dash") || executable.ends_with("/busybox")) && wchan == "do_wait";
 
   const auto status = sys::read_proc(process.pid, "status");
-  const auto caught = signal_mask(status, "SigCgt");
-  const auto blocked = signal_mask(status, "SigBlk");
-  if (!caught || !blocked) return program;
-  const bool is_shell = program.role() == Role::shell;
-  program.handled = sys::SignalSet::from_mask(is_shell ? *caught : *caught | *blocked);
-  if (is_shell) return program;
+  program.handled = signals_in(status, "SigCgt");
+  if (!program.handled || program.role() == Role::shell) return program;
+  program.handled->add(signals_in(status, "SigBlk").value_or(sys::SignalSet{}));
   // While a process waits in sigwait, the signals that it waits for are in neither mask.
   if (contains(wchan, "sigtimedwait")) program.handled = sys::SignalSet::all();
   const auto* const preset = program.known->preset;
   if (preset != nullptr && preset->signal != SIGTERM && !program.may_handle(preset->signal)) {
     program.known = &identify({});
   }
+  // Where wchan is hidden, any sleeping process may be in sigwait.
   if (process.state == 'S' && wchan.size() <= 1 && program.role() != Role::server) {
     program.handled = sys::SignalSet::all();
   }
@@ -165,8 +163,8 @@ bool Program::may_forward(Signal signal, const Program& command) const {
 }
 
 bool Program::finishes_on_term() const {
-  const Signal mark = known->if_it_catches;
-  return known->finishes_on_term && (mark == no_signal || (handled && handled->has(mark)));
+  if (known->on_term != OnTerm::finishes_if_it_catches_quit) return known->on_term != OnTerm::cuts;
+  return handled && handled->has(SIGQUIT);
 }
 
 StopSignals Program::stop_signals(Signal requested) const {

@@ -1,5 +1,6 @@
+#include "ebbtide/init/process_memory.hpp"
+
 #include "catch.hpp"
-#include "ebbtide/init/process_reader.hpp"
 
 namespace ebbtide::init {
 namespace {

@@ -42,7 +42,7 @@ TEST_CASE("a shell with no trap is signalled with its commands, but not a pipeli
                             {running(2, "bash", {running(3, "shop", {running(4, "shop")})}),
                              reading_pipeline(running(5, "tee"))});
   CHECK(signalled(tree) == "1:TERM 2:TERM 3:TERM");
-  CHECK(deferred(tree) == std::vector{5, 4});
+  CHECK(deferred(tree) == std::vector{4, 5});
 }
 
 TEST_CASE(

@@ -79,14 +79,6 @@ TEST_CASE("a program that only mentions a server is not that server") {
   CHECK(preset_of({"httpd", "-f"}, "/bin/busybox").empty());
 }
 
-TEST_CASE("exactly the servers have a preset, and each of those has a signal") {
-  for (const auto& row : known_programs()) {
-    INFO(row.names);
-    REQUIRE((row.role == Role::server) == (row.preset != nullptr));
-    CHECK((row.preset == nullptr || row.preset->signal != no_signal));
-  }
-}
-
 TEST_CASE("auto sees through scripts, launchers and inits, and overlooks helpers") {
   const auto tree =
       running(1, "tini --",
@@ -186,8 +178,6 @@ TEST_CASE("a server's signal is a stop request below a process manager, but a JV
   CHECK(is_stopped_by_quit(running(1, "runsvdir", {running(2, "runsv", {running(3, "nginx")})})));
   CHECK_FALSE(is_stopped_by_quit(running(1, "java org.apache.catalina.startup.Bootstrap")));
   CHECK_FALSE(is_stopped_by_quit(running(1, "java -jar shop.jar", {running(2, "nginx")})));
-  CHECK(stops_some_server(SIGWINCH));
-  CHECK_FALSE(stops_some_server(SIGHUP));
 }
 
 TEST_CASE("a process whose main thread has exited runs on") {

@@ -11,7 +11,6 @@ namespace ebbtide::init {
 namespace {
 
 using namespace recognition;
-using Kind = Action::Kind;
 using Programs = std::vector<Program>;
 
 constexpr pid_t child = 1;
@@ -73,8 +72,8 @@ struct Story {
 
   static std::string describe(Shutdown::Actions actions) {
     std::vector<std::string> parts;
-    for (const auto& [kind, process, signal] : actions) {
-      const bool is_group = kind == Kind::signal_child_as_group || kind == Kind::signal_group;
+    for (const auto& [process, signal, to_group, warning] : actions) {
+      const bool is_group = to_group || process.pid < 0;
       parts.push_back(signal == no_signal
                           ? "!"
                           : fmt::format("{}{}:{}", is_group ? "g" : "", std::abs(process.pid),

@@ -1,6 +1,5 @@
 #pragma once
 
-/// Cleaning up the descriptors and signal state that ebbtide inherits.
 namespace ebbtide::init {
 
 /// Opens /dev/null on each closed standard stream, so that no later descriptor gets its number.

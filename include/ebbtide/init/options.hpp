@@ -35,19 +35,17 @@ struct StartStatuses {
   int other = static_cast<int>(ExitCode::cannot_execute);
 };
 
-/// Where the supervisor's messages go. `trace` and `reaped_orphan` may be empty, and then their
-/// messages are not even formatted.
+/// `trace` and `reaped_orphan` may be empty, and then their messages are not even formatted.
 struct SupervisorLog {
   std::function<void(const std::string&)> error;
   std::function<void(const std::string&)> warn;
   std::function<void(const std::string&)> trace;
   std::function<void(pid_t)> reaped_orphan;
-  /// Takes each signal that was sent to stop a process, or with a negative PID a process group.
-  /// It must not throw.
+  /// Takes each signal of the stop, once it has been sent. It must not throw.
   std::function<void(const sys::ProcessInfo&, Signal)> sent;
 };
 
-/// How to supervise. The defaults are those of `run`. Other values imitate tini and dumb-init.
+/// The defaults are those of `run`. Other values imitate tini and dumb-init.
 struct Options {
   CommandLine command;
   SignalRules signals;

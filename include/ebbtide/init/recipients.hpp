@@ -11,16 +11,13 @@ namespace ebbtide::init {
 
 using recognition::StopSignals;
 
-/// How the backend is stopped.
 struct StopMethod {
-  /// The stop signal.
   Signal signal = SIGTERM;
-  /// What it would be without a preset. A program with no handler for `signal` gets this.
+  /// The signal without a preset, which a program with no handler for `signal` gets.
   Signal plain = signal;
   /// Whether each recognised server gets its own signal, and every other program `plain`.
   bool per_server = false;
-  /// Whether a proxy is stopped first, so that the server behind it can finish the proxy's
-  /// requests.
+  /// Whether the server behind a proxy is stopped after it, so as to finish its requests.
   bool proxies_first = false;
 
   /// A request that `rules` do not know is one server's own signal, and stands for TERM.
@@ -52,16 +49,12 @@ struct Recipients {
   std::vector<Deferred> deferred;
   /// Launchers, which get no signal because their commands get it directly.
   std::vector<Recipient> bypassed;
-  /// Whether a program that needs the signal may have been missed, so that it is worth looking at
-  /// the same tree again later.
+  /// Whether a program may have been missed, so that the tree is worth a second look later.
   bool uncertain = false;
 };
 
-enum class Attempt {
-  first,
-  /// It is late, so a shell whose traps cannot be seen is taken to have none.
-  last,
-};
+/// At the last attempt, a shell whose traps cannot be seen is taken to have none.
+enum class Attempt { first, last };
 
 /// Decides who gets a stop signal that is meant for `root`. That is `root` itself, unless it is a
 /// launcher, and also the commands of a shell that will not pass the signal on.

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "ebbtide/core/timing.hpp"
@@ -22,22 +22,12 @@ struct Family {
   std::vector<recognition::Program> programs;
 };
 
-/// A signal to send, or a warning to log.
+/// A signal to send, or else a warning to log.
 struct Action {
-  enum class Kind {
-    signal_child,           ///< It has not been reaped, so its PID is enough.
-    signal_child_as_group,  ///< The same, but to its process group if it leads one.
-    signal_descendant,
-    signal_group,  ///< To the group of a child that has exited. The PID is negative.
-    warn_of_daemon,
-    warn_of_leftovers,
-    warn_of_deferral,
-    warn_of_timeout,
-  };
-
-  Kind kind = Kind::signal_child;
-  sys::ProcessInfo process;
+  sys::ProcessInfo process;  ///< A negative PID names the group of a child that has exited.
   Signal signal = no_signal;
+  bool to_group = false;     ///< Applies only to the child, and only if it leads a group.
+  std::string_view warning;  ///< In it, {0} is the command, {1} the PID and {2} the name.
 };
 
 /// Who gets which signal under `run`, and when, as a pure state machine. No process gets the stop
@@ -56,15 +46,14 @@ class Shutdown {
   void started(pid_t child) { child_ = child; }
   void failed_to_start(int status);
 
-  /// Takes a signal that `run` has received, and returns whether it is to be forwarded.
+  /// Returns whether the signal is to be forwarded.
   bool receive(Instant now, const sys::Delivery& delivery);
   /// Makes the signal of a running server a stop request. Other programs will get TERM for it.
   void add_stop_request(Signal signal) { added_requests_.add(signal); }
-  /// Replaces the method that follows from the options and the stop request.
+  /// Replaces StopMethod::for_request.
   void use(const StopMethod& method) { method_ = method; }
-  /// Some child of ours has ended.
+  /// Any child of ours has ended; `reaped` follows at the end of each round.
   void ended(pid_t pid, sys::WaitStatus status);
-  /// A round of reaping is over.
   void reaped(bool children_left);
   /// We may not signal one of the processes that an action named.
   void denied();
@@ -72,12 +61,11 @@ class Shutdown {
   /// signal comes when the sleep is over, and the final signal when the time is up.
   void lose_drain();
 
-  /// Takes a step of the drain. `signal` is used only by the notify step.
+  /// `signal` is used only by the notify step.
   Actions take_step(Instant now, SignalStep step, Signal signal, const Family& family);
   Actions advance(Instant now, const Family& family);
   /// When to call `advance`. It is Instant::max() while only an event can change anything.
   Instant next_wake() const;
-  /// Whether the next `advance` looks at its Family at all.
   bool needs_family() const;
   bool needs_tree(const sys::ProcessInfo& child) const;
 
@@ -85,7 +73,6 @@ class Shutdown {
   pid_t child() const { return child_; }
   bool child_runs() const { return !status_; }
   bool is_stop_request(Signal signal) const;
-  /// The first stop request, and when it came.
   Signal request() const { return request_; }
   std::optional<Instant> requested_at() const { return requested_at_; }
   const StopMethod& method() const { return method_; }
@@ -97,14 +84,6 @@ class Shutdown {
   int exit_status() const;
 
  private:
-  /// A process that has had the stop signal.
-  struct Signalled {
-    std::uint64_t start;
-    Signal at_deadline;
-  };
-
-  void begin(Instant now);
-  Actions commit();
   Instant fallback_time() const;
   void defer_until_late();
 
@@ -119,10 +98,7 @@ class Shutdown {
 
   void handle_leftovers(const Family& family);
   bool follow_daemon(const Family& family);
-  void warn_of_leftovers(const Family& family);
-
-  const Signalled* find_signalled(const sys::ProcessInfo& process) const;
-  const Deferred* find_deferred(const sys::ProcessInfo& process) const;
+  void warn(std::string_view warning, const sys::ProcessInfo& process = {});
 
   const Options& options_;
   const Timing& timing_;
@@ -142,8 +118,10 @@ class Shutdown {
   bool children_left_ = true;
   bool has_news_ = false;
 
-  std::unordered_map<pid_t, Signalled> signalled_;
-  std::unordered_map<pid_t, Deferred> deferred_;
+  using Identity = std::pair<pid_t, std::uint64_t>;  ///< A PID, and its process's start time.
+  /// Those that have had the stop signal, each with the signal that it gets at the deadline.
+  std::map<Identity, Signal> signalled_;
+  std::map<Identity, Deferred> deferred_;
   std::vector<Recipient> bypassed_;
   std::vector<Recipient> proxies_;  ///< They have had their signal, and the rest wait for them.
   bool was_denied_ = false;

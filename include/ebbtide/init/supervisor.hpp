@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ebbtide/init/process_reader.hpp"
+#include "ebbtide/init/process_memory.hpp"
 #include "ebbtide/init/shutdown.hpp"
 #include "ebbtide/init/terminal.hpp"
 
@@ -17,10 +17,8 @@ class Supervisor {
  public:
   /// All arguments must outlive it.
   Supervisor(sys::Loop& loop, sys::Reaper& reaper, const Options& options, Shutdown& shutdown);
-  Supervisor(const Supervisor&) = delete;
-  Supervisor& operator=(const Supervisor&) = delete;
 
-  /// Starts the command. If it cannot start, this logs why, and the Shutdown has finished.
+  /// If the command cannot start, this logs why, and the Shutdown has finished.
   void start();
   /// Does what is due, or else runs the loop once, waiting no longer than until `limit`.
   void turn(Instant limit);
@@ -29,25 +27,26 @@ class Supervisor {
   sys::ProcessTable read_ahead();
   Family family_in(const sys::ProcessTable& table) const;
 
-  /// Takes a step of the drain, and returns the processes that got `signal`, for the caller to log.
-  /// Any other signal that the step sends is logged here.
+  /// Returns the processes that got `signal`, for the caller to log. It logs any other signal.
   std::vector<pid_t> take_step(SignalStep step, Signal signal);
 
  private:
+  Family look() const;
+  bool is_child(pid_t pid) const { return pid == shutdown_.child() && shutdown_.child_runs(); }
   void on_signal(const sys::Delivery& delivery);
   bool stops_a_server(Signal signal) const;
   void forward(Signal signal);
   void on_child(pid_t pid, sys::WaitStatus status);
   /// Returns whether it has sent a signal.
   bool carry_out(const Action& action);
-  void warn(const Action& action) const;
 
   sys::Loop& loop_;
   const sys::Reaper& reaper_;
   const Options& options_;
+  const SupervisorLog& log_;
   Shutdown& shutdown_;
   Terminal terminal_;
-  ProcessReader processes_;
+  ProcessMemory memory_;
   sys::Reaper::Subscription subscription_;
   sys::Ticket handler_;
 };

@@ -10,7 +10,7 @@ class Terminal {
   explicit Terminal(TerminalPolicy policy) : policy_(policy) {}
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
-  /// Takes the foreground back from the child. Otherwise our parent could no longer read its input.
+  /// Without the foreground, our parent could no longer read its input.
   ~Terminal() { take_back(); }
 
   /// Call it before the child starts. Returns the descriptor that the child is to take, or -1.

@@ -26,10 +26,6 @@ std::vector<Backend> find_backends(std::span<const Program> roots, Signal signal
 /// manager. It is then a stop request, because the server's image sets STOPSIGNAL to it.
 bool stops_a_server_in(std::span<const Program> programs, Signal signal);
 
-/// Whether `signal` stops any known server. If not, there is no need to look at the processes.
-bool stops_some_server(Signal signal);
-
-/// Who sends the stop signal.
 enum class Sender {
   ebbtide,
   /// The kubelet does, to the top of the tree, when a hook with no target returns. The signal is
@@ -42,8 +38,7 @@ struct Choice {
   Preset preset;
   /// The one recognised server that ebbtide can signal itself; otherwise null.
   const Program* server = nullptr;
-  /// What was found, for the log.
-  std::string reason;
+  std::string reason;  ///< For the log.
 };
 
 /// `signal` is the one that any program but a recognised server would be sent.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "ebbtide/core/presets.hpp"
@@ -29,30 +28,27 @@ enum class Role {
   helper,
 };
 
-/// One row of the table of programs.
-struct KnownProgram {
-  /// The program's names, separated by spaces, in lower case and without a version at the end.
-  std::string_view names;
-  Role role = Role::server;
-  /// Set for servers only.
-  const Preset* preset = nullptr;
-  /// For a script, the name of its interpreter.
-  std::string_view interpreter;
-  /// If set, the row applies only to a command line that has this argument.
-  std::string_view argument;
-  /// Whether it usually hands requests to another server, which must therefore outlive it.
-  bool is_proxy = false;
-  /// Whether it finishes its running work when it gets TERM.
-  bool finishes_on_term = false;
-  /// If set, only the versions that catch this signal finish their work on TERM.
-  Signal if_it_catches = no_signal;
+/// What a server does with its running work when it gets TERM.
+enum class OnTerm {
+  cuts,
+  finishes,
+  /// PgBouncer 1.23 changed TERM from an instant exit, and gave that meaning to QUIT.
+  finishes_if_it_catches_quit,
 };
 
-std::span<const KnownProgram> known_programs();
+struct KnownProgram {
+  std::string_view names;  ///< Separated by spaces, in lower case, and without a version.
+  Role role = Role::unknown;
+  std::string_view interpreter;    ///< For a script.
+  std::string_view argument;       ///< If set, the command line must have it.
+  const Preset* preset = nullptr;  ///< For a server, as are the rest.
+  OnTerm on_term = OnTerm::cuts;
+  /// Whether it usually hands requests to another server, which must therefore outlive it.
+  bool is_proxy = false;
+};
 
-/// Finds the row for a command line, or returns a row whose role is `unknown`. It understands
-/// paths, versioned names such as `php-fpm8.2`, interpreters, and the titles that servers write
-/// over their command line. `executable` is the file that the process runs, where that is known.
+/// It understands paths, versions, interpreters, and the titles that servers write over their
+/// command line. `executable` is the file that the process runs, where that is known.
 const KnownProgram& identify(const CommandLine& command, std::string_view executable = {});
 
 }  // namespace ebbtide::recognition

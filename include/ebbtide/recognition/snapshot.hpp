@@ -9,26 +9,22 @@
 
 namespace ebbtide::recognition {
 
-/// The signals that stop a program.
 struct StopSignals {
   Signal first = no_signal;
   Signal at_deadline = no_signal;  ///< Follows if the program still runs then.
 };
 
-/// A running process and those below it, with all that is needed to decide how to stop them.
-/// Decisions are pure functions of these trees.
+/// A process and those below it. How to stop them is a pure function of this tree.
 struct Program {
   sys::ProcessInfo process;
-  /// Never null in a snapshot. A process that has a server's name, but no handler for that server's
-  /// signal, is unknown.
+  /// Never null. A server's namesake with no handler for that server's signal is unknown.
   const KnownProgram* known = nullptr;
   /// The preset that its name suggests. A server that is starting may have no handlers yet.
   const Preset* preset_by_name = nullptr;
   /// The signals that it catches, blocks or waits for. For a shell, those that it catches.
   /// Absent where /proc does not say, as under gVisor.
   std::optional<sys::SignalSet> handled;
-  /// Whether it is a shell that is known to be waiting for a foreground command. A trap does not
-  /// run until that command has ended.
+  /// Whether it is a shell that waits for a foreground command, and so cannot run a trap.
   bool waits_for_foreground = false;
   /// Whether a shell has started it with `&`. It is examined only if that shell has an EXIT trap.
   bool in_background = false;
@@ -53,14 +49,13 @@ struct Program {
   /// For a shell: whether a trap may pass `signal` on to `command`. Without evidence, one may.
   bool may_forward(Signal signal, const Program& command) const;
 
-  /// For a server: whether it finishes its running work when it gets TERM.
   bool finishes_on_term() const;
   /// For a server: what it gets in place of `requested`. That is its preset's signal, but TERM
   /// stays TERM until the deadline if the server finishes its work on it.
   StopSignals stop_signals(Signal requested) const;
 };
 
-/// Reads from /proc the tree of each process in `roots`. `table` must list their descendants.
+/// Reads the rest from /proc. `table` must list the descendants of `roots`.
 std::vector<Program> take_snapshot(const sys::ProcessTable& table,
                                    std::span<const sys::ProcessInfo> roots);
 

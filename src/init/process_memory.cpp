@@ -1,4 +1,4 @@
-#include "ebbtide/init/process_reader.hpp"
+#include "ebbtide/init/process_memory.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,6 @@ namespace {
 /// Read at least this many workers of each parent, before taking the rest to be unchanged. That
 /// covers a shell's few children, which have its name only until they run a command.
 constexpr int workers_always_read = 64;
-constexpr std::size_t processes_per_slice = 100;
 
 /// `table` is in the order of the PIDs.
 const sys::ProcessInfo* find(const sys::ProcessTable& table, pid_t pid) {
@@ -45,21 +44,6 @@ const sys::ProcessInfo* ProcessMemory::recall(pid_t pid, std::uint64_t folder,
   const auto* const parent = find(listed, process.parent);
   const bool is_orphan = parent == nullptr || parent->start != parent_start || parent->has_exited();
   return is_orphan ? nullptr : &process;
-}
-
-sys::ProcessTable ProcessReader::read_ahead(const std::function<void()>& pause) {
-  auto table = sys::list_processes([&](pid_t, std::uint64_t, const sys::ProcessTable& listed) {
-    if (listed.size() % processes_per_slice == processes_per_slice - 1) pause();
-    return nullptr;
-  });
-  memory_ = ProcessMemory{table, ::getpid()};
-  return table;
-}
-
-sys::ProcessTable ProcessReader::list() const {
-  return sys::list_processes([this](pid_t pid, std::uint64_t folder, const auto& listed) {
-    return memory_.recall(pid, folder, listed);
-  });
 }
 
 }  // namespace ebbtide::init

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <unordered_map>
 
@@ -8,14 +7,14 @@
 
 namespace ebbtide::init {
 
-/// The processes of an earlier listing that need not be read again. It is pure.
+/// The processes of an earlier listing that need not be read again. Reading a thousand takes the
+/// kernel tens of milliseconds, by which a signal would be late.
 ///
 /// Strangers are not our descendants, and can never become so. Workers have their parent's name,
 /// and only those of a parent with very many are remembered.
 class ProcessMemory {
  public:
   ProcessMemory() = default;
-  /// `self` is our own PID.
   ProcessMemory(const sys::ProcessTable& table, pid_t self);
 
   /// The process with this PID and this folder in /proc, or null if it must be read. `listed` is
@@ -31,20 +30,6 @@ class ProcessMemory {
   };
 
   std::unordered_map<pid_t, Entry> entries_;
-};
-
-/// Lists the processes for decisions about signals.
-///
-/// Reading a thousand takes the kernel tens of milliseconds, by which a signal would be late. So
-/// they are read ahead in slices, and a later listing skips what a ProcessMemory knows.
-class ProcessReader {
- public:
-  /// Reads every process, and calls `pause` between two slices.
-  sys::ProcessTable read_ahead(const std::function<void()>& pause);
-  sys::ProcessTable list() const;
-
- private:
-  ProcessMemory memory_;
 };
 
 }  // namespace ebbtide::init
