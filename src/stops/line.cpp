@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
+#include "ebbtide/kube/names.hpp"
 
 namespace ebbtide::stops {
 namespace {
@@ -80,6 +82,9 @@ Result<Stop> read_stop(const JsonMembers& fields, kube::Timestamp time) {
   if (cause == causes.end() || result == all_results.end() || stop.workload.empty() ||
       stop.pod.empty()) {
     return Error{"it lacks a workload, a pod, or a known cause or result"};
+  }
+  if (!kube::check_name(stop.namespace_name)) {
+    return Error{excerpt(stop.namespace_name) + " is not the name of a namespace"};
   }
   stop.cause = static_cast<Cause>(cause - causes.begin());
   stop.result = *result;

@@ -126,7 +126,12 @@ def test_the_gate(options, status, report):
 def test_a_record_that_cannot_be_read_is_named_and_is_unverified(report):
     whole = "\n".join(WEB) + "\n"
     report(whole, "--fail-on=unverified")
-    for bad, words in [(KILLED[:80], "cut off"), (stop_line(50, version=2), "not of version 1")]:
+    for bad, words in [
+        (KILLED[:80], "cut off"),
+        (stop_line(50, version=2), "not of version 1"),
+        (stop_line(50, namespace="my shop"), "not the name of a namespace"),
+        (stop_line(50, namespace=None), "not the name of a namespace"),
+    ]:
         said = report(whole + bad, "--fail-on=unverified", status=1).stderr
         assert "line 13" in said and words in said
 
