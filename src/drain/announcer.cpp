@@ -31,13 +31,12 @@ void Announcer::announce(sys::Loop::Callback done) {
       plan.mark_file.empty() ? Result<bool>{false} : ready::create_mark(plan.mark_file);
   made_mark_ = mark && *mark;
   ++unfinished_;
-  turn_ = context_.loop.after(
-      0s, [this, mark] { finish_one("--mark-file", mark ? "" : mark.error()); });
+  turn_ = context_.loop.after(0s, [this, mark] { finish_one("--mark-file", mark); });
 
   if (!plan.notify_url.empty()) {
     ++unfinished_;
     client_.send(notification(plan), [this](const auto& reply) {
-      finish_one("--notify-url", http::problem_with(reply));
+      finish_one("--notify-url", http::check_reply(reply));
     });
   }
   if (!plan.notify_exec.empty()) {
@@ -45,7 +44,7 @@ void Announcer::announce(sys::Loop::Callback done) {
     program_.emplace(
         context_.loop, context_.reaper, plan.notify_exec,
         sys::ProgramOptions{.timeout = plan.probe_timeout},
-        [this](const auto& output) { finish_one("--notify-exec", output ? "" : output.error()); });
+        [this](const auto& output) { finish_one("--notify-exec", output); });
   }
 }
 
@@ -65,12 +64,10 @@ std::string Announcer::withdraw() {
   return join(notes, "; ");
 }
 
-void Announcer::finish_one(std::string_view option, const std::string& problem) {
-  if (!problem.empty()) {
-    context_.log.warn("announce", fmt::format("{} failed: {}; the drain goes on", option, problem),
-                      {{"option", option}, {"reason", problem}});
-  }
-  if (--unfinished_ == 0) done_();
+void Announcer::warn(std::string_view option, const Error& error) {
+  context_.log.warn("announce",
+                    fmt::format("{} failed: {}; the drain goes on", option, error.message),
+                    {{"option", option}, {"reason", error.message}});
 }
 
 }  // namespace ebbtide::drain

@@ -133,11 +133,6 @@ void Reporter::notified(pid_t pid) {
   log_signal("notify_signal", context_.plan.notify_signal, pid);
 }
 
-void Reporter::notify_failed(const std::string& problem) {
-  context_.log.warn("announce", "--notify-signal failed: " + problem + "; the drain goes on",
-                    {{"option", "--notify-signal"}, {"reason", problem}});
-}
-
 void Reporter::log_signal(std::string_view event, Signal signal, pid_t pid) {
   const auto name = signal_name(signal);
   context_.log.info(event, fmt::format("sent {} to process {}", name, pid),

@@ -107,7 +107,7 @@ void Session::announce() {
   announcer_.announce([this] { feed(Announced{}); });
   if (context_.plan.notify_signal == no_signal) return;
   const auto sent = backend_.send(SignalStep::notify, context_.plan.notify_signal);
-  if (!sent) return reporter_.notify_failed(sent.error());
+  if (!sent) return announcer_.warn("--notify-signal", sent.failure());
   for (const pid_t pid : sent->pids) reporter_.notified(pid);
 }
 

@@ -49,9 +49,11 @@ void Losses::report(const Callers& callers, TrafficReport& report) const {
     if (when < from || (signalled_at_ && callers.is_periodic(connection, *signalled_at_))) continue;
     // A server that goes on after it has closed a connection has dismissed that client.
     const bool is_with_exit = exited_at_ && when > *exited_at_ - coincidence;
+    // A stream that finishes may itself be what lets the signal go out.
+    const bool follows_signal = when > signalled_at_ && when - from < coincidence;
     if (fate == Fate::cut) {
       ++report.requests_cut;
-    } else if (is_with_exit && (fate == Fate::maybe_cut || when - from < coincidence)) {
+    } else if (is_with_exit && (fate == Fate::maybe_cut || follows_signal)) {
       ++report.doubtful_ends;
     }
   }

@@ -41,6 +41,7 @@ Visits series_of_last(const Visits& visits, Duration from, Duration now) {
     if (same_caller(*visit, *visits.back())) own.push_back(visit);
   }
   const Duration last = own.back()->when;
+  Visits longest{own.back()};
   for (std::size_t previous = own.size() - 1; previous-- > 0;) {
     const Duration period = last - own[previous]->when;
     // With a shorter period it would have come again by now.
@@ -49,9 +50,11 @@ Visits series_of_last(const Visits& visits, Duration from, Duration now) {
     // Among other visits, a few even intervals are easy to find. So a series must go back to the
     // start of the watch, unless it has been alone for two periods.
     const bool is_alone = series.size() >= proof && series[proof - 1] == own[own.size() - proof];
-    if (is_alone || series.back()->when - period < from + period / 10) return series;
+    const bool is_whole = series.back()->when - period < from + period / 10;
+    if ((is_alone || is_whole) && series.size() > longest.size()) longest = std::move(series);
+    if (is_whole) break;
   }
-  return {own.back()};
+  return longest;
 }
 
 /// Marks the last few series of `visits`, if they go on after all the rest has ended.
@@ -64,8 +67,10 @@ void mark_tail(Visits visits, Duration from, Duration now) {
     std::erase_if(visits, [&](Visit* visit) { return std::ranges::count(series, visit) > 0; });
     Gaps rest{from};
     for (const Visit* const visit : visits) rest.add(visit->when);
+    const bool are_few = number <= tuning::most_series_sharing &&
+                         std::ssize(taken) <= 1 + (now - from) / tuning::shortest_shared_period;
     // The more series it takes to explain the tail, the longer the silence before it must be.
-    const bool has_ended = visits.empty() ? number <= tuning::most_series_sharing
+    const bool has_ended = visits.empty() ? are_few
                                           : last - visits.back()->when >=
                                                 rest.ending_silence() * std::max(number - 1, 1);
     if (!has_ended) continue;

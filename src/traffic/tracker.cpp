@@ -77,7 +77,10 @@ void Tracker::take_flow(const Flow& flow, Duration now) {
 
 void Tracker::take_close(const Flow& flow, Duration now) {
   const auto key = key_of(flow.socket);
-  end(key, follow(flow, now, false), flow.socket.counters.has_value(), now);
+  Record& record = follow(flow, now, false);
+  // The event may come after a listing that has already shown the connection to be gone.
+  const bool was_missed = record.last_listing > 0 && record.last_listing + 1 < listing_;
+  end(key, record, flow.socket.counters.has_value(), was_missed ? report_.completed : now);
   records_.erase(key);
   if (flow.role != Role::client) return;
   ++closes_;

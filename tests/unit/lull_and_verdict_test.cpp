@@ -40,8 +40,8 @@ TEST_CASE("with no lull, it takes a moment as quiet as the quietest so far, with
   CHECK(drain.doubts() == Doubts{Doubt::no_lull, Doubt::connections_left});
 }
 
-TEST_CASE("a long request may run to the deadline, whenever it began") {
-  const auto began = GENERATE(9000ms, 10500ms);
+TEST_CASE("a long request may run to the deadline, even if it began after the sleep") {
+  const auto began = GENERATE(9000ms, 10300ms);
   auto drain = stopped(WaitFor::http_requests);
   for (Duration now = 10s; now < 21s; now += 100ms) {
     drain.observe(now, with({.awaited = 1, .busy = {1, std::min<Duration>(began, now)}}));

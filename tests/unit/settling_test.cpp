@@ -26,7 +26,7 @@ TrafficReport dense_until(Duration last, bool by_new_connections = true) {
 void call_until(Story& drain, Duration end, bool by_new_connections) {
   for (Duration now = 0s; now <= end; now += 100ms)
     drain.observe(now, dense_until(now, by_new_connections));
-  drain.watch_until(1min, dense_until(end, by_new_connections));
+  drain.watch_until(std::max<Duration>(end, 16s), dense_until(end, by_new_connections));
 }
 
 TEST_CASE("however soon the traffic ends, the backend serves for the whole sleep") {

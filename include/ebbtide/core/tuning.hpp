@@ -92,8 +92,10 @@ inline constexpr Duration period_jitter = 50ms;
 inline constexpr Duration shortest_periodic_watch = 2s;
 /// A caller with fewer than three visits may be periodic. More such callers than this are traffic.
 inline constexpr int most_lone_callers = 5;
-/// This many periodic callers may share an address, as a readiness and a liveness probe do.
+/// This many periodic callers may share an address, as a readiness and a liveness probe do. If
+/// together they come more often than this on average, they are traffic.
 inline constexpr int most_series_sharing = 3;
+inline constexpr Duration shortest_shared_period = 700ms;
 
 /// To leave before the sleep: the chance of so long a silence in traffic that goes on for
 /// `exposure`, the share of the gaps that count as independent, and the least watched traffic.

@@ -20,8 +20,14 @@ class Announcer {
   /// log that says so, and lists the announcements that cannot be taken back.
   std::string withdraw();
 
+  void warn(std::string_view option, const Error& error);
+
  private:
-  void finish_one(std::string_view option, const std::string& problem);
+  template <typename T>
+  void finish_one(std::string_view option, const Result<T>& result) {
+    if (!result) warn(option, result.failure());
+    if (--unfinished_ == 0) done_();
+  }
 
   Context& context_;
   http::Client client_;

@@ -38,7 +38,6 @@ class Reporter {
   void foresee(Signal signal) const;
   void signal_sent(const Action& action, pid_t pid);
   void notified(pid_t pid);
-  void notify_failed(const std::string& problem);
   /// Adds to the summary why the drain failed, or what an interrupted one has left behind.
   void explain(std::string reason) { reason_ = std::move(reason); }
   void finished();
