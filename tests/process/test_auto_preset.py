@@ -11,6 +11,7 @@ from support.guarded import PATIENT
 from support.inits import forwarded
 from support.namespaces import LOOPBACK
 from support.page import text
+from support.pod import Pod
 from support.recorder import received, recorder, wait_ready
 from support.servers.applications import Grpc, Gunicorn, Node, Puma, Tomcat, Uvicorn, Uwsgi
 from support.servers.mariadb import MariaDb
@@ -286,7 +287,23 @@ def test_term_spares_a_transaction_and_int_ends_an_idle_pool_at_the_deadline(
     assert stays(lambda: pod.running)
     assert transaction.commit()
     assert pod.wait() == 0
-    assert drain.events(signal="INT")
+    # A hook dies with its container, perhaps before it has logged the INT.
+    assert "fast shutdown request" in pod.stderr or "got SIGINT" in pod.stderr
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+def test_a_short_statement_straight_after_an_answer_is_a_request(server, container, keep):
+    """It is as small and as prompt as an HTTP/2 client's reply to a PING. INT would abort it."""
+    run = container(ebbtide("run", *AUTO, "--sleep", "2s", "--", *server.command), KUBERNETES)
+    server.wait_ready()
+    client = keep(server.client())
+    assert client.execute("create function f() returns void language sql as 'select pg_sleep(3)'")
+    run.signal(signal.SIGINT)
+    run.wait_for_event("phase", phase="settle")
+    assert client.request()
+    assert client.execute("select f()")
+    assert run.wait() == 0
+    assert (run.summary["verdict"], run.summary["signal"]) == ("clean", "INT")
 
 
 @pytest.mark.parametrize("name", ["postgres"])
@@ -357,6 +374,21 @@ def test_a_client_that_blocks_for_ever_does_not_hold_redis_for_long(server, cont
     run.signal(signal.SIGTERM)
     assert run.wait_for_event("plan")["deadline"] == 1.2
     assert run.wait() == 0
+
+
+@pytest.mark.parametrize("guard", ["wrapper", "hook"])
+@pytest.mark.parametrize("name", ["redis"])
+def test_a_replicas_acknowledgements_are_no_requests(guard, server, start, keep, folder):
+    """The replica sends one every second, and the primary never answers."""
+    primary = [*server.command, "--repl-diskless-sync-delay", 0]
+    pod = keep(Pod(primary, guard, [*AUTO, "--sleep", "3s", "--max-delay", "15s"]))
+    server.wait_ready()
+    replica = start([*Redis(folder).command, "--replicaof", "127.0.0.1", server.port])
+    replica.wait_for_line("Finished with success")
+    pod.stop()
+    pod.wait()
+    assert (pod.summary["verdict"], pod.summary["connections_left"]) == ("clean", 0)
+    assert pod.summary["outcome"] == "drained"
 
 
 @pytest.mark.parametrize("name", ["redis"])
