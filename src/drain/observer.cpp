@@ -1,8 +1,11 @@
 #include "ebbtide/drain/observer.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <optional>
 #include <thread>
 
@@ -60,8 +63,9 @@ void measure(const Plan& plan, report::Log& log, Instant start) {
 
 int observe(const Plan& plan, report::Log& log) {
   const auto start = sys::now();
-  // If there can be no second process, the hook still sleeps.
-  if (::fork() == 0) {
+  // The observer is a child of the runtime, as the hook is. An orphan would go to the container's
+  // PID 1, which may wait for all its children. If there can be no observer, the hook still sleeps.
+  if (::syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) == 0) {
     measure(only_measuring(plan), log, start);
   } else {
     std::this_thread::sleep_for(start + plan.timing.sleep - sys::now());
