@@ -121,6 +121,8 @@ class RehearseCommand final : public Command {
     rehearsal_.command = operands.command;
     rehearsal_.passed_on = words_to_pass_on();
     rehearsal_.plan = plan;
+    // That socket is the status page's. The load goes to the port in its URL.
+    rehearsal_.plan.http.unix_socket.clear();
     rehearsal_.grace_period = plan.grace_period.value_or(platform_->grace_period);
     rehearsal_.plain_sleep = compare_with_.value_or(plan.timing.sleep);
     rehearsal_.lag = lag_.value_or(platform_->lag);

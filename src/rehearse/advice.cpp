@@ -130,22 +130,15 @@ Advice advise(std::span<const Run> runs, const Options& options) {
   const Observed seen{runs, options};
   if (!is_clean(seen.run)) return about_a_bad_stop(seen, options);
   if (seen.pinned_stayed) return about_pinned_clients();
-  const auto& timing = options.plan.timing;
-  if (options.plan.wait_for == WaitFor::connections && seen.signalled >= timing.deadline &&
-      seen.signalled > seen.needed_deadline) {
-    return {"idle_connections",
-            "Nothing was lost, but idle connections held the stop until the deadline. Use --preset "
-            "http, which waits only for requests."};
-  }
+  const auto sleep = options.plan.timing.delay;
   const auto text = fmt::format("With these options the server lost nothing, and was gone in {}.",
                                 format_elapsed(seen.ending.time));
   // A shorter sleep saves nothing unless it was the sleep that timed the signal.
-  if (report::shortest_sleep(seen.last_request) >= timing.delay ||
-      std::chrono::abs(seen.signalled - timing.delay) >= margin) {
+  if (report::shortest_sleep(seen.last_request) >= sleep ||
+      std::chrono::abs(seen.signalled - sleep) >= margin) {
     return {"clean", text};
   }
-  const auto shorter =
-      report::advise_shorter_sleep(seen.last_request, timing.delay, SleepSetting::option);
+  const auto shorter = report::advise_shorter_sleep(seen.last_request, sleep, SleepSetting::option);
   return {"clean", text + " " + shorter.text + " That holds if --lag is your balancer's.",
           shorter.sleep};
 }

@@ -17,19 +17,12 @@ void check_unclaimed(const std::string& url, const HttpOptions& http) {
   const auto option = "--load " + redact_url(url);
   const auto parsed = or_fatal(http::parse_url(url), ExitCode::usage, option);
   const auto address = http::known_address(parsed, http);
-  if (!address) {
-    throw Fatal(
-        ExitCode::usage,
-        fmt::format(
-            "{}: rehearse looks up no names; write 127.0.0.1, or add --resolve {}:{}:127.0.0.1",
-            option, parsed.host, parsed.port));
-  }
-  if (!sys::is_local(*address)) {
-    throw Fatal(
-        ExitCode::usage,
-        fmt::format(
-            "{}: {} is not an address of this machine; load the port that COMMAND opens here",
-            option, to_string(*address)));
+  if (!address || !sys::is_local(*address)) {
+    const auto why = address ? to_string(*address) + " is not an address of this machine"
+                             : "rehearse looks up no names";
+    throw Fatal(ExitCode::usage,
+                fmt::format("{}: {}; write 127.0.0.1, or add --resolve {}:{}:127.0.0.1", option,
+                            why, parsed.host, parsed.port));
   }
   // `localhost` stands for both 127.0.0.1 and ::1, so all loopback addresses count as one.
   const auto is_loopback = [](const Address& a) { return a.is_loopback() || a.is_any(); };
@@ -68,14 +61,14 @@ void Client::start_transfer(Duration timeout) {
   request.body = options.data.value_or("");
   const auto is_type = [](const auto& line) { return to_lower(line).starts_with("content-type:"); };
   if (trim(request.body).find_first_of("{[") == 0 &&
-      std::ranges::none_of(context_.http.headers, is_type)) {
+      std::ranges::none_of(options.plan.http.headers, is_type)) {
     request.headers.emplace_back("Content-Type: application/json");
   }
   idle_watch_ = {};
   written_ = false;
   // A Multi comes first, because it initialises libcurl.
   if (!multi_) multi_.emplace(context_.loop);
-  or_fatal(transfer_.emplace(std::move(request)).prepare(context_.http), ExitCode::failed);
+  or_fatal(transfer_.emplace(std::move(request)).prepare(options.plan.http), ExitCode::failed);
   CURL* const easy = transfer_->handle();
   if (!options.method.empty())
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, options.method.c_str());
@@ -107,7 +100,7 @@ int Client::on_request(void* self, char*, char*, int, int) noexcept {
 }
 
 void Client::finish(CURLcode code) {
-  const auto reply = transfer_->conclude(code, context_.http);
+  const auto reply = transfer_->conclude(code, context_.options.plan.http);
   const bool found_closed = std::exchange(kept_socket_, -1) >= 0 && !written_;
   long status = 0;
   curl_easy_getinfo(transfer_->handle(), CURLINFO_RESPONSE_CODE, &status);
@@ -123,7 +116,7 @@ void Client::finish(CURLcode code) {
   if (reply && status < 500) return report({}, status, "");
   auto cause = status == 0 ? Cause::reset : Cause::cut_short;
   if (!written_ && code == CURLE_COULDNT_CONNECT) cause = Cause::refused;
-  report(reply ? Cause::server_error : cause, status, http::problem_with(reply));
+  report(reply ? Cause::server_error : cause, status, http::check_reply(reply).error());
 }
 
 void Client::report(std::optional<Cause> failure, long status, std::string problem) {

@@ -55,6 +55,8 @@ bool enter_namespaces_of(pid_t pid) {
   if (::chdir(folder.c_str()) != 0 && ::chdir("/") != 0) return false;
   const pid_t child = ::fork();
   if (child <= 0) return child == 0;
+  // With no exec to close them, our copies would keep the load's connections open.
+  for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; ++fd) ::close(fd);
   ::waitpid(child, nullptr, 0);
   ::_exit(0);
 }

@@ -25,19 +25,23 @@ Load::Load(const Client::Context& context, Run& run) : context_(context), run_(r
   tick();
 }
 
+bool Load::is_routed() const {
+  return !context_.stopping || sys::now() < context_.origin + context_.options.lag;
+}
+
 bool Load::is_warm() const { return std::ranges::all_of(groups_, &Group::warm); }
 
 bool Load::is_over() const {
-  return sys::now() >= let_go_ && std::ranges::none_of(groups_, [](const Group& group) {
-           return std::ranges::any_of(group.clients, &Client::is_busy);
-         });
+  return !is_routed() && std::ranges::none_of(groups_, [](const Group& group) {
+    return std::ranges::any_of(group.clients, &Client::is_busy);
+  });
 }
 
 std::string Load::rejection() const {
   for (const auto& group : groups_) {
-    if (group.lowest_status / 100 != 4) continue;
-    return fmt::format("{} only ever answered with HTTP {}", redact_url(group.url),
-                       group.lowest_status);
+    if (const auto status = group.lowest_status; status / 100 == 4) {
+      return fmt::format("{} only ever answered with HTTP {}", redact_url(group.url), status);
+    }
   }
   return "";
 }
@@ -50,7 +54,7 @@ void Load::tick() {
 }
 
 void Load::send_from(Group& group) {
-  const bool routed = sys::now() < let_go_;
+  const bool routed = is_routed();
   if (!routed && group.kind != ClientKind::pinned) return;
   auto& clients = group.clients;
   const auto most = group.kind == ClientKind::program

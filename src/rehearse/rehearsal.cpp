@@ -39,10 +39,7 @@ sys::SignalSet fatal_signals() {
 class Rehearsal {
  public:
   Rehearsal(const Options& options, report::Log& log, std::vector<Run>& runs)
-      : options_(options), log_(log), runs_(runs), run_(runs.back()) {
-    // That socket is the status page's. The load goes to the port in its URL.
-    clients_.http.unix_socket.clear();
-  }
+      : options_(options), log_(log), runs_(runs), run_(runs.back()) {}
   ~Rehearsal() {
     // Only then can no process make the mark again.
     container_.reset();
@@ -52,12 +49,8 @@ class Rehearsal {
 
   void start_server() {
     set_stage("starting " + options_.command.front());
-    auto command = options_.command;
-    if (is_wrapped_) {
-      command = ebbtide_command();
-      command.emplace_back("--");
-      command.insert(command.end(), options_.command.begin(), options_.command.end());
-    }
+    auto command = is_wrapped_ ? ebbtide_command() : CommandLine{};
+    command.insert(command.end(), options_.command.begin(), options_.command.end());
     container_.emplace(loop_, reaper_, command, options_.as_pid_1,
                        Container::Callbacks{[this](auto line) { read_line(line); },
                                             [this](auto status) { record_end(status); }});
@@ -68,7 +61,7 @@ class Rehearsal {
 
   void stop_under_load() {
     set_stage("warming up");
-    Load load{clients_, run_};
+    Load load{context_, run_};
     wait(sys::now() + warm_up);
     wait(sys::now() + options_.start_timeout, [&] { return load.is_warm(); });
     if (run_.ending) give_up("it was asked to stop");
@@ -78,9 +71,8 @@ class Rehearsal {
       request.start -= warm_up_time;
       request.end -= warm_up_time;
     }
-    clients_.origin += warm_up_time;
-    stopping_ = true;
-    load.let_go_at(clients_.origin + options_.lag);
+    context_.origin += warm_up_time;
+    context_.stopping = true;
     stop_server();
     set_stage("the server has gone; waiting for the last clients");
     loop_.run_until([&] { return load.is_over(); });
@@ -88,7 +80,7 @@ class Rehearsal {
   }
 
  private:
-  Duration elapsed() const { return sys::now() - clients_.origin; }
+  Duration elapsed() const { return sys::now() - context_.origin; }
 
   /// Runs the loop until `limit`, until `done` returns true, or until the server has ended.
   void wait(Instant limit, const std::function<bool()>& done = [] { return false; }) {
@@ -104,13 +96,14 @@ class Rehearsal {
     if (options_.as_hook && !options_.as_pid_1) {
       words.insert(words.end(), {fmt::format("--pid={}", container_->pid()), "--signal=none"});
     }
+    if (is_wrapped_) words.emplace_back("--");
     return words;
   }
 
   /// With no `url`, it waits for the program of --load-exec to succeed.
   void await_answer(const std::string& url, Instant limit) {
     Request last{.failure = Cause::refused};
-    Client client{clients_, url.empty() ? ClientKind::program : ClientKind::fresh, url,
+    Client client{context_, url.empty() ? ClientKind::program : ClientKind::fresh, url,
                   [&](const Request& request) { last = request; }};
     while (sys::now() < limit && !run_.ending) {
       client.send();
@@ -131,22 +124,20 @@ class Rehearsal {
   }
 
   void stop_server() {
-    auto kill_time = clients_.origin + options_.grace_period;
-    if (run_.method != Method::bare && !is_wrapped_) {
-      if (run_.method == Method::sleep) {
-        set_stage("sleeping for " + format_duration(options_.plain_sleep));
-        wait(std::min(clients_.origin + options_.plain_sleep, kill_time));
-      } else {
-        set_stage("running the hook");
-        container_->run_hook(ebbtide_command());
-        wait(kill_time, [this] { return !container_->hook_runs(); });
-      }
-      kill_time = std::max(kill_time, sys::now() + kubelet_minimum);
+    auto kill_time = context_.origin + options_.grace_period;
+    if (run_.method == Method::sleep) {
+      set_stage("sleeping for " + format_duration(options_.plain_sleep));
+      wait(std::min(context_.origin + options_.plain_sleep, kill_time));
+    } else if (run_.method == Method::ebbtide && options_.as_hook) {
+      set_stage("running the hook");
+      container_->run_hook(ebbtide_command());
+      wait(kill_time, [this] { return !container_->hook_runs(); });
     }
+    kill_time = std::max(kill_time, sys::now() + kubelet_minimum);
     container_->signal(options_.stop_signal);
     if (!is_wrapped_ && !run_.signalled && !run_.ending) run_.signalled = elapsed();
     set_stage(fmt::format("sent {}; KILL is due at {}", signal_name(options_.stop_signal),
-                          format_elapsed(kill_time - clients_.origin)));
+                          format_elapsed(kill_time - context_.origin)));
     wait(kill_time);
     if (run_.ending) return;
     run_.ending = {elapsed(), status_for_signal(SIGKILL), SIGKILL, /*overdue=*/true};
@@ -168,7 +159,8 @@ class Rehearsal {
     log_.debug("output", line);
     // The server writes to the same pipe, and may have left a line unfinished.
     const auto start = line.rfind(R"({"time":)");
-    if (run_.method != Method::ebbtide || !stopping_ || start == std::string_view::npos) return;
+    if (run_.method != Method::ebbtide || !context_.stopping || start == std::string_view::npos)
+      return;
     const auto entry = kube::Value::parse(line.substr(start));
     if (!entry) return;
     const auto event = (*entry)["event"].text();
@@ -200,7 +192,7 @@ class Rehearsal {
   void draw() {
     if (!report::LiveView::suits(log_)) return;
     const auto screen = report::measure_screen(STDERR_FILENO);
-    auto lines = render_timeline(runs_.first(runs_.size() - (stopping_ ? 0 : 1)), elapsed(),
+    auto lines = render_timeline(runs_.first(runs_.size() - (context_.stopping ? 0 : 1)), elapsed(),
                                  options_, screen);
     lines.push_back(escape(
         fmt::format("{} ({} sent, {} failed)", stage_, run_.requests.size(), run_.failures())));
@@ -216,15 +208,13 @@ class Rehearsal {
   bool is_wrapped_ = run_.method == Method::ebbtide && !options_.as_hook;
   sys::Loop loop_;
   sys::Reaper reaper_{loop_};
-  /// Its origin is the start of the run, and from the stop on the start of the stop.
-  Client::Context clients_{loop_, reaper_, options_, options_.plan.http, sys::now()};
+  Client::Context context_{loop_, reaper_, options_};
   sys::Ticket interruption_ = loop_.on_signals(fatal_signals(), [](const sys::Delivery& delivery) {
     throw Fatal(static_cast<ExitCode>(status_for_signal(delivery.signal)),
                 "interrupted by " + signal_name(delivery.signal));
   });
   sys::Ticket redraw_;
   std::optional<Container> container_;
-  bool stopping_ = false;
   std::string stage_;
 };
 

@@ -87,7 +87,7 @@ std::string describe(const Ending& ending) {
   if (ending.ignored_signal) return "ignored its signal as PID 1, and got KILL";
   if (ending.crashed) return fmt::format("crashed with status {}", ending.status);
   if (ending.overdue) return "got KILL at the end of the grace period";
-  if (ending.signal != no_signal) return "was killed by " + signal_name(ending.signal);
+  if (ending.killed_by != no_signal) return "was killed by " + signal_name(ending.killed_by);
   return fmt::format("exited with status {}", ending.status);
 }
 
@@ -100,23 +100,16 @@ std::string draw_totals(const Run& run, const Screen& screen) {
       styled(describe(ending), ending.overdue || ending.crashed ? red : "0", screen));
 }
 
-void add_failures(Lines& lines, std::span<const Run> runs, const Screen& screen) {
-  bool headed = false;
-  for (const auto& run : runs) {
-    auto name = to_string(run.method);
-    for (const auto client : all_clients) {
-      if (run.failures(client) == 0) continue;
-      if (!std::exchange(headed, true)) {
-        lines.emplace_back();
-        lines.push_back(
-            styled("failed   clients    refused      reset  cut short        5xx", dim, screen));
-      }
-      auto row = fmt::format("{:{}}{:7}", std::exchange(name, ""), name_width, to_string(client));
-      for (const auto cause : all_causes) {
-        const auto number = run.failures(client, cause);
-        row += number > 0 ? fmt::format("{:11}", number) : styled("          -", dim, screen);
-      }
-      lines.push_back(row);
+void add_failures(Lines& lines, const Run& run, const Screen& screen) {
+  auto name = to_string(run.method);
+  for (const auto client : all_clients) {
+    if (run.failures(client) == 0) continue;
+    lines.push_back(
+        fmt::format("{:{}}{:7}", std::exchange(name, ""), name_width, to_string(client)));
+    for (const auto cause : all_causes) {
+      const auto number = run.failures(client, cause);
+      lines.back() +=
+          number > 0 ? fmt::format("{:11}", number) : styled("          -", dim, screen);
     }
   }
 }
@@ -176,7 +169,10 @@ Lines render_timeline(std::span<const Run> runs, Duration now, const Options& op
 Lines render_result(std::span<const Run> runs, const report::Advice& advice, const Screen& screen) {
   Lines lines{styled("run        sent  failed  seconds  the server", dim, screen)};
   for (const auto& run : runs) lines.push_back(draw_totals(run, screen));
-  add_failures(lines, runs, screen);
+  Lines failures{
+      "", styled("failed   clients    refused      reset  cut short        5xx", dim, screen)};
+  for (const auto& run : runs) add_failures(failures, run, screen);
+  if (failures.size() > 2) lines.insert(lines.end(), failures.begin(), failures.end());
   if (const auto& summary = runs.back().summary) {
     add_paragraph(lines, "ebbtide logged: " + *summary, screen);
   }

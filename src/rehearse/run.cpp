@@ -6,16 +6,6 @@
 
 namespace ebbtide::rehearse {
 
-std::string_view to_string(Method method) {
-  constexpr std::array<std::string_view, 3> names{"bare", "sleep", "ebbtide"};
-  return names.at(static_cast<std::size_t>(method));
-}
-
-std::string_view to_string(Cause cause) {
-  constexpr std::array<std::string_view, 4> names{"refused", "reset", "cut_short", "5xx"};
-  return names.at(static_cast<std::size_t>(cause));
-}
-
 std::ptrdiff_t Run::failures(std::optional<ClientKind> client, std::optional<Cause> cause) const {
   return std::ranges::count_if(requests, [&](const Request& request) {
     return request.failure && (!client || request.client == client) &&

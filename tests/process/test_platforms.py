@@ -1,6 +1,7 @@
 """The examples of docs/platforms.md, under a real systemd and a real Podman."""
 
 import json
+import os
 import re
 import shutil
 
@@ -17,6 +18,7 @@ from support.waiting import wait_until
 
 EXAMPLES = ROOT / "examples"
 UNIT = (EXAMPLES / "systemd/web.service").read_text()
+DOWNLOAD = 16 << 20  # More than the socket buffers take
 CURL = ["curl", "--silent", "--noproxy", "*"]
 
 
@@ -69,10 +71,10 @@ def stand_in_images(folder):
     nginx.add_script("/docker-entrypoint.sh", 'exec "$@"')
     nginx.place("/etc/passwd").write_text("root:x:0:0::/:\nnobody:x:65534:65534::/:\n")
     nginx.place("/etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
-    nginx.place("/var/lib/nginx/file").write_bytes(bytes(256 << 10))
+    nginx.place("/var/lib/nginx/file").write_bytes(bytes(DOWNLOAD))
     nginx.place("/etc/nginx/nginx.conf").write_text("""
         pid /nginx.pid; events {}
-        http { access_log off; server { listen 80; root /var/lib/nginx; limit_rate 64k; } }""")
+        http { access_log off; server { listen 80; root /var/lib/nginx; } }""")
     shutil.copy(binary(), ebbtide.place("/ebbtide"))
     ebbtide_image = re.search(r"--from=(\S+)", (EXAMPLES / "Dockerfile").read_text())[1]
     return {"nginx:1.28": nginx.path, ebbtide_image: ebbtide.path}
@@ -117,12 +119,19 @@ def test_compose_stop_lets_a_download_finish_under_podman(folder, keep, start, c
     call([*compose, "up", "--detach"], **there)
     url = "http://127.0.0.1:8080/file"
     wait_until(lambda: start([*CURL, "--head", url], **there).wait() == 0, "nginx")
-    download = start([*CURL, "--no-buffer", "--output", folder / "file", url], **there)
-    wait_until((folder / "file").exists, "the download")
-    call([*compose, "stop"], **there)
-    assert download.wait() == 0
-    log = call(["podman", "logs", "compose_web_1"], **there).stderr
-    assert "verdict clean" in log and "sent QUIT" in log
+    os.mkfifo(folder / "file")
+    download = start([*CURL, "--output", folder / "file", url], **there)
+
+    def log():
+        return call(["podman", "logs", "compose_web_1"], **there).stderr
+
+    # The download stands still until nginx has had its signal.
+    with open(folder / "file", "rb") as file:
+        stop = start([*compose, "stop"], **there)
+        wait_until(lambda: "sent QUIT" in log(), "the signal")
+        assert len(file.read()) == DOWNLOAD
+    assert (download.wait(), stop.wait()) == (0, 0)
+    assert "verdict clean" in log()
 
 
 def test_the_ecs_task_definition_fits_the_model_of_the_api():

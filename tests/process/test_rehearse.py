@@ -103,7 +103,7 @@ class TestNoFalsePass:
         assert (result.run["status"], result.findings) == (1, ["crashed"])
 
     def test_an_endless_reply_is_called_that(self, call, folder):
-        rehearsal = call(node(folder, "endless").rehearsal("--start-timeout=5s"), 1)
+        rehearsal = call(node(folder, "endless").rehearsal("--start-timeout=4s"), 1)
         assert "the reply did not end" in rehearsal.stderr
 
 
@@ -120,9 +120,8 @@ class TestAdvice:
         options = [*QUICK, "--clients=new", "--lag=900ms", "--preset=graceful"]
         self.follow(node(folder, delay=1000), "cuts_requests", *options)
 
-    @pytest.mark.parametrize("clients", ["new", "pooled"])
-    def test_a_late_balancer_needs_a_longer_sleep_and_room_for_it(self, clients, folder):
-        options = ["--no-compare", f"--clients={clients}", "--lag=3s", "--preset=auto"]
+    def test_a_late_pool_needs_a_longer_sleep_and_room_for_it(self, folder):
+        options = ["--no-compare", "--clients=pooled", "--lag=3s", "--preset=auto"]
         before = self.follow(node(folder), "stops_too_early", *options, "--grace-period=3s")
         assert before.advised == ["--sleep=5s", "--grace-period=12s"]
 
@@ -135,13 +134,6 @@ class TestAdvice:
         after.assert_lost_nothing()
         assert after.printed["suggested_sleep"] is None
 
-    def test_idle_connections_need_not_be_waited_for(self, folder):
-        server = node(folder)
-        options = [*QUICK, "--clients=pooled", "--deadline=3s"]
-        before = server.rehearse(*options)
-        assert before.findings == ["idle_connections"]
-        assert server.rehearse(*options, *before.advised).findings == ["clean"]
-
     def test_a_given_deadline_that_cuts_requests_is_named(self, folder):
         server = node(folder, delay=1500)
         options = [*QUICK, "--clients=new", "--rate=10"]
@@ -152,22 +144,22 @@ class TestAdvice:
 
     def test_a_slow_exit_needs_a_longer_grace_period(self, folder):
         server = node(folder, "lingers")
-        options = [*QUICK, "--clients=new", "--sleep=2500ms"]
-        before = server.rehearse(*options, *COMPARE, "--grace-period=5s")
+        options = [*QUICK, "--clients=new", "--sleep=1500ms"]
+        before = server.rehearse(*options, *COMPARE, "--grace-period=3s")
         assert (before.run["killed"], before.findings) == (True, ["grace_period"])
         server.rehearse(*options, *before.advised).assert_lost_nothing()
 
     def test_a_server_that_ignores_term_needs_its_own_signal(self, folder):
         server = node(folder, "wants-usr2")
         options = [*QUICK, "--clients=new"]
-        before = server.rehearse(*options, "--grace-period=4s")
+        before = server.rehearse(*options, "--grace-period=2s")
         assert (before.failed, before.run["status"], before.findings) == (0, 137, ["never_exits"])
-        assert before.run["seconds"] >= 4
+        assert before.run["seconds"] >= 2
         assert processes_of(server) == []
         server.rehearse(*options, "--signal=USR2").assert_lost_nothing()
 
     def test_a_pid_1_that_ignores_term_needs_the_wrapper(self, folder):
-        options = [*QUICK, "--form=hook", "--preset=auto", "--clients=new", "--grace-period=4s"]
+        options = [*QUICK, "--form=hook", "--preset=auto", "--clients=new", "--grace-period=3s"]
         before = self.follow(node(folder), "ignores_term", *options)
         assert (before.run["killed"], before.run["ignored_signal"]) == (True, True)
 
@@ -195,17 +187,21 @@ class TestPid1:
     def test_a_user_with_no_privilege_sees_pid_1_ignore_term(self, installed, call, folder):
         server = node(folder)
         server.command[1] = shutil.copy(server.command[1], folder)
-        command = self.hook(server, *COMPARE, "--grace-period=3s")
+        command = self.hook(server, *COMPARE, "--sleep=0", "--lag=0", "--grace-period=2s")
         printed = json.loads(call([*UNPRIVILEGED, installed, *command[1:]], 3, cwd="/").stdout)
         assert printed["pid_1"]
         assert [run["ignored_signal"] for run in printed["runs"]] == [True] * 3
         assert printed["runs"][-1]["verdict"] == "clean"
 
     def test_a_hook_finds_its_target_in_the_container(self, folder):
-        server = nginx(folder)
         options = [*QUICK, "--form=hook", "--clients=new", "--preset=nginx", "--lag=900ms"]
-        assert server.rehearse(*options).causes() <= {("new", "cut_short")}
-        server.rehearse(*options, "--pid=1").assert_lost_nothing()
+        nginx(folder).rehearse(*options, "--pid=1").assert_lost_nothing()
+
+    def test_a_hook_sees_the_clients_close_connections_that_were_open_at_its_start(self, folder):
+        options = [*QUICK, "--form=hook", "--clients=new", "--deadline=9s"]
+        result = node(folder, "drains", delay=300).rehearse(*options)
+        result.assert_lost_nothing()
+        assert result.run["summary"].startswith("drained")
 
     def test_with_no_namespace_it_says_what_it_could_not_show(self, container, folder):
         def confined(*options):
@@ -245,7 +241,7 @@ class TestAsAContainer:
         server = node(folder, "drains", delay=300)
         script = 'trap exit TERM; setsid "$@" & wait'
         server.command = ["sh", "-c", script, "-", *server.command]
-        result = server.rehearse(*QUICK, *COMPARE, "--clients=new")
+        result = server.rehearse(*QUICK, *COMPARE, "--clients=new", "--sleep=0", "--deadline=1s")
         assert ("new", "reset") in result.causes("bare")
         assert processes_of(server) == []
 
@@ -257,10 +253,12 @@ class TestAsAContainer:
             mount -n -t tmpfs dev /dev; touch /dev/null /dev/termination-log
             mount -n --bind {folder}/null /dev/null
             mount -n --bind {folder}/termination-log /dev/termination-log"""
-        options = ["--no-compare", "--clients=new", "--lag=2s", "--mark-file", server.mark]
-        rehearsal = container(server.rehearsal(*options), setup=setup)
+        options = ["--no-compare", "--clients=new", "--lag=0", "--grace-period=6s", "--json"]
+        rehearsal = container(server.rehearsal(*options, "--mark-file", server.mark), setup=setup)
         wait_until(server.mark.exists, "the mark")
         assert rehearsal.wait() == 0, rehearsal
+        # Outside a pod there is no sleep.
+        assert json.loads(rehearsal.stdout)["runs"][0]["seconds"] >= 3
         assert not server.mark.exists()
         assert (folder / "termination-log").read_text() == ""
 

@@ -24,8 +24,8 @@ class Client {
     sys::Loop& loop;
     sys::Reaper& reaper;
     const Options& options;
-    HttpOptions http;
-    Instant origin;  ///< The times of a Request count from here.
+    bool stopping = false;
+    Instant origin = sys::now();  ///< When the stop began, or until then the run.
   };
   /// Is called from the loop with each request that has ended. It must not destroy the Client.
   using Callback = std::function<void(const Request&)>;

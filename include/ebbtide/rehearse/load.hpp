@@ -14,13 +14,11 @@ class Load {
   /// Adds each request to `run` once it has ended.
   Load(const Client::Context& context, Run& run);
 
-  /// From `when` on the balancer routes nothing here, and only pinned connections carry requests.
-  void let_go_at(Instant when) { let_go_ = when; }
   /// Whether each kind of client has had a request to each URL end.
   bool is_warm() const;
   /// Whether the balancer has let go and no request is in flight.
   bool is_over() const;
-  /// Names a URL that has only ever answered with 4xx. It is empty if there is none.
+  /// See Run::rejection.
   std::string rejection() const;
 
  private:
@@ -34,6 +32,7 @@ class Load {
     long lowest_status = 1000;
   };
 
+  bool is_routed() const;
   void tick();
   void send_from(Group& group);
 
@@ -42,7 +41,6 @@ class Load {
   std::deque<Group> groups_;
   std::size_t ticks_ = 0;
   Instant due_ = sys::now();
-  Instant let_go_ = Instant::max();
   sys::Ticket timer_;
 };
 

@@ -12,6 +12,10 @@ namespace ebbtide::rehearse {
 /// How the server is stopped.
 enum class Method { bare, sleep, ebbtide };
 
+constexpr std::string_view to_string(Method method) {
+  return std::array{"bare", "sleep", "ebbtide"}.at(static_cast<std::size_t>(method));
+}
+
 /// How a client behaves once the balancer has let go of the server.
 enum class ClientKind {
   fresh,    ///< Opens a connection for each request, and stops coming. Users call it `new`.
@@ -32,7 +36,6 @@ inline constexpr Duration longest_time = 1h;
 /// The least time for which the server is under load before the stop.
 inline constexpr Duration warm_up = 1s;
 
-/// What to rehearse.
 struct Options {
   CommandLine command;
   bool as_hook = false;  ///< Whether ebbtide is a preStop hook, and not the wrapper.

@@ -3,7 +3,6 @@
 #include "ebbtide/rehearse/advice.hpp"
 #include "ebbtide/report/frame.hpp"
 
-/// The result of a rehearsal as lines of text, or as JSON.
 namespace ebbtide::rehearse {
 
 using Lines = std::vector<std::string>;

@@ -6,9 +6,6 @@
 /// the stop began, so it is negative during the warm-up.
 namespace ebbtide::rehearse {
 
-std::string_view to_string(Method method);
-
-/// Why a request failed.
 enum class Cause {
   refused,       ///< No connection could be made.
   reset,         ///< The connection ended before a reply began.
@@ -17,8 +14,10 @@ enum class Cause {
 };
 inline constexpr std::array all_causes{Cause::refused, Cause::reset, Cause::cut_short,
                                        Cause::server_error};
-/// The name in JSON, such as `cut_short`.
-std::string_view to_string(Cause cause);
+
+constexpr std::string_view to_string(Cause cause) {
+  return std::array{"refused", "reset", "cut_short", "5xx"}.at(static_cast<std::size_t>(cause));
+}
 
 struct Request {
   ClientKind client{};
@@ -32,9 +31,9 @@ struct Request {
 /// How the main process ended.
 struct Ending {
   Duration time{};
-  int status = 0;             ///< As a shell reports it: 143 for TERM.
-  Signal signal = no_signal;  ///< The signal that killed it, if one did.
-  bool overdue = false;       ///< It was still there at the end of the grace period, and got KILL.
+  int status = 0;  ///< As a shell reports it: 143 for TERM.
+  Signal killed_by = no_signal;
+  bool overdue = false;         ///< It got KILL at the end of the grace period.
   bool ignored_signal = false;  ///< It got that KILL as a PID 1 with no handler for its signal.
   bool crashed = false;
 };
@@ -48,7 +47,6 @@ struct Run {
   std::optional<std::string> verdict;
   std::string rejection;  ///< Names a URL that only ever answered with 4xx, if there was one.
 
-  /// The number of failed requests: of all of them, or of one kind of client and one cause.
   std::ptrdiff_t failures(std::optional<ClientKind> client = {},
                           std::optional<Cause> cause = {}) const;
 };

@@ -48,6 +48,6 @@ function drain(seconds) {
 }
 
 if (has("drains")) process.on("SIGTERM", () => drain(0));
-if (has("lingers")) process.on("SIGTERM", () => drain(3));
+if (has("lingers")) process.on("SIGTERM", () => drain(2));
 if (has("wants-usr2")) process.on("SIGTERM", () => {}).on("SIGUSR2", () => drain(0));
 if (has("aborts")) process.on("SIGTERM", () => process.abort());
