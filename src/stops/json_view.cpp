@@ -71,12 +71,16 @@ std::optional<std::int64_t> JsonView::integer() const {
 }
 
 std::optional<Duration> JsonView::seconds() const {
-  if (raw_.empty() || raw_ == "null") return std::nullopt;
   const std::string number{unquoted(raw_)};
+  if (number.empty() || number == "null") return std::nullopt;
+  // strtod would take a fifth of a report's time, so whole milliseconds are read without it.
+  if (const auto [whole, fraction] = cut(number, '.'); !whole.empty() && fraction.size() <= 3) {
+    const auto digits = std::string{whole}.append(fraction).append(3 - fraction.size(), '0');
+    if (const auto count = parse_integer<std::uint32_t>(digits)) return *count * 1ms;
+  }
   char* end = nullptr;
   const double seconds = std::strtod(number.c_str(), &end);
-  if (number.empty() || *end != '\0' || !(seconds >= 0 && seconds <= longest_time))
-    return std::nullopt;
+  if (*end != '\0' || !(seconds >= 0 && seconds <= longest_time)) return std::nullopt;
   return std::llround(seconds * 1000) * 1ms;
 }
 
@@ -111,7 +115,8 @@ JsonMembers::JsonMembers(std::string_view text) {
 
 JsonView JsonMembers::operator[](std::string_view name) const {
   for (const auto& [key, value] : members_) {
-    if (key == name) return value;
+    // A build for size compares through a call, so most names are ruled out before that.
+    if (key.size() == name.size() && !key.empty() && key[0] == name[0] && key == name) return value;
   }
   return JsonView{};
 }

@@ -142,6 +142,17 @@ TEST_CASE("a pod's traffic is unknown if a container that sleeps could not see i
   CHECK_FALSE(combine(std::array{&app, &blind}).traffic_ended);
 }
 
+TEST_CASE("seconds are read in any form that JSON has for a number") {
+  for (const auto* const text : {"1.05", "1.050", "1.0500001", "105e-2", "\"1.05\""}) {
+    CHECK(JsonView{text}.seconds() == 1050ms);
+  }
+  CHECK(JsonView{"7"}.seconds() == 7s);
+  CHECK(JsonView{"5000000.5"}.seconds() == 5'000'000'500ms);
+  for (const auto* const text : {"", "null", "\"\"", ".", "-1", "1.-5", "1.5s", "1e99"}) {
+    CHECK_FALSE(JsonView{text}.seconds());
+  }
+}
+
 TEST_CASE("a line reads back as it was written, whatever its names hold") {
   auto stop = stop_with(1400ms, {"no_lull"}, {{"10.0.0.1", "a\"}{\\\n", false, true}});
   stop.container = "\"ebbtide.stop\"";
