@@ -72,9 +72,10 @@ def stand_in_images(folder):
     nginx.place("/etc/passwd").write_text("root:x:0:0::/:\nnobody:x:65534:65534::/:\n")
     nginx.place("/etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
     nginx.place("/var/lib/nginx/file").write_bytes(bytes(DOWNLOAD))
+    # Without lingering, nginx exits while the kernel still holds the end of the download.
     nginx.place("/etc/nginx/nginx.conf").write_text("""
         pid /nginx.pid; events {}
-        http { access_log off; server { listen 80; root /var/lib/nginx; } }""")
+        http { access_log off; server { listen 80; root /var/lib/nginx; lingering_close always; } }""")
     shutil.copy(binary(), ebbtide.place("/ebbtide"))
     ebbtide_image = re.search(r"--from=(\S+)", (EXAMPLES / "Dockerfile").read_text())[1]
     return {"nginx:1.28": nginx.path, ebbtide_image: ebbtide.path}
