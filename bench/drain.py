@@ -120,9 +120,8 @@ def print_count_costs(listener: socket.socket, rounds: int) -> None:
             connect_many(listener, number, stack)
             assert int(subprocess.check_output([str(word) for word in ours])) == number
             turns = [[cpu_of_one_run(command) for command in commands] for _ in range(rounds)]
-            count, *peers = (median(turn[side] for turn in turns) for side in range(3))
-            compared = [f"{milliseconds(peer)}, {peer / count:.1f} x" for peer in peers]
-            rows.append([f"{number:,}", milliseconds(count), *compared, f"{peak_rss(ours)} kB"])
+            times = [milliseconds(median(side)) for side in zip(*turns, strict=True)]
+            rows.append([f"{number:,}", *times, f"{peak_rss(ours):,} kB"])
     header = ["Connections", "`ebbtide count`", "`ss`", "`cat /proc/net/tcp`", "ebbtide's peak RSS"]
     print_table("CPU for one count, with the start of the process", header, rows)
 
