@@ -43,10 +43,9 @@ void release_inherited_descriptors() {
     limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, usual_limit);
     ::setrlimit(RLIMIT_NOFILE, &limit);
   }
-  const auto listed = sys::for_each_name("/proc/self/fd", [](std::string_view name) {
-    close_if_inherited(parse_integer<int>(name).value_or(-1));
-    return true;
-  });
+  sys::Directory listed{"/proc/self/fd"};
+  while (const auto name = listed.next())
+    close_if_inherited(parse_integer<int>(*name).value_or(-1));
   for (int fd = first_extra; !listed && fd < usual_limit; ++fd) close_if_inherited(fd);
   for (const char* name : {"LISTEN_PID", "LISTEN_FDS", "LISTEN_FDNAMES"}) ::unsetenv(name);
 }

@@ -56,7 +56,7 @@ bool Shutdown::receive(Instant now, const sys::Delivery& delivery) {
   // There is nothing to drain: the leftovers have had their signal, and their time is running.
   if (status_ && !requested_at_) return false;
 
-  if (signal == SIGINT && std::exchange(interrupted_, true)) ++hurries_;
+  if (signal == SIGINT) ++interrupts_;
   if (requested_at_) return false;
   requested_at_ = now;
   request_ = signal;
@@ -65,8 +65,8 @@ bool Shutdown::receive(Instant now, const sys::Delivery& delivery) {
 }
 
 bool Shutdown::take_hurry() {
-  if (hurries_ == 0) return false;
-  --hurries_;
+  if (interrupts_ < 2) return false;
+  --interrupts_;
   return true;
 }
 

@@ -109,8 +109,7 @@ class Shutdown {
   Signal request_ = no_signal;
   std::optional<Instant> requested_at_;
   StopMethod method_;
-  bool interrupted_ = false;
-  int hurries_ = 0;
+  int interrupts_ = 0;
   bool lost_drain_ = false;
 
   pid_t child_ = -1;
