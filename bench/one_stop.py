@@ -6,6 +6,7 @@ matrix.py runs this many times side by side, each in a network namespace of its 
 import argparse
 import contextlib
 import copy
+import itertools
 import json
 import random
 import signal
@@ -13,17 +14,18 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from support.folders import open_folder
-from support.load import Load
 from support.pod import Pod
 from support.servers import Client, Server, applications, php, postgres, web
 
 WARM_UP = 2.0
+SLACK = 0.2
+"""For a client that is behind its timetable."""
 PROBE_PERIODS = (2, 5, 10)
 SCRAPE_PERIOD = 5
 STREAM_PIECES = 160
@@ -42,12 +44,18 @@ class Balancer:
     pooled: bool = False
     closes_pool: bool = False
 
+    def timetable(self, chance: random.Random) -> Iterator[float]:
+        """When one client calls, in seconds from the stop request."""
+        when = chance.uniform(0, self.pause) - WARM_UP
+        while self.lag is None or when < self.lag:
+            yield when
+            when += self.seconds + chance.expovariate(1 / self.pause)
+
 
 @dataclass(frozen=True)
 class Traffic:
     title: str
     balancers: list[Balancer]
-    """In the order in which they let go."""
     health_checks: bool = False
     stream: bool = False
 
@@ -124,28 +132,64 @@ def callers(server: Server, number: int) -> list[Callable[[], Client]]:
     return [door.client for door in doors]
 
 
-@contextlib.contextmanager
-def calling(client: Client, period: float, chance: random.Random, kept: bool) -> Iterator[None]:
-    """Calls by the clock, to the very end, as a kubelet or Prometheus does. It may fail."""
-    ended = threading.Event()
+class Clients:
+    """Clients that call by a timetable, so that both sides of a cell get the very same requests.
 
-    def keep_calling(due: float) -> None:
-        if kept:
-            client.request()
-        while not ended.wait(due - time.monotonic()):
-            client.request()
-            if not kept:
+    Times are in seconds from the stop request, which is due WARM_UP from now.
+    """
+
+    def __init__(self, stack: contextlib.ExitStack, seed: str):
+        self._stack, self._chance = stack, random.Random(seed)
+        self._origin = time.monotonic() + WARM_UP
+        self._ended = threading.Event()
+        self._threads = ThreadPoolExecutor(16)
+        self._started: list[Future[None]] = []
+        self.results: list[bool] = []
+
+    def wait_until(self, when: float) -> bool:
+        """Returns False if the stop is over."""
+        return not self._ended.wait(self._origin + when - time.monotonic())
+
+    def add_periodic(self, client: Client, period: float, kept: bool) -> None:
+        """It calls to the very end, as a kubelet or Prometheus does. Its failures do not count."""
+
+        def call(times: Iterable[float]) -> None:
+            if kept:
+                client.request()
+            for _ in itertools.takewhile(self.wait_until, times):
+                client.request()
+                if not kept:
+                    client.close()
+
+        times = itertools.count(self._chance.uniform(0, period) - WARM_UP, period)
+        self._start(client, lambda: call(times))
+
+    def add_balanced(self, client: Client, balancer: Balancer) -> None:
+        def call(times: Iterable[float]) -> None:
+            for number, _ in enumerate(itertools.takewhile(self.wait_until, times)):
+                if balancer.lag is None and number > 0 and not client.is_connected():
+                    return
+                self.results.append(client.request(balancer.seconds))
+                if not balancer.pooled:
+                    client.close()
+            if balancer.closes_pool:
                 client.close()
-            due += period
 
-    first = time.monotonic() + chance.uniform(0, period)
-    with contextlib.closing(client), ThreadPoolExecutor(1) as thread:
-        calls = thread.submit(keep_calling, first)
-        try:
-            yield
-        finally:
-            ended.set()
-            calls.result()
+        times = balancer.timetable(random.Random(self._chance.random()))
+        self._start(client, lambda: call(times))
+
+    def add_stream(self, client: Client) -> None:
+        self._start(client, lambda: self.results.append(read_stream(client)))
+
+    def _start(self, client: Client, work: Callable[[], None]) -> None:
+        self._stack.callback(client.close)
+        self._started.append(self._threads.submit(work))
+
+    def close(self) -> None:
+        self._ended.set()
+        self._threads.shutdown()
+        for work in self._started:
+            work.result()
 
 
 def read_stream(client: Client) -> bool:
@@ -175,39 +219,23 @@ def stop_once(options: argparse.Namespace, stack: contextlib.ExitStack) -> Resul
     server.wait_ready()
     print("ready", flush=True)
 
-    chance = random.Random(f"{options.server} {options.traffic} {options.seed}")
-    probe_period = PROBE_PERIODS[options.seed % len(PROBE_PERIODS)]
-    stack.enter_context(calling(kubelet(), probe_period, chance, kept=False))
-    stack.enter_context(calling(prometheus(), SCRAPE_PERIOD, chance, kept=True))
-    if traffic.health_checks:
-        stack.enter_context(calling(balancers[0](), 1, chance, kept=False))
-    thread = stack.enter_context(ThreadPoolExecutor(1))
-    streams = [thread.submit(read_stream, balancers[0]())] if traffic.stream else []
-    loads = []
-    for balancer, make_client in zip(traffic.balancers, balancers, strict=True):
-        load = Load(
-            make_client,
-            balancer.pause,
-            clients=balancer.clients,
-            pooled=balancer.pooled,
-            seconds=balancer.seconds,
-            at_random=random.Random(chance.random()),
-            pinned=balancer.lag is None,
-        )
-        loads.append(stack.enter_context(contextlib.closing(load)))
-    time.sleep(WARM_UP)
-
-    begun = pod.stop()
-    for balancer, load in zip(traffic.balancers, loads, strict=True):
-        if balancer.lag is not None:
-            load.stop(at=begun + balancer.lag)
-        if balancer.closes_pool:
-            load.close()
-    seconds = pod.wait()
-    results = [stream.result() for stream in streams]
-    for load in loads:
-        load.stop()
-        results += load.results
+    seed = f"{options.server} {options.traffic} {options.seed}"
+    with contextlib.closing(Clients(stack, seed)) as clients:
+        probe_period = PROBE_PERIODS[options.seed % len(PROBE_PERIODS)]
+        clients.add_periodic(kubelet(), probe_period, kept=False)
+        clients.add_periodic(prometheus(), SCRAPE_PERIOD, kept=True)
+        if traffic.health_checks:
+            clients.add_periodic(balancers[0](), 1, kept=False)
+        if traffic.stream:
+            clients.add_stream(balancers[0]())
+        for balancer, make_client in zip(traffic.balancers, balancers, strict=True):
+            for _ in range(balancer.clients):
+                clients.add_balanced(make_client(), balancer)
+        clients.wait_until(0)
+        pod.stop()
+        seconds = pod.wait()
+        clients.wait_until(max(balancer.lag or 0 for balancer in traffic.balancers) + SLACK)
+    results = clients.results
     summary = {} if options.guard == "sleep" else pod.summary
     verdict, doubts = summary.get("verdict"), summary.get("doubts", [])
     return Result(len(results), results.count(False), seconds, verdict, doubts)
