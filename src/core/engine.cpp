@@ -51,16 +51,15 @@ std::optional<Duration> Engine::next_wake() const {
 }
 
 std::optional<Duration> Engine::next_look() const {
-  if (rules_.inputs == Inputs::source || phase_ == Phase::idle || phase_ > Phase::count) {
-    return std::nullopt;
-  }
+  const bool is_waiting = phase_ <= Phase::count || unsent_deadline_signal_ != no_signal;
+  if (rules_.inputs == Inputs::source || phase_ == Phase::idle || !is_waiting) return std::nullopt;
   const TrafficReport& traffic = history_.traffic;
   std::optional<Duration> next;
   const auto want = [&](Duration when) {
     if (when > traffic.as_of) next = std::min(when, next.value_or(when));
   };
   want(timing().deadline - tuning::last_look);
-  if (phase_ >= Phase::settle) want(settle_end(timing(), traffic));
+  if (phase_ == Phase::settle || phase_ == Phase::count) want(settle_end(timing(), traffic));
   if (phase_ == Phase::count && counts_in_kernel()) {
     want(timing().idle_from);
     want(counting_since_);
@@ -173,6 +172,10 @@ void Engine::follow_the_clock() {
   if (phase_ == Phase::count && now_ >= deadline) meet_the_deadline();
   if (phase_ != Phase::exit) return;
   if (now_ >= deadline && unsent_deadline_signal_ != no_signal) {
+    // The server may answer these with an error, which the kernel cannot tell from a result.
+    if (const auto& seen = history_.traffic.count) {
+      history_.unfinished = std::max(history_.unfinished, seen->busy.count);
+    }
     ask(Kind::send_deadline_signal, std::exchange(unsent_deadline_signal_, no_signal));
   }
   if (now_ >= timing().end() && !std::exchange(history_.overdue, true)) {

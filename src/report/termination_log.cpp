@@ -11,7 +11,7 @@ namespace ebbtide::report {
 namespace {
 
 /// The kubelet keeps 4096 bytes of a message, and 12 KiB of a pod's, shared equally among all its
-/// containers. It keeps the end, so the JSON survives longest.
+/// containers. So in a pod with many, a reader may be left with the English line alone.
 constexpr std::size_t kubelet_limit = 4096;
 constexpr std::size_t longest_line = 512;
 

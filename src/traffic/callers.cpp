@@ -25,11 +25,14 @@ void count(Arrivals& arrivals, Duration when, Count requests) {
 }  // namespace
 
 void Callers::Totals::add(const Visit& visit) {
+  // A lone caller may have been a client, and a long wait for its answer is worth knowing.
+  if (!visit.periodic || visit.last_answer - visit.when > tuning::shortest_period) {
+    raise(arrivals.last_answer, visit.last_answer);
+  }
   if (visit.periodic) return;
   gaps.add(visit.when);
   count(arrivals, visit.when, visit.requests);
   raise(arrivals.last_request, visit.last_request);
-  raise(arrivals.last_answer, visit.last_answer);
   if (!visit.kept) raise(arrivals.last_connection, visit.when);
 }
 

@@ -1,6 +1,7 @@
 """`drain` as a preStop hook: inside the container, and perhaps delivered twice."""
 
 import fcntl
+import json
 import os
 import signal
 
@@ -259,4 +260,10 @@ def test_the_summary_goes_to_an_empty_termination_log(earlier, container, folder
     wait_ready(run)
     run.signal(signal.SIGTERM)
     assert run.wait() == 0
-    assert log.read_text().strip() == (earlier.strip() or run.summary["message"])
+    if earlier:
+        assert log.read_text() == earlier
+    else:
+        english, fields = log.read_text().splitlines()
+        assert english == run.summary["message"]
+        assert json.loads(fields).items() <= (run.summary | {"version": 1}).items()
+        assert {"version", "verdict", "traffic_ended", "arrivals"} <= json.loads(fields).keys()

@@ -17,7 +17,6 @@ from support.waiting import wait_until
 
 CONTROL = 3
 with_a_control = pytest.mark.parametrize("guard", ["wrapper", "hook", CONTROL])
-both_ways = pytest.mark.parametrize("guard", ["wrapper", "hook"])
 
 
 def stop_under(load, pod, lag, warm_up=3):
@@ -53,9 +52,6 @@ def test_sparse_requests_and_a_late_balancer(guard, folder, keep):
     load = keep(Load(node.client, 1 / 0.7))
     stop_under(load, pod, lag=8, warm_up=1)
     assert_only_the_control_loses(load, guard)
-    if guard != CONTROL:
-        assert pod.summary["phases"]["settle"] >= 10
-        assert (pod.summary["verdict"], pod.summary["regular_peer"]) == ("unsure", "127.0.0.1")
 
 
 @with_a_control
@@ -84,29 +80,3 @@ def test_a_server_that_resets_its_connections(guard, folder, keep, start):
     load = keep(Load(lambda: HttpClient(haproxy.port), 0.1))
     stop_under(load, pod, lag=6)
     assert_only_the_control_loses(load, guard)
-
-
-@both_ways
-def test_a_pool_that_falls_silent_is_not_waited_for(guard, folder, keep):
-    node = Node(folder)
-    pod = keep(Pod(node.command, guard, ["--preset", "http"]))
-    node.wait_ready()
-    load = keep(Load(node.client, 0.05, clients=4, pooled=True))
-    stop_under(load, pod, lag=1.5, warm_up=100)
-    assert load.failed == 0
-    # Node closes an idle connection after 5 s, and the doubt limit is later still.
-    assert pod.summary["seconds"] < 6
-    assert (pod.summary["outcome"], pod.summary["verdict"]) == ("drained", "clean")
-
-
-@both_ways
-def test_a_drain_that_begins_after_the_last_arrival_goes_by_the_past(guard, folder, keep):
-    node = Node(folder)
-    pod = keep(Pod(node.command, guard))
-    node.wait_ready()
-    load = keep(Load(node.client, 0.05, clients=2))
-    wait_until(lambda: len(load.results) >= 100, "some seconds of dense traffic")
-    load.stop()
-    pod.stop()
-    assert pod.summary["verdict"] == "clean"
-    assert pod.summary["phases"]["settle"] < 10

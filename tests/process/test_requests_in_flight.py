@@ -29,7 +29,7 @@ def ask(network, keep):
 
     def send(request, dots=0, client=None):
         client = client or keep(network.connect(8080))
-        client.sendall(request.encode() + b"\n")
+        client.sendall(request.ljust(200).encode() + b"\n")
         assert receives(client, dots)
         return client
 
@@ -80,31 +80,29 @@ def test_by_default_an_idle_connection_holds_the_count_to_the_deadline(run, ask)
     server = run("--deadline", "2.5s")
     ask("0", 1)
     stop(server)
-    assert (server.summary["outcome"], server.summary["doubts"]) == (
-        "deadline",
-        ["connections_left"],
-    )
+    assert (server.summary["outcome"], server.summary["verdict"]) == ("deadline", "clean")
     assert "--ignore-idle" not in server.stderr
 
 
-def test_after_the_doubt_limit_a_long_request_still_finishes(run, ask):
-    server = run("--wait-for", "requests", "--max-delay", "0.3s", "--deadline", "1m")
+def test_after_the_sleep_a_long_request_still_finishes(run, ask):
+    server = run("--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m")
     ask("0", 1)
     client = ask("3.5", 0)
     stop(server)
     assert receives(client, 1)
-    assert (server.summary["outcome"], server.summary["verdict"]) == ("drained", "unsure")
+    assert (server.summary["outcome"], server.summary["verdict"]) == ("drained", "clean")
 
 
 def test_a_client_that_is_never_without_a_request_does_not_hold_the_drain(run, ask):
-    server = run("--wait-for", "requests", "--max-delay", "0.3s", "--deadline", "1m")
+    server = run("--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m")
     clients = [ask("0.4"), ask("0.2")]
     stop(server)
     with pytest.raises((AssertionError, ConnectionError)):
         for turn in range(100):
             assert receives(clients[turn % 2 - 1], 1)
             ask("0.4", 0, clients[turn % 2 - 1])
-    assert (server.summary["doubts"][0], server.summary["verdict"]) == ("no_lull", "lost")
+    assert server.summary["verdict"] == "lost"
+    assert "no_lull" in server.summary["doubts"]
 
 
 @pytest.mark.parametrize("running", [0, 2])

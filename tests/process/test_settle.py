@@ -34,14 +34,12 @@ def requests_through_a_stop(server, network, seconds):
     return load.results()
 
 
-@pytest.mark.parametrize(("seconds", "options"), [(0.3, []), (12, ["--deadline", "40s"])])
-def test_a_server_with_no_signal_handler_loses_nothing(seconds, options, container, network):
-    command = ebbtide("run", *options, "--", *program("plain_server", 8080))
-    run = container(command, KUBERNETES, network)
-    assert set(requests_through_a_stop(run, network, seconds)) == {200}
+def test_with_the_defaults_new_connections_are_served_for_13_seconds(container, network):
+    run = container(ebbtide("run", "--", *program("plain_server", 8080)), KUBERNETES, network)
+    assert set(requests_through_a_stop(run, network, 13)) == {200}
     assert run.wait() == 128 + signal.SIGTERM
-    assert run.summary["outcome"] == "drained"
-    assert run.summary["phases"]["settle"] >= max(seconds, 3)
+    assert (run.summary["outcome"], run.summary["verdict"]) == ("drained", "clean")
+    assert "later than a 10s sleep" in run.summary["message"]
 
 
 def test_control_the_bare_server_loses_requests(start, network):
@@ -120,12 +118,12 @@ UDP_SERVER = "import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind((
     ("child", "delay"),
     [
         (recorder(), 0),
-        (recorder("--listen", 8080), 3),
-        ([sys.executable, "-uc", UDP_SERVER + "print('child ready 0'); s.recv(1)"], 3),
+        (recorder("--listen", 8080), 10),
+        ([sys.executable, "-uc", UDP_SERVER + "print('child ready 0'); s.recv(1)"], 10),
     ],
     ids=["batch job", "tcp", "udp"],
 )
-def test_only_a_backend_with_a_port_gets_the_default_delay(child, delay, container, network, keep):
+def test_only_a_backend_with_a_port_gets_the_default_sleep(child, delay, container, network, keep):
     keep(network.listen(15001))  # a sidecar's
     run = container(ebbtide("run", "--", *child), KUBERNETES, network)
     wait_ready(run)

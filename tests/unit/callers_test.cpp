@@ -82,6 +82,13 @@ TEST_CASE("the measurements leave out periodic callers, however many requests ca
   CHECK(arrivals.last_request == 2499ms);
 }
 
+TEST_CASE("a lone caller's answer counts as work only if it was slow") {
+  const auto answered = GENERATE(5100ms, 9000ms);
+  Log log;
+  log.visit(scraper, 5s).callers.note_answer(log.connections, answered);
+  CHECK(log.callers.measure(10s).last_answer.has_value() == (answered == 9s));
+}
+
 TEST_CASE("late callers are named, the traffic first") {
   const auto callers = Log{}
                            .every(50ms, proxy, 0s, 9s, true)

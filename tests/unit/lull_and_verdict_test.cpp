@@ -57,6 +57,18 @@ TEST_CASE("by default, an idle connection holds the count to the deadline") {
   CHECK(drain.doubts().empty());
 }
 
+TEST_CASE("a request that the deadline's signal finds running is a doubt") {
+  const Count running = GENERATE(0, 1);
+  Story drain{{.inputs = Inputs::kernel, .wait_for = WaitFor::nothing, .deadline_signal = SIGINT}};
+  drain.at(0s, StopRequested{SIGTERM});
+  CHECK(drain.engine().next_look() == 19900ms);
+  in_flight(drain, 19900ms, running);
+  drain.observe(20100ms, with({}));
+  drain.at(20100ms, BackendExited{});
+  CHECK(drain.signals_sent() == std::vector{SIGTERM, SIGINT});
+  CHECK(drain.judged().verdict.has(Doubt::connections_left) == (running > 0));
+}
+
 TEST_CASE("a worker is signalled at once") {
   CHECK(stopped(WaitFor::nothing).entered(Phase::signal) == 0s);
 }
