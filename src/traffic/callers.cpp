@@ -75,10 +75,10 @@ Arrivals Callers::measure(Duration now) {
   return arrivals;
 }
 
-bool Callers::is_periodic(std::uint64_t connection, Duration after) const {
-  return std::ranges::any_of(visits_, [&](const Visit& visit) {
-    return visit.periodic && visit.connection == connection && visit.when > after;
-  });
+bool Callers::is_periodic(std::uint64_t connection) const {
+  const auto found =
+      std::ranges::find(visits_.rbegin(), visits_.rend(), connection, &Visit::connection);
+  return found != visits_.rend() && found->periodic;
 }
 
 Visit* Callers::latest_on(std::uint64_t connection) {

@@ -7,7 +7,7 @@ namespace ebbtide::traffic {
 using sys::SocketState;
 
 Conversation::News Conversation::update(Duration now, const sys::TcpCounters& counters,
-                                        SocketState state) {
+                                        SocketState state, bool skips_control) {
   const auto messages = counters.data_in - data_in_;
   const auto bytes = counters.bytes_in - bytes_in_;
   Growth growth{.messages = messages,
@@ -24,7 +24,9 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
       closed_second || state == SocketState::close_wait || state == SocketState::last_ack;
 
   News news;
-  if (messages > 0 && takes_for_heartbeat(growth)) {
+  if (messages > 0 && skips_control && is_prompted(growth)) {
+    growth.messages = 0;
+  } else if (messages > 0 && takes_for_heartbeat(growth)) {
     growth.messages = 0;
     is_unreported_ = may_be_reply_ = false;
     if (state_ != FlowState::streaming) state_ = FlowState::answered;
@@ -84,6 +86,15 @@ bool Conversation::takes_for_heartbeat(const Growth& growth) {
   }
   // Until the server has spoken, the first may still be the body of a request.
   return heartbeats_ >= (server_has_spoken() ? 1 : 2);
+}
+
+/// A gRPC client sends a PING after each piece of a stream, and acknowledges the server's own PING
+/// at a stop. Either way the server began the exchange, and so has spoken more often.
+bool Conversation::is_prompted(const Growth& growth) const {
+  if (state_ == FlowState::unseen || growth.bytes_each > tuning::longest_control_frames)
+    return false;
+  if (growth.answers > growth.messages) return growth.written_at >= growth.read_at;
+  return pauses_ > 0 && growth.read_at - last_write_ <= tuning::slowest_reply;
 }
 
 void Conversation::follow_stream(const Growth& growth, Duration now) {

@@ -26,14 +26,14 @@ Fate fate_of(const Conversation& conversation, Duration now, bool was_waiting, b
   return is_request ? Fate::cut : Fate::maybe_cut;
 }
 
-void Losses::note(Duration when, std::uint64_t connection, Fate fate) {
-  if (fate == Fate::finished) return;
+void Losses::note(const Entry& ended) {
+  if (ended.fate == Fate::finished) return;
   // The end of the backend may be noticed one slow listing later.
-  const auto oldest = std::min(counted_from(), when - 2 * tuning::loose_watch);
+  const auto oldest = std::min(counted_from(), ended.when - 2 * tuning::loose_watch);
   if (!entries_.empty() && entries_.front().when < oldest - tuning::loose_watch) {
     std::erase_if(entries_, [&](const Entry& entry) { return entry.when < oldest; });
   }
-  entries_.push_back({when, connection, fate});
+  entries_.push_back(ended);
 }
 
 Duration Losses::counted_from() const {
@@ -45,8 +45,9 @@ Duration Losses::counted_from() const {
 void Losses::report(const Callers& callers, TrafficReport& report) const {
   report.requests_cut = report.doubtful_ends = 0;
   const auto from = counted_from();
-  for (const auto& [when, connection, fate] : entries_) {
-    if (when < from || (signalled_at_ && callers.is_periodic(connection, *signalled_at_))) continue;
+  for (const auto& [when, asked_at, connection, fate] : entries_) {
+    const bool came_late = signalled_at_ && asked_at > *signalled_at_ - tuning::writing;
+    if (when < from || (came_late && callers.is_periodic(connection))) continue;
     // A server that goes on after it has closed a connection has dismissed that client.
     const bool is_with_exit = exited_at_ && when > *exited_at_ - coincidence;
     // A stream that finishes may itself be what lets the signal go out.

@@ -93,9 +93,11 @@ Tracker::Record& Tracker::follow(const Flow& flow, Duration now, bool is_listed)
   const auto [place, is_new] = records_.try_emplace(key);
   Record& record = place->second;
   const auto since = record.conversation.since();
-  const auto news = socket.counters
-                        ? record.conversation.update(now, *socket.counters, socket.state)
-                        : Conversation::News{};
+  const bool skips_control =
+      policy_.may_speak_http2 && !policy_.ignore_idle && policy_.wait_for != WaitFor::http_requests;
+  const auto news = socket.counters ? record.conversation.update(now, *socket.counters,
+                                                                 socket.state, skips_control)
+                                    : Conversation::News{};
   if (record.conversation.since() != since) record.was_waiting = false;
   if (is_new) {
     record.first_seen = now;
@@ -138,8 +140,8 @@ void Tracker::note_visit(const Visit& visit) {
 
 void Tracker::end(std::uint64_t key, Record& record, bool has_counters, Duration now) {
   if (std::exchange(record.ended, true) || record.role != Role::client) return;
-  losses_.note(now, key,
-               fate_of(record.conversation, now, record.was_waiting, has_counters, policy_));
+  losses_.note({now, record.conversation.last_read(), key,
+                fate_of(record.conversation, now, record.was_waiting, has_counters, policy_)});
 }
 
 void Tracker::finish_listing(const ListingEnd& end, Duration now) {
@@ -151,7 +153,8 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
 
   report_.as_of = end.begun;
   report_.completed = now;
-  report_.visibility = visibility(end);
+  // With its connections gone, a backend would seem to hide nothing.
+  if (!is_signalled_) report_.visibility = visibility(end);
   auto count = tally_.count();
   count.margin = margin_.take(end, {has_new_, missing, count.awaited});
   count.hides_some = end.kernel_hides_connections && !end.has_no_socket &&

@@ -51,6 +51,27 @@ TEST_CASE("a short message on a kept connection is an arrival only if it is answ
   CHECK(watch.arrivals().last_request == 500ms);
 }
 
+TEST_CASE("a gRPC client's PING after each piece of a stream is no request") {
+  const bool may_speak_http2 = GENERATE(true, false);
+  Watch watch{{.wait_for = WaitFor::requests, .may_speak_http2 = may_speak_http2}};
+  auto wire = Wire{}.ask(-1s).answer(-900ms);
+  ConnectionCount count = watch.list(0s, {wire.at(0s)});
+  for (Duration now = 100ms; now <= 11s; now += 100ms) {
+    count = watch.list(now + 5ms, {wire.answer(now).ask(now, 17).answer(now).at(now + 5ms)});
+  }
+  CHECK(count.busy.count == (may_speak_http2 ? 1 : 0));
+  CHECK(watch.arrivals().last_request.has_value() == !may_speak_http2);
+}
+
+TEST_CASE("an idle channel that acknowledges the server's goodbye was not cut") {
+  Watch watch{{.wait_for = WaitFor::requests}};
+  auto wire = Wire{}.ask(-2s).answer(-1s);
+  watch.list(10s, {wire.at(10s)});
+  watch.tracker.note_signal(10s);
+  watch.close(10010ms, wire.answer(10005ms).ask(10005ms, 17).answer(10005ms).server_acks());
+  CHECK(watch.exit(10020ms).doubtful_ends == 0);
+}
+
 TEST_CASE("what cannot be seen counts as an arrival") {
   Watch watch;
   watch.list(0s, {});

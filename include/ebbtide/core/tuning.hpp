@@ -57,6 +57,8 @@ inline constexpr std::size_t visits_remembered = 512;
 /// An idle HTTP/2 client replies to a PING with a few control frames, as soon as it has read it.
 inline constexpr std::uint32_t longest_reply = 64;
 inline constexpr Duration slowest_reply = 25ms;
+/// Without TLS, a PING and a WINDOW_UPDATE have this many bytes, and any request has more.
+inline constexpr std::uint32_t longest_control_frames = 30;
 /// A heartbeat is at most this many bytes, and follows the one before by at least this long.
 inline constexpr std::uint32_t longest_heartbeat = 128;
 inline constexpr Duration shortest_heartbeat_pause = 500ms;
@@ -94,7 +96,7 @@ inline constexpr Duration shortest_periodic_watch = 2s;
 inline constexpr int most_lone_callers = 5;
 /// This many periodic callers may share an address, as a readiness and a liveness probe do. If
 /// together they come more often than this on average, they are traffic.
-inline constexpr int most_series_sharing = 3;
+inline constexpr int most_series_sharing = 2;
 inline constexpr Duration shortest_shared_period = 700ms;
 
 /// To leave before the sleep: the chance of so long a silence in traffic that goes on for

@@ -21,8 +21,8 @@ class Callers {
   /// Decides anew who is periodic, given that nobody else has called until `now`, and sums up the
   /// others.
   Arrivals measure(Duration now);
-  /// Whether the last `measure` took a visit on `connection`, later than `after`, to be periodic.
-  bool is_periodic(std::uint64_t connection, Duration after) const;
+  /// Whether the last `measure` took the latest visit on `connection` to be periodic.
+  bool is_periodic(std::uint64_t connection) const;
 
  private:
   struct Totals {

@@ -28,7 +28,14 @@ Fate fate_of(const Conversation& conversation, Duration now, bool was_waiting, b
 /// count that end after the backend was signalled, has closed its ports, or has exited.
 class Losses {
  public:
-  void note(Duration when, std::uint64_t connection, Fate fate);
+  struct Entry {
+    Duration when;
+    Duration asked_at;  ///< When the client last spoke.
+    std::uint64_t connection;
+    Fate fate;
+  };
+
+  void note(const Entry& ended);
 
   void note_signal(Duration when) { signalled_at_ = signalled_at_.value_or(when); }
   void note_exit(Duration when) { exited_at_ = when; }
@@ -39,12 +46,6 @@ class Losses {
   void report(const Callers& callers, TrafficReport& report) const;
 
  private:
-  struct Entry {
-    Duration when;
-    std::uint64_t connection;
-    Fate fate;
-  };
-
   Duration counted_from() const;
 
   std::vector<Entry> entries_;
