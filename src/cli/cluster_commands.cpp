@@ -13,6 +13,8 @@
 namespace ebbtide::cli {
 namespace {
 
+using namespace commands;
+
 constexpr auto providers = std::to_array<Named<machine::Provider>>(
     {{"gardener", machine::Provider::gardener}, {"cluster-api", machine::Provider::cluster_api}});
 constexpr auto stages = std::to_array<Named<machine::HookStage>>(
@@ -32,7 +34,7 @@ enum class MachineVerb { hook, hold, release, status };
 
 // The formatter would spread each declaration over several lines.
 // clang-format off
-void declare_cluster(Options& options, commands::ClusterRequest& request) {
+void declare_cluster(Options& options, ClusterRequest& request) {
   auto& cluster = request.cluster;
   options.group("Cluster");
   options.add("-n, --namespace NAME", cluster.namespace_name, as_text, "The namespace").default_is("the context's, or the pod's");
@@ -43,12 +45,7 @@ void declare_cluster(Options& options, commands::ClusterRequest& request) {
   options.add("--cacert FILE", cluster.cacert, as_text, "The CA certificate of the API server");
 }
 
-void declare_json(Options& options, bool& json) {
-  options.group("Output");
-  options.add("--json", json, as_flag, "Print the result as JSON on standard output");
-}
-
-void declare_rollout(Options& options, commands::RolloutRequest& request) {
+void declare(Options& options, RolloutRequest& request) {
   options.group("Workloads");
   options.add("-l, --selector LABELS", request.wait.selector, as_text, "Wait for the workloads with these labels");
 
@@ -62,7 +59,7 @@ void declare_rollout(Options& options, commands::RolloutRequest& request) {
   declare_json(options, request.json);
 }
 
-void declare_stops_watch(Options& options, commands::StopsWatchRequest& request) {
+void declare(Options& options, StopsWatchRequest& request) {
   options.group("Pods");
   options.add("-A, --all-namespaces", request.all_namespaces, as_flag, "The pods of every namespace");
   options.add("-l, --selector LABELS", request.selector, as_text, "Only the pods with these labels");
@@ -72,7 +69,7 @@ void declare_stops_watch(Options& options, commands::StopsWatchRequest& request)
   options.add("--metrics-port [ADDR:]PORT", request.metrics_port, as_listener, "Serve /metrics and /ready here");
 }
 
-void declare_stops_report(Options& options, commands::StopsReportRequest& request) {
+void declare(Options& options, StopsReportRequest& request) {
   options.group("Stops");
   options.add("--since TIME", request.options.since, as_moment, "Only those since 30m or 7d ago, or a date");
   options.add("-n, --namespace NAME", request.options.namespace_name, as_text, "Only those in this namespace");
@@ -80,16 +77,16 @@ void declare_stops_report(Options& options, commands::StopsReportRequest& reques
   declare_json(options, request.json);
 }
 
-void declare_machine(Options& options, commands::MachineRequest& request, MachineVerb verb) {
+void declare(Options& options, MachineRequest& request, MachineVerb verb) {
   const bool hook = verb == MachineVerb::hook;
   const bool holds = verb != MachineVerb::status;
   const bool lists = hook || verb == MachineVerb::status;
 
   options.group("Hold");
-  options.add("--provider", request.hook.provider, one_of<providers>(), "Whose Machines these are");
+  options.add("--provider", request.hook.provider, one_of<providers>, "Whose Machines these are");
   if (holds) options.add("--purpose WORD", request.hook.purpose, as_text, "What the hold is for; it ends the annotation's key");
   if (holds) options.add("--owner WORD", request.hook.owner, as_text, "Who owns the hold; it is the annotation's value");
-  options.add("--stage", request.hook.stage, one_of<stages>(), "Where Cluster API pauses").default_is("pre-terminate");
+  options.add("--stage", request.hook.stage, one_of<stages>, "Where Cluster API pauses").default_is("pre-terminate");
   options.add("--annotation KEY", request.hook.annotation, as_text, "The whole key, in place of the provider's");
   if (lists) options.add("--condition TYPE[=False]", request.hook.condition, as_condition, "The condition that means paused");
   if (lists) options.add("-l, --selector LABELS", request.selector, as_text, "Only the Machines with these labels");
@@ -98,112 +95,64 @@ void declare_machine(Options& options, commands::MachineRequest& request, Machin
   options.group("Time");
   if (hook) options.add("--timeout TIME", request.timeout, as_time, "Give up after this long").default_is("never");
   if (!hook) options.add("--timeout TIME", request.timeout, as_time, "Give up on the API server after this").default_is("30s");
-  if (hook) options.add("--command-timeout TIME", request.command_timeout, as_time, "Kill one try of COMMAND after this").default_is("never");
-  if (hook) options.add("--command-grace TIME", request.command_grace, as_time, "Time for COMMAND to exit after TERM").default_is("20s");
+  if (hook) options.add("--command-timeout TIME", request.serving.command_timeout, as_time, "Kill one try of COMMAND after this").default_is("never");
+  if (hook) options.add("--command-grace TIME", request.serving.command_grace, as_time, "Time for COMMAND to exit after TERM").default_is("20s");
   declare_cluster(options, request);
   declare_json(options, request.json);
 }
 // clang-format on
 
-/// Turns an interrupt into the exit status that a shell would report.
-class ClusterCommand : public Command {
- public:
-  int execute(const Operands& operands, report::Log& log) final {
-    try {
-      return talk_to_cluster(operands, log);
-    } catch (const kube::Interrupted& interrupt) {
-      log.warn("interrupted", std::string{interrupt.what()} + "; no longer waiting");
-      return status_for_signal(interrupt.signal());
-    }
-  }
-
- private:
-  virtual int talk_to_cluster(const Operands& operands, report::Log& log) = 0;
-};
-
-class RolloutWaitCommand final : public ClusterCommand {
- public:
-  explicit RolloutWaitCommand(Options& options) { declare_rollout(options, request_); }
-
- private:
-  int talk_to_cluster(const Operands& operands, report::Log& log) override {
-    request_.wait.selector.empty() ? choose_by_name(operands.words) : choose_kinds(operands.words);
-    return commands::rollout_wait(request_, log);
-  }
-
-  void choose_by_name(const Words& words) {
+void take_operands(RolloutRequest& request, const Operands& operands) {
+  const auto add = [](auto& chosen, auto item) {
+    if (std::ranges::count(chosen, item) == 0) chosen.push_back(std::move(item));
+  };
+  auto& wait = request.wait;
+  const Words& words = operands.words;
+  if (wait.selector.empty()) {
     if (words.empty()) usage_error("KIND/NAME is missing; name a workload, or give --selector");
-    auto& chosen = request_.wait.workloads;
     for (const auto& word : words) {
-      auto name = or_fatal(rollout::parse_workload_name(word), ExitCode::usage, word);
-      if (std::ranges::find(chosen, name) == chosen.end()) chosen.push_back(std::move(name));
+      add(wait.workloads, or_fatal(rollout::parse_workload_name(word), ExitCode::usage, word));
     }
+    return;
+  }
+  const auto list = words.empty() ? "deploy,sts,ds" : join(words, ",");
+  if (contains(list, "/")) usage_error("--selector chooses the workloads; leave out NAME or it");
+  for (const auto word : split(list, ",")) {
+    add(wait.kinds, or_fatal(rollout::parse_kind(word), ExitCode::usage));
+  }
+}
+
+void take_operands(StopsWatchRequest& /*request*/, const Operands& /*operands*/) {}
+
+void take_operands(StopsReportRequest& request, const Operands& operands) {
+  request.files = operands.words;
+}
+
+void take_operands(MachineRequest& request, const Operands& operands) {
+  request.serving.command = operands.command;
+  if (operands.words.empty()) return;
+  request.name = operands.words.front();
+  or_fatal(kube::check_name(request.name), ExitCode::usage, "machine " + excerpt(request.name));
+  if (request.all_namespaces || !request.selector.empty()) {
+    usage_error(
+        "--selector and --all-namespaces choose among many Machines; leave out NAME or them");
+  }
+}
+
+/// Fills in a Request, and calls `action` with it. `verb` is for the Machine commands.
+template <typename Request, auto action, auto... verb>
+struct ClusterCommand final : Command {
+  explicit ClusterCommand(Options& options) { declare(options, request, verb...); }
+
+  int execute(const Operands& operands, report::Log& log) override try {
+    take_operands(request, operands);
+    return action(request, log);
+  } catch (const kube::Interrupted& interrupt) {
+    log.warn("interrupted", std::string{interrupt.what()} + "; no longer waiting");
+    return status_for_signal(interrupt.signal());
   }
 
-  void choose_kinds(const Words& words) {
-    const auto list = words.empty() ? "deploy,sts,ds" : join(words, ",");
-    if (contains(list, "/")) usage_error("--selector chooses the workloads; leave out NAME or it");
-    auto& chosen = request_.wait.kinds;
-    for (const auto word : split(list, ",")) {
-      const auto kind = or_fatal(rollout::parse_kind(word), ExitCode::usage);
-      if (std::ranges::find(chosen, kind) == chosen.end()) chosen.push_back(kind);
-    }
-  }
-
-  commands::RolloutRequest request_;
-};
-
-class StopsWatchCommand final : public ClusterCommand {
- public:
-  explicit StopsWatchCommand(Options& options) { declare_stops_watch(options, request_); }
-
- private:
-  int talk_to_cluster(const Operands& /*operands*/, report::Log& log) override {
-    return commands::stops_watch(request_, log);
-  }
-
-  commands::StopsWatchRequest request_;
-};
-
-class StopsReportCommand final : public Command {
- public:
-  explicit StopsReportCommand(Options& options) { declare_stops_report(options, request_); }
-
-  int execute(const Operands& operands, report::Log& log) override {
-    request_.files = operands.words;
-    return commands::stops_report(request_, log);
-  }
-
- private:
-  commands::StopsReportRequest request_;
-};
-
-class MachineCommand final : public ClusterCommand {
- public:
-  using Action = int (*)(const commands::MachineRequest&, report::Log&);
-
-  MachineCommand(Options& options, MachineVerb verb, Action action) : action_(action) {
-    declare_machine(options, request_, verb);
-  }
-
- private:
-  int talk_to_cluster(const Operands& operands, report::Log& log) override {
-    request_.command = operands.command;
-    if (!operands.words.empty()) choose_machine(operands.words.front());
-    return action_(request_, log);
-  }
-
-  void choose_machine(const std::string& name) {
-    or_fatal(kube::check_name(name), ExitCode::usage, "machine " + excerpt(name));
-    if (request_.all_namespaces || !request_.selector.empty()) {
-      usage_error(
-          "--selector and --all-namespaces choose among many Machines; leave out NAME or them");
-    }
-    request_.name = name;
-  }
-
-  Action action_;
-  commands::MachineRequest request_;
+  Request request;
 };
 
 constexpr auto cluster_table = std::to_array<CommandInfo>({
@@ -213,7 +162,7 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
          "Watches pods, and prints one JSON line for each that stops, with its result and\n"
          "ebbtide's measurements. It stores nothing, and runs until it gets TERM or INT.",
      .example = "ebbtide stops watch -n shop | tee stops.log",
-     .create = create<StopsWatchCommand>},
+     .create = create<ClusterCommand<StopsWatchRequest, stops_watch>>},
     {.name = "stops report",
      .operands = "[FILE...]",
      .summary = "Sum up those lines, and advise on each sleep",
@@ -222,7 +171,7 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
          "for each workload, worst first. RESULT is killed, lost, unseen, error, unsure,\n"
          "or unverified: a stop with no verdict, a gap in the record, or no stop at all.",
      .example = "kubectl logs -n ebbtide deploy/ebbtide-stops | ebbtide stops report",
-     .create = create<StopsReportCommand>},
+     .create = create<ClusterCommand<StopsReportRequest, stops_report>>},
     {.name = "rollout wait",
      .operands = "[KIND/NAME...]",
      .summary = "Wait until a rollout's old pods have stopped",
@@ -234,7 +183,7 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
          "the pod cannot see a loss after it has returned. RESULT is killed, lost, unseen,\n"
          "error, unsure, or unverified: a pod with no verdict, or no pod seen at all.",
      .example = "ebbtide rollout wait deploy/web -n shop --timeout 10m",
-     .create = create<RolloutWaitCommand>},
+     .create = create<ClusterCommand<RolloutRequest, rollout_wait>>},
     {.name = "machine hook",
      .operands = "[NAME] -- COMMAND...",
      .summary = "Run a command before a VM is deleted",
@@ -244,25 +193,25 @@ constexpr auto cluster_table = std::to_array<CommandInfo>({
          "hold. COMMAND may run more than once, and gets MACHINE_NAME, MACHINE_NAMESPACE,\n"
          "MACHINE_NODE and MACHINE_ADDRESSES. Run this on another machine.",
      .example = "ebbtide machine hook --provider gardener --purpose etcd --owner ops -- ./leave",
-     .create = create<MachineCommand, MachineVerb::hook, commands::machine_hook>},
+     .create = create<ClusterCommand<MachineRequest, machine_hook, MachineVerb::hook>>},
     {.name = "machine hold",
      .operands = "NAME",
      .summary = "Make a Machine's deletion pause",
      .description = "Adds the annotation that pauses the Machine's deletion.",
      .example = "ebbtide machine hold cp-1 --provider cluster-api --purpose etcd --owner ops",
-     .create = create<MachineCommand, MachineVerb::hold, commands::machine_hold>},
+     .create = create<ClusterCommand<MachineRequest, machine_hold, MachineVerb::hold>>},
     {.name = "machine release",
      .operands = "NAME",
      .summary = "Let a Machine's deletion go on",
      .description = "Removes the annotation, if the owner is the same.",
      .example = "ebbtide machine release cp-1 --provider cluster-api --purpose etcd --owner ops",
-     .create = create<MachineCommand, MachineVerb::release, commands::machine_release>},
+     .create = create<ClusterCommand<MachineRequest, machine_release, MachineVerb::release>>},
     {.name = "machine status",
      .operands = "[NAME]",
      .summary = "Show who holds which Machine",
      .description = "Lists each hold with its purpose, its owner, its state and that state's age.",
      .example = "ebbtide machine status --provider cluster-api -A",
-     .create = create<MachineCommand, MachineVerb::status, commands::machine_status>},
+     .create = create<ClusterCommand<MachineRequest, machine_status, MachineVerb::status>>},
 });
 
 }  // namespace

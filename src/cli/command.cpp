@@ -29,8 +29,8 @@ Invocation::Invocation(const CommandInfo& chosen) : info(chosen), command(info.c
   const bool marks_common = std::ranges::any_of(options.all(), &Option::is_common);
   options.group("Output");
   if (info.logs) {
-    options.add("--log-format", log_options.format, one_of<log_formats>(), "The format of the log");
-    options.add("--log-level LEVEL", log_options.level, one_of<log_levels>(),
+    options.add("--log-format", log_options.format, one_of<log_formats>, "The format of the log");
+    options.add("--log-level LEVEL", log_options.level, one_of<log_levels>,
                 "Log from debug, info, warn or error up");
   }
   options.add("-h, --help", wants_help, as_flag, "Print the common options").without_variable();
@@ -41,6 +41,16 @@ Invocation::Invocation(const CommandInfo& chosen) : info(chosen), command(info.c
 void refuse_operands(const CommandInfo& info, std::string_view problem) {
   usage_error(fmt::format("{}; write `ebbtide {} [OPTIONS]{}{}`", problem, info.name,
                           info.operands.empty() ? "" : " ", info.operands));
+}
+
+Option& declare_json(Options& options, bool& json) {
+  options.group("Output");
+  return options.add("--json", json, as_flag, "Print the result as JSON on standard output");
+}
+
+int print(std::string_view text) {
+  report::print_result(text);
+  return 0;
 }
 
 std::string_view version() { return EBBTIDE_VERSION; }

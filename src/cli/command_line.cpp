@@ -24,9 +24,8 @@ std::string describe_unknown_option(const Invocation& call, const std::string& w
   for (const auto* const command : all_commands()) {
     const Invocation other{*command};
     for (const auto& option : other.options.all()) {
-      if (option.name == typed || option.short_name == typed.substr(0, 2)) {
-        elsewhere.emplace_back(command->name);
-      }
+      const bool is_it = option.name == typed || option.short_name == typed.substr(0, 2);
+      if (is_it) elsewhere.emplace_back(command->name);
     }
   }
   return fmt::format("{0} has no option {1}{2}; see `ebbtide {0} --help-all`", call.info.name,

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -8,25 +9,15 @@
 namespace ebbtide::cli {
 namespace {
 
-/// The words that can follow `ebbtide`, or follow the first word of a command that has two.
-std::string words_after(std::string_view first) {
-  std::vector<std::string> words;
+/// For each start of a command line that names no command yet, the words that may follow.
+std::map<std::string_view, std::string> menus() {
+  std::map<std::string_view, std::string> found{{"completion", "bash zsh fish"}};
   for (const auto* const command : all_commands()) {
     const auto [head, tail] = cut(command->name, ' ');
-    const std::string word{first.empty() ? head : head == first ? tail : ""};
-    if (!word.empty() && std::ranges::count(words, word) == 0) words.push_back(word);
+    if (!found[""].ends_with(head)) found[""] += fmt::format(" {}", head);
+    if (!tail.empty()) found[head] += fmt::format(" {}", tail);
   }
-  return first == "completion" ? "bash zsh fish" : join(words, " ");
-}
-
-/// The first words that need a second.
-Words families() {
-  Words words{"completion"};
-  for (const auto* const command : all_commands()) {
-    const auto [head, tail] = cut(command->name, ' ');
-    if (!tail.empty() && words.back() != head) words.emplace_back(head);
-  }
-  return words;
+  return found;
 }
 
 /// Help text that is safe between single quotes, and between zsh's brackets.
@@ -39,9 +30,8 @@ std::string plain(std::string_view help) {
 
 std::string for_bash() {
   std::string cases;
-  for (const auto& first : families()) {
-    cases += fmt::format("    '{} {}') words='{}' ;;\n", first, "", words_after(first));
-  }
+  for (const auto& [start, words] : menus())
+    cases += fmt::format("    '{} ') words='{}' ;;\n", start, words);
   Words choices;
   for (const auto* const command : all_commands()) {
     const Invocation call{*command};
@@ -62,14 +52,13 @@ std::string for_bash() {
   [[ $option != = ]] || option=${{COMP_WORDS[COMP_CWORD - 2]}}
   [[ $before != *' -- '* ]] || return 0
   case $before in
-    ' ') words='{}' ;;
 {}  esac
   case $option in
 {}  esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }}
 complete -o default -F _ebbtide ebbtide)",
-                     words_after(""), cases, join(choices, ""));
+                     cases, join(choices, ""));
 }
 
 std::string zsh_specification(const Option& option) {
@@ -82,8 +71,8 @@ std::string zsh_specification(const Option& option) {
 
 std::string for_zsh() {
   std::string cases;
-  for (const auto& first : families())
-    cases += fmt::format("  '{} ') compadd {} ;;\n", first, words_after(first));
+  for (const auto& [start, words] : menus())
+    cases += fmt::format("  '{} ') compadd {} ;;\n", start, words);
   for (const auto* const command : all_commands()) {
     cases += fmt::format("  '{0} '*)\n    shift {1} words; (( CURRENT -= {1} ))\n    _arguments -S",
                          command->name, split(command->name, " ").size());
@@ -94,21 +83,17 @@ std::string for_zsh() {
     cases +=
         command->operand_ends_options() ? " '*::command:_normal' ;;\n" : " '*:file:_files' ;;\n";
   }
-  return fmt::format(
-      "#compdef ebbtide\ncase \"${{words[2,CURRENT-1]}} \" in\n  ' ') compadd {} ;;\n{}esac",
-      words_after(""), cases);
+  return "#compdef ebbtide\ncase \"${words[2,CURRENT-1]} \" in\n" + cases + "esac";
 }
 
 std::string for_fish() {
-  auto text = fmt::format(R"(function __ebbtide_after
+  std::string text = R"(function __ebbtide_after
     set -l typed (commandline -opc)
     string match -q -- "$argv[1]" "$typed[2..] "
-end
-complete -c ebbtide -f -n '__ebbtide_after " "' -a '{}')",
-                          words_after(""));
-  for (const auto& first : families()) {
-    text += fmt::format("\ncomplete -c ebbtide -f -n '__ebbtide_after \"{} \"' -a '{}'", first,
-                        words_after(first));
+end)";
+  for (const auto& [start, words] : menus()) {
+    text +=
+        fmt::format("\ncomplete -c ebbtide -f -n '__ebbtide_after \"{} \"' -a '{}'", start, words);
   }
   for (const auto* const command : all_commands()) {
     const Invocation call{*command};

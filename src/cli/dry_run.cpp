@@ -19,21 +19,15 @@ std::string span_of(Duration from, Duration to) {
                     : format_duration(from) + " to " + format_duration(to);
 }
 
-std::string name_signals(const std::vector<Signal>& signals) {
-  std::vector<std::string> names;
-  names.reserve(signals.size());
-  for (const Signal signal : signals) names.push_back(signal_name(signal));
-  return join(names, ", ");
-}
-
 /// Each row has when the step ends, its name, and what it does.
 std::vector<Row> timeline(const Plan& plan, bool is_run) {
   const Timing& timing = plan.timing;
   const Signal stop_signal =
       is_run ? plan.signals.stop_signal(plan.signals.stop_on.front()) : plan.drain_signal();
   const bool waits_for_exit = is_run || stop_signal != no_signal || plan.wait_exit;
-  std::vector<Row> rows{{span_of(0s, 0s), "request",
-                         is_run ? "receive " + name_signals(plan.signals.stop_on) : "start"}};
+  std::vector<Row> rows{
+      {span_of(0s, 0s), "request",
+       is_run ? "receive " + join(texts_of(plan.signals.stop_on, signal_name), ", ") : "start"}};
   for (const auto& step : make_timeline(plan, timing, stop_signal, waits_for_exit)) {
     rows.push_back({span_of(step.earliest_end, step.latest_end), std::string{to_string(step.phase)},
                     step.action});
@@ -86,15 +80,15 @@ void spell_out_defaults(const Options& options, Settings& settings, const Plan& 
   try_time(settings.times.max_delay, plan.timing.max_delay);
   try_time(settings.times.delay, plan.timing.delay);
   try_time(settings.times.settle, plan.timing.settle);
-  try_value(settings.notify_url, plan.notify_url);
-  try_value(settings.url, plan.url);
-  try_value(settings.fields, plan.fields);
-  try_value(settings.kernel.ports, plan.kernel.ports);
-  try_value(settings.kernel.ignore_ports, plan.kernel.ignore_ports);
+  try_value(settings.values.notify_url, plan.notify_url);
+  try_value(settings.values.url, plan.url);
+  try_value(settings.values.fields, plan.fields);
+  try_value(settings.values.kernel.ports, plan.kernel.ports);
+  try_value(settings.values.kernel.ignore_ports, plan.kernel.ignore_ports);
   try_value(settings.wait_for, plan.wait_for);
   try_value(settings.order, plan.order);
-  try_value(settings.succeed_on_deadline, plan.succeed_on_deadline);
-  try_value(settings.signals.stop_on, plan.signals.stop_on);
+  try_value(settings.values.succeed_on_deadline, plan.succeed_on_deadline);
+  try_value(settings.values.signals.stop_on, plan.signals.stop_on);
 }
 
 std::string origin_of(const Option& option, const Preset* preset) {
@@ -121,8 +115,8 @@ std::vector<Row> values(const Options& options, const Settings& settings) {
     for (const auto& value : option.origin != Origin::unset ? option.values() : option.show()) {
       if (value.empty()) continue;
       Row row{std::string{option.name}, option.redacted(value), origin_of(option, settings.preset)};
-      if (!settings.json) row[1] = option.is_flag() ? "" : for_shell(row[1]);
-      if (!settings.json && option.is_flag() && value != "true") row[0] += "=" + value;
+      if (!settings.values.json) row[1] = option.is_flag() ? "" : for_shell(row[1]);
+      if (!settings.values.json && option.is_flag() && value != "true") row[0] += "=" + value;
       rows.push_back(std::move(row));
     }
   }
@@ -131,7 +125,6 @@ std::vector<Row> values(const Options& options, const Settings& settings) {
 
 Json to_json(const std::vector<Row>& rows, std::array<std::string_view, 3> names) {
   std::vector<Json> items;
-  items.reserve(rows.size());
   for (const auto& row : rows) {
     items.push_back(Json::object({{names[0], row[0]}, {names[1], row[1]}, {names[2], row[2]}}));
   }

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/command.hpp"
+#include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/other_inits.hpp"
 #include "ebbtide/sys/files.hpp"
 
@@ -92,9 +92,7 @@ std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, rep
   options.command.assign(arguments.begin() + optind, arguments.end());
   if (options.command.empty()) refuse("there is no program to run");
   if (!single_child) use_own_session(options);
-  options.log.error = [&log](const std::string& text) { log.error("init", text); };
-  options.log.warn = [&log](const std::string& text) { log.warn("init", text); };
-  if (verbose) options.log.trace = [&log](const std::string& text) { log.info("init", text); };
+  options.log = supervisor_log(log, verbose ? std::optional{LogLevel::info} : std::nullopt);
   return options;
 }
 

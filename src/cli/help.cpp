@@ -16,20 +16,15 @@ constexpr std::string_view variables =
     "A variable such as EBBTIDE_GRACE_PERIOD sets its option, unless a flag does.";
 
 constexpr std::string_view exit_statuses = R"(.SH EXIT STATUS
-.TP
-0
+.IP 0
 Drained, or the backend is gone; the wait is over.
-.TP
-1
+.IP 1
 The job could not be done: no such target, no permission, or a failed action.
-.TP
-2
+.IP 2
 A usage error.
-.TP
-3
+.IP 3
 The deadline or the time-out passed with work left.
-.TP
-4
+.IP 4
 The count, or the state of the cluster, was unknown.
 .PP
 Once its command has started, run exits with that command's status, or 128+N for signal N.
@@ -43,9 +38,8 @@ std::string usage_of(const CommandInfo& command) {
 }
 
 std::string synopsis_of(const Option& option) {
-  return std::string{
-      trim(fmt::format("{}{}{} {}", option.short_name, option.short_name.empty() ? "" : ", ",
-                       option.name, option.placeholder()))};
+  const auto letter = option.short_name.empty() ? "" : std::string{option.short_name} + ", ";
+  return std::string{trim(fmt::format("{}{} {}", letter, option.name, option.placeholder()))};
 }
 
 std::string two_columns(std::string left, std::string_view right) {
@@ -118,13 +112,11 @@ int print_manual(const Words& /*operands*/, report::Log& /*log*/) {
       ".SH ENVIRONMENT\nFor run, drain, count and ready:\n{}\n"
       "NO_COLOR turns the colours of the live view off.\n{}",
       variables, exit_statuses);
-  report::print_result(text);
-  return 0;
+  return print(text);
 }
 
 int print_completion(const Words& operands, report::Log& /*log*/) {
-  report::print_result(completion_script(operands.front()));
-  return 0;
+  return print(completion_script(operands.front()));
 }
 
 constexpr auto help_table = std::to_array<CommandInfo>({

@@ -5,16 +5,21 @@
 #include <fmt/format.h>
 
 #include "ebbtide/cli/dry_run.hpp"
-#include "ebbtide/cli/variables.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/core/resolve.hpp"
 #include "ebbtide/drain/container.hpp"
 #include "ebbtide/http/credentials.hpp"
 #include "ebbtide/init/inheritance.hpp"
 #include "ebbtide/sys/files.hpp"
+#include "ebbtide/sys/rehearsal.hpp"
 
 namespace ebbtide::cli {
 namespace {
+
+bool in_kubernetes() {
+  if (sys::is_rehearsal()) return sys::variable(sys::rehearsal_variable) != "other";
+  return !sys::variable("KUBERNETES_SERVICE_HOST").empty();
+}
 
 void warn_of_times(const Settings& settings, const Plan& plan, report::Log& log) {
   if (settings.times.max_delay > plan.timing.max_delay) {
@@ -23,9 +28,8 @@ void warn_of_times(const Settings& settings, const Plan& plan, report::Log& log)
   }
   // Outside a pod, only PID 1 can be sure that it is in a container.
   const auto platform = platform_for(settings.command, plan.in_kubernetes);
-  if (platform == Platform::container && ::getpid() != 1 &&
-      settings.origin("--dry-run") == Origin::unset)
-    return;
+  const bool is_dry_run = settings.origin("--dry-run") != Origin::unset;
+  if (platform == Platform::container && ::getpid() != 1 && !is_dry_run) return;
   const auto usual = default_grace_period(platform);
   if (plan.grace_period || !usual || plan.timing.grace_period() <= *usual) return;
   log.warn("grace_period",
@@ -35,53 +39,24 @@ void warn_of_times(const Settings& settings, const Plan& plan, report::Log& log)
                        platform == Platform::kubernetes ? "Kubernetes" : "Docker", usual->count()));
 }
 
-bool is_on_terminal() {
-  return ::isatty(STDIN_FILENO) == 1 || ::isatty(STDOUT_FILENO) == 1 ||
-         ::isatty(STDERR_FILENO) == 1;
-}
-
 class DrainCommand final : public PlanCommand {
  public:
-  explicit DrainCommand(Options& options) : PlanCommand(options, PlanFor::drain) {}
+  explicit DrainCommand(Options& options) : PlanCommand(options, PlanFor::drain, commands::drain) {}
 
   void begin(report::Log& log) override {
     if (in_kubernetes()) drain::mirror_to_container_log(log);
   }
 
-  int execute(const Operands& /*operands*/, report::Log& log) override {
-    const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
-    warn_of_times(settings, plan, log);
-    if (dry_run_) return print_dry_run(plan);
-    check_files(plan);
-    return commands::drain(settings, plan, log);
-  }
-
   /// The kubelet sends TERM as soon as a hook fails, while clients are still being sent to the pod.
   void after_error(report::Log& log) override {
-    if (!in_kubernetes() || is_on_terminal() || dry_run_) return;
+    if (!in_kubernetes() || dry_run_) return;
+    if (std::ranges::any_of(std::array{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, ::isatty))
+      return;
     log.warn("fallback",
              "so that this error costs no requests, ebbtide still settles and counts before it "
              "fails; it announces and signals nothing");
     commands::drain({}, resolve_fallback(plan_options_.settings()), log);
   }
-};
-
-/// `count` or `ready`, which look once and change nothing.
-class QueryCommand final : public PlanCommand {
- public:
-  using Query = int (*)(const Settings&, const Plan&, report::Log&);
-
-  QueryCommand(Options& options, PlanFor command, Query query)
-      : PlanCommand(options, command), query_(query) {}
-
-  int execute(const Operands& /*operands*/, report::Log& log) override {
-    const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
-    check_files(plan);
-    return query_(settings, plan, log);
-  }
-
- private:
-  Query query_;
 };
 
 int install(const Words& words, report::Log& log) { return commands::install(words.front(), log); }
@@ -112,14 +87,14 @@ constexpr auto local_table = std::to_array<CommandInfo>({
      .description = "Prints the count on standard output, and who is connected on standard error.\n"
                     "Changes nothing. Exits with 4 if the count is unknown.",
      .example = "ebbtide count --port 5432",
-     .create = create<QueryCommand, PlanFor::count, commands::count>,
+     .create = create<PlanCommand, PlanFor::count, commands::count>,
      .reads_variables = true},
     {.name = "ready",
      .summary = "A readiness probe that fails during a drain",
      .description = "Exits with 1 once --mark-file exists or --ready-url fails. Removes a mark\n"
                     "file that was left before the container restarted.",
      .example = "ebbtide ready --mark-file /tmp/draining",
-     .create = create<QueryCommand, PlanFor::ready, commands::ready>,
+     .create = create<PlanCommand, PlanFor::ready, commands::ready>,
      .reads_variables = true},
     {.name = "install",
      .operands = "DIR",
@@ -135,23 +110,24 @@ constinit const CommandInfo& run_command = local_table.front();
 
 std::span<const CommandInfo> local_commands() { return local_table; }
 
-PlanCommand::PlanCommand(Options& options, PlanFor command)
-    : options_(options), plan_options_(options, command) {
+PlanCommand::PlanCommand(Options& options, PlanFor command, Action action)
+    : options_(options), plan_options_(options, command), action_(std::move(action)) {
   options.group("Output");
   if (command == PlanFor::run || command == PlanFor::drain) {
     options.add("--dry-run", dry_run_, as_flag, "Print the plan, and do nothing").common();
   }
   if (command == PlanFor::drain || command == PlanFor::count) {
-    options
-        .add("--json", plan_options_.fields().json, as_flag,
-             "Print the result as JSON on standard output")
-        .common();
+    declare_json(options, plan_options_.fields().values.json).common();
   }
 }
 
-int PlanCommand::print_dry_run(const Plan& plan) {
-  report::print_result(describe_dry_run(options_, plan_options_, plan));
-  return 0;
+int PlanCommand::execute(const Operands& /*operands*/, report::Log& log) {
+  const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
+  const bool stops = settings.command == PlanFor::run || settings.command == PlanFor::drain;
+  if (stops) warn_of_times(settings, plan, log);
+  if (dry_run_) return print(describe_dry_run(options_, plan_options_, plan));
+  check_files(plan);
+  return action_(settings, plan, log);
 }
 
 void RunCommand::begin(report::Log& /*log*/) {
@@ -161,17 +137,11 @@ void RunCommand::begin(report::Log& /*log*/) {
 
 int RunCommand::execute(const Operands& operands, report::Log& log) {
   if (operands.command.empty() && !dry_run_) refuse_operands(run_command, "COMMAND is missing");
-  init::Options init{.command = operands.command};
-  init.log.error = [&log](const std::string& text) { log.error("init", text); };
-  init.log.warn = [&log](const std::string& text) { log.warn("init", text); };
-  if (log.options().level == LogLevel::debug) {
-    init.log.trace = [&log](const std::string& text) { log.debug("init", text); };
-  }
-  return supervise(std::move(init), log);
+  return supervise({.command = operands.command, .log = supervisor_log(log, LogLevel::debug)}, log);
 }
 
 int RunCommand::execute_as(init::Options init, report::Log& log) {
-  auto& map = plan_options_.fields().signals.map;
+  auto& map = plan_options_.fields().values.signals.map;
   map.insert(map.end(), init.signals.map.begin(), init.signals.map.end());
   init.leftovers = init::LeftoverPolicy::stop;
   init.subreaper = true;
@@ -180,29 +150,30 @@ int RunCommand::execute_as(init::Options init, report::Log& log) {
 }
 
 int RunCommand::supervise(init::Options init, report::Log& log) {
-  const auto [settings, plan] = plan_options_.make_plan(in_kubernetes(), log);
-  warn_of_times(settings, plan, log);
-  if (dry_run_) return print_dry_run(plan);
-  check_files(plan);
-  options_ = Options{};  // A wrapper stays for months, and has no more use for the declarations.
-  init.signals = plan.signals;
-  init.group |= plan.group;
-  init.success_exits.insert(init.success_exits.end(), plan.success_exits.begin(),
-                            plan.success_exits.end());
-  init.final_signal = plan.final_signal;
-  return commands::run(init, settings, plan, log);
+  action_ = [&](const Settings& settings, const Plan& plan, report::Log& /*log*/) {
+    options_ = Options{};  // A wrapper stays for months, and has no more use for the declarations.
+    init.signals = plan.signals;
+    init.group |= plan.group;
+    std::ranges::copy(plan.success_exits, std::back_inserter(init.success_exits));
+    init.final_signal = plan.final_signal;
+    return commands::run(init, settings, plan, log);
+  };
+  return PlanCommand::execute({}, log);
+}
+
+init::SupervisorLog supervisor_log(report::Log& log, std::optional<LogLevel> trace) {
+  const auto at = [&log](LogLevel level) {
+    return [&log, level](const std::string& text) { log.write(level, "init", text); };
+  };
+  init::SupervisorLog output{.error = at(LogLevel::error), .warn = at(LogLevel::warn)};
+  if (trace >= log.options().level) output.trace = at(*trace);
+  return output;
 }
 
 void check_files(const Plan& plan) {
   or_fatal(http::check_files(plan.http), ExitCode::failed);
-  const auto check_program = [](std::string_view option, const CommandLine& program) {
-    const int error = program.empty() ? 0 : sys::check_executable(program.front());
-    if (error == 0) return;
-    const auto problem = sys::system_error(fmt::format("{} {}", option, program.front()), error);
-    throw Fatal(ExitCode::failed, problem.message + "; check its name, its mode and PATH");
-  };
-  check_program("--count-exec", plan.count_exec);
-  check_program("--notify-exec", plan.notify_exec);
+  sys::require_executable("--count-exec", plan.count_exec);
+  sys::require_executable("--notify-exec", plan.notify_exec);
 }
 
 }  // namespace ebbtide::cli

@@ -9,18 +9,12 @@
 #include "ebbtide/cli/help.hpp"
 #include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/other_inits.hpp"
-#include "ebbtide/cli/variables.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/init/inheritance.hpp"
 
 namespace ebbtide::cli {
 namespace {
-
-int print(std::string_view text) {
-  report::print_result(text);
-  return 0;
-}
 
 int report_error(const std::exception& error, report::Log& log) {
   if (const auto* const fatal = dynamic_cast<const Fatal*>(&error)) {
@@ -80,9 +74,7 @@ int run_as_ebbtide(Words words, report::Log& log) {
     words.emplace_back("--help");
   }
   const std::string_view first = words.empty() ? std::string_view{} : words[0];
-  if (first == "--version" || first == "version") {
-    return print(fmt::format("ebbtide {}", version()));
-  }
+  if (first == "--version" || first == "version") return print("ebbtide " + std::string{version()});
   if (first == "--help" || first == "-h" || first == "--help-all") return print(overview());
   // It is never freed: giving its pages back one by one would only delay a wrapper's exit.
   static Invocation* const call = parse_command_line(words).release();

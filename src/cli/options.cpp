@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "ebbtide/core/exit.hpp"
-#include "ebbtide/core/suggest.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide::cli {
@@ -30,12 +29,10 @@ std::string Option::help() const {
 
 Words Option::values() const {
   if (!repeats) return {texts.back()};
-  const auto separators =
-      origin == Origin::variable ? syntax.variable_separators : syntax.flag_separators;
-  if (separators.empty()) return texts;
+  if (syntax.separators.empty() && origin != Origin::variable) return texts;
   Words items;
   for (const auto& list : texts) {
-    const auto parts = split(list, separators);
+    const auto parts = split(list, syntax.separators.empty() ? "\n" : syntax.separators);
     if (parts.empty()) return {};
     for (const auto part : parts) items.emplace_back(trim(part));
   }
@@ -80,31 +77,17 @@ Status Options::read() {
 
 Status Options::read(Option& option) const {
   const auto quote = [](const Option& given) { return given.quote(given.texts.back()); };
-  for (const auto& rivals : exclusions_) {
-    if (std::ranges::count(rivals, option.field) == 0) continue;
-    for (const auto* const field : rivals) {
-      const auto* const rival = find(field);
-      if (rival == nullptr || rival == &option || rival->origin < option.origin) continue;
-      if (rival->origin == option.origin) {
-        return Error{fmt::format("{} and {} exclude each other; give only one", quote(option),
-                                 quote(*rival))};
-      }
-      option.origin = Origin::unset;
-      return Done{};
+  for (const auto& rival : options_) {
+    if (option.rivalry.empty() || rival.rivalry != option.rivalry || &rival == &option) continue;
+    if (rival.origin == option.origin) {
+      return Error{quote(option) + " and " + quote(rival) + " exclude each other; give only one"};
     }
+    if (rival.origin < option.origin) continue;
+    option.origin = Origin::unset;
+    return Done{};
   }
-  auto values = option.values();
+  const auto values = option.values();
   if (values.empty()) return Error{quote(option) + ": the list is empty; give a value"};
-  if (!option.syntax.only_choices) return option.store(option, values);
-  const auto known = option.choices();
-  for (auto& value : values) {
-    if (std::ranges::count(known, to_lower(value)) == 0) {
-      return Error{fmt::format("{}: there is no such {}{}; choose from {}", option.quote(value),
-                               option.name.substr(2), did_you_mean(value, known),
-                               join(known, ", "))};
-    }
-    value = to_lower(value);
-  }
   return option.store(option, values);
 }
 

@@ -1,11 +1,15 @@
 #include "ebbtide/cli/parsers.hpp"
 
-#include "ebbtide/core/text.hpp"
+#include "ebbtide/core/suggest.hpp"
 
 namespace ebbtide::cli {
 
-Result<std::string> parse_text(std::string_view text) { return std::string{text}; }
-std::string show_text(const std::string& text) { return text; }
+Result<std::size_t> choose(std::string_view typed, const Words& known) {
+  const auto found = std::ranges::find(known, to_lower(trim(typed)), to_lower);
+  if (found != known.end()) return static_cast<std::size_t>(found - known.begin());
+  return Error{"there is no such value" + did_you_mean(typed, known) + "; choose from " +
+               join(known, ", ")};
+}
 
 Result<bool> parse_boolean(std::string_view text) {
   const auto word = to_lower(text);
@@ -19,8 +23,6 @@ Result<Duration> parse_period(std::string_view text) {
   if (duration && *duration < 1ms) return Error{"it is too short; give at least 1ms"};
   return duration;
 }
-
-std::string show_duration(const Duration& duration) { return format_duration(duration); }
 
 std::string redact_arguments(std::string_view command) {
   const std::string program{take_word(command)};

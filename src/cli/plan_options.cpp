@@ -14,22 +14,6 @@
 namespace ebbtide::cli {
 namespace {
 
-Result<pid_t> parse_pid(std::string_view text) {
-  const auto pid = parse_integer<pid_t>(trim(text));
-  if (!pid || *pid <= 0) return Error{"not a process ID; write a number from 1 up"};
-  return *pid;
-}
-
-Result<int> parse_status(std::string_view text) {
-  if (const auto status = parse_integer<std::uint8_t>(trim(text))) return int{*status};
-  return Error{"not an exit status; write a number from 0 to 255"};
-}
-
-Result<Count> parse_threshold(std::string_view text) {
-  if (const auto count = parse_integer<Count>(trim(text))) return *count;
-  return Error{"not a count; write a whole number from 0 up"};
-}
-
 Result<Signal> parse_incoming_signal(std::string_view text) {
   auto signal = parse_signal(text);
   if (signal &&
@@ -47,19 +31,11 @@ Result<Rewrite> parse_rewrite(std::string_view text) {
   return Rewrite{*from, *to};
 }
 
-Result<const Preset*> parse_preset(std::string_view name) {
-  for (const auto& preset : presets) {
-    if (preset.name == name) return &preset;
-  }
-  return Error{"there is no such preset"};
-}
-
 Words methods() { return {"POST", "PUT", "PATCH", "DELETE", "GET"}; }
 
 Result<std::string> parse_method(std::string_view text) {
-  auto method = to_upper(trim(text));
-  if (std::ranges::count(methods(), method) > 0) return method;
-  return Error{"there is no such method; choose from " + join(methods(), ", ")};
+  const auto index = choose(text, methods());
+  return index ? Result{methods()[*index]} : index.failure();
 }
 
 /// Turns a check into a parser that keeps the text.
@@ -70,21 +46,9 @@ Result<std::string> checked(std::string_view text) {
   return kept;
 }
 
-template <typename T>
-std::string show_number(const T& number) {
-  return std::to_string(number);
-}
-
-std::string show_signal(const Signal& signal) { return signal_name(signal); }
-std::string show_preset(const Preset* const& preset) {
-  return preset != nullptr ? std::string{preset->name} : "";
-}
-std::string show_field(const FieldPath& field) { return field.text; }
 Words common_signals() {
   return {"TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "TSTP", "KILL"};
 }
-
-std::string redact_all(std::string_view /*text*/) { return "***"; }
 
 std::string redact_header(std::string_view header) {
   return contains(header, ":") ? fmt::format("{}: ***", cut(header, ':').first) : "***";
@@ -104,26 +68,28 @@ constexpr auto deadline_results = std::to_array<Named<bool>>({{"fail", false}, {
 
 // The formatter would spread each declaration over several lines.
 // clang-format off
-constexpr Parser<const Preset*> as_preset{parse_preset, show_preset, {.choices = names_in<presets>, .only_choices = true}};
-constexpr Parser<pid_t> as_pid{parse_pid};
-constexpr Parser<int> as_status{parse_status};
-constexpr Parser<Count> as_count{parse_threshold, show_number<Count>};
-constexpr Parser<Port> as_port{parse_port, show_number<Port>};
+constexpr Parser<Port> as_port{parse_port, as_number<Port, 1>.show};
 constexpr Parser<Endpoint> as_endpoint{parse_endpoint};
 constexpr Parser<Cidr> as_cidr{parse_cidr};
-constexpr Parser<FieldPath> as_field{parse_field, show_field, {.flag_separators = "", .variable_separators = "\n"}};
-constexpr Parser<Series> as_metric{parse_selector, nullptr, {.flag_separators = "", .variable_separators = "\n"}};
-constexpr Parser<Signal> as_signal{parse_signal, show_signal, {.choices = common_signals}};
-constexpr Parser<Signal> as_incoming_signal{parse_incoming_signal, show_signal, {.choices = common_signals}};
+constexpr Parser<FieldPath> as_field{parse_field, [](FieldPath field) { return std::move(field.text); }, {.separators = ""}};
+constexpr Parser<Series> as_metric{parse_selector, nullptr, {.separators = ""}};
+constexpr Parser<Signal> as_signal{parse_signal, signal_name, {.choices = common_signals}};
+constexpr Parser<Signal> as_incoming_signal{parse_incoming_signal, signal_name, {.choices = common_signals}};
 constexpr Parser<Rewrite> as_rewrite{parse_rewrite};
 constexpr Parser<std::string> as_url{checked<http::parse_url>, show_text, {.redact = redact_url}};
 constexpr Parser<std::string> as_method{parse_method, nullptr, {.choices = methods}};
 constexpr Parser<std::string> as_secret{parse_text, nullptr, {.redact = redact_all}};
-constexpr Parser<std::string> as_fact{parse_text, nullptr, {.flag_separators = "", .takes_anything = true}};
-constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.flag_separators = " \n", .variable_separators = " \n"}};
-constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .flag_separators = "", .variable_separators = "\n"}};
+constexpr Parser<std::string> as_fact{parse_text, nullptr, {.separators = "", .takes_anything = true}};
+constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.separators = " \n"}};
+constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .separators = ""}};
 
 }  // namespace
+
+void declare_target(Options& options, TargetSpec& target, bool common) {
+  options.add("--pid PID", target.pid, Parser<pid_t>{as_number<pid_t, 1>.parse}, "The target, by its process ID").decides("target").is_common = common;
+  options.add("--pidfile FILE", target.pidfile, as_text, "The target, by the ID in this file").decides("target").is_common = common;
+  options.add("--process NAME", target.name, as_text, "The target, by the name of its main process").decides("target").is_common = common;
+}
 
 PlanOptions::PlanOptions(Options& options, PlanFor command)
     : options_(options), begin_(options.all().size()), fields_{.command = command} {
@@ -132,67 +98,62 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   const bool ready = command == PlanFor::ready;
   const bool stops = run || drain;
   const bool counts = !ready;
-  const bool targets = drain || command == PlanFor::count;
-  Settings& to = fields_;
+  Plan& to = fields_.values;
+  GivenTiming& times = fields_.times;
 
   options.group("Backend");
-  if (counts) options.add("--preset NAME", to.preset, as_preset, "What kind of server it is").common();
-  if (stops) options.add("--sleep TIME", to.times.sleep, as_time, "Serve at least this long").default_is("pod 10s, else 0").common();
-  if (stops) options.add("--grace-period TIME", to.times.grace_period, as_time, "When the platform kills; other times follow it").common();
-  if (targets) options.add("--pid PID", to.target.pid, as_pid, "The target, by its process ID").common();
-  if (targets) options.add("--pidfile FILE", to.target.pidfile, as_text, "The target, by the ID in this file").common();
-  if (targets) options.add("--process NAME", to.target.name, as_text, "The target, by the name of its main process").common();
-  if (stops) options.add("--fact KEY=VALUE", to.facts, as_fact, "").hidden().without_variable();
-  options.exclusive(to.target.pid, to.target.pidfile, to.target.name);
+  if (counts) options.add("--preset NAME", fields_.preset, row_of<presets>, "What kind of server it is").common();
+  if (stops) options.add("--sleep TIME", times.sleep, as_time, "Serve at least this long").default_is("pod 10s, else 0").common();
+  if (stops) options.add("--grace-period TIME", times.grace_period, as_time, "When the platform kills; other times follow it").common();
+  if (counts && !run) declare_target(options, to.target, true);
+  if (stops) options.add("--fact KEY=VALUE", fields_.facts, as_fact, "").hidden().without_variable();
 
   options.group("Announce");
   if (run) options.add("--ready-port [IP:]PORT", to.ready_port, as_endpoint, "Answer probes here; 503 once draining").common();
   if (run || ready) options.add("--ready-url URL", to.ready_url, as_url, "The backend is ready when this answers 2xx").is_common = ready;
   if (stops || ready) options.add("--mark-file FILE", to.mark_file, as_text, "The file that exists once a drain has begun").common();
-  if (stops || ready) options.add("--default-mark-file FILE", to.default_mark_file, as_text, "").hidden();
+  if (stops || ready) options.add("--default-mark-file FILE", fields_.default_mark_file, as_text, "").hidden();
   if (stops) options.add("--notify-url URL", to.notify_url, as_url, "Send a request here when the drain begins");
-  if (stops) options.add("--notify-method METHOD", to.notify_method, as_method, "The method of that request").default_is("POST");
+  if (stops) options.add("--notify-method METHOD", fields_.notify_method, as_method, "The method of that request").default_is("POST");
   if (stops) options.add("--notify-data TEXT", to.notify_data, as_secret, "The body of that request");
   if (stops) options.add("--notify-exec PROGRAM", to.notify_exec, as_program, "Run this when the drain begins; no shell");
   if (stops) options.add("--notify-signal SIGNAL", to.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Settle");
-  if (stops) options.add("--delay TIME", to.times.delay, as_time, "The floor, if traffic has ended").default_is("the sleep");
-  if (stops) options.add("--settle TIME", to.times.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
-  if (stops) options.add("--max-delay TIME", to.times.max_delay, as_time, "Stop settling").default_is("halfway to the deadline");
+  if (stops) options.add("--delay TIME", times.delay, as_time, "The floor, if traffic has ended").default_is("the sleep");
+  if (stops) options.add("--settle TIME", times.settle, as_time, "Serve until quiet for this long").default_is("pod 1s+, else 0");
+  if (stops) options.add("--max-delay TIME", times.max_delay, as_time, "Stop settling").default_is("halfway to the deadline");
 
   options.group("Count");
-  if (stops) options.add("--deadline TIME", to.times.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");
-  if (stops) options.add("--threshold N", to.threshold, as_count, "The most connections that may be left");
-  if (counts) options.add("--wait-for WHAT", to.wait_for, one_of<waits>(), "connections, requests, http-requests or nothing").default_is("");
+  if (stops) options.add("--deadline TIME", times.deadline, as_time, "Stop waiting").default_is("20s; 5s for run outside a pod");
+  if (stops) options.add("--threshold N", to.threshold, as_number<Count, 0>, "The most connections that may be left");
+  if (counts) options.add("--wait-for WHAT", fields_.wait_for, one_of<waits>, "connections, requests, http-requests or nothing").default_is("");
   if (counts) options.add("--port PORT", to.kernel.ports, as_port, "Count here").default_is("wherever the backend listens").common();
   if (counts) options.add("--ignore-port PORT", to.kernel.ignore_ports, as_port, "Leave out this port");
   if (counts) options.add("--ignore-peer CIDR", to.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
   if (counts) options.add("--ignore-idle TIME", to.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
-  if (counts) options.add("--url URL", to.url, as_url, "Ask this status page, not the kernel").common();
-  if (counts) options.add("--field PATH", to.fields, as_field, "Sum these fields of the page").default_is("/connections").common();
-  if (counts) options.add("--metric SELECTOR", to.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}");
-  if (counts) options.add("--format FORMAT", to.format, one_of<formats>(), "The kind of page: json, prometheus, nginx or text");
-  if (counts) options.add("--count-exec PROGRAM", to.count_exec, as_program, "Ask this program, which prints a number");
+  if (counts) options.add("--url URL", to.url, as_url, "Ask this status page, not the kernel").decides("source").common();
+  if (counts) options.add("--field PATH", to.fields, as_field, "Sum these fields of the page").default_is("/connections").decides("part").common();
+  if (counts) options.add("--metric SELECTOR", to.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}").decides("part");
+  if (counts) options.add("--format FORMAT", fields_.format, one_of<formats>, "The kind of page: json, prometheus, nginx or text");
+  if (counts) options.add("--count-exec PROGRAM", to.count_exec, as_program, "Ask this program, which prints a number").decides("source");
   if (stops) options.add("--interval TIME", to.interval, as_period, "The time between counts");
   options.add("--probe-timeout TIME", to.probe_timeout, as_period, "The limit for each request or program");
-  options.exclusive(to.url, to.count_exec);
-  options.exclusive(to.fields, to.metrics);
 
   options.group("Signal");
   if (stops) options.add("--signal SIGNAL", to.signals.signal, as_signal, "The stop signal, sent once; or none").common();
-  if (stops) options.add("--order ORDER", to.order, one_of<orders>(), "count-first or signal-first").default_is("count-first");
+  if (stops) options.add("--order ORDER", fields_.order, one_of<orders>, "count-first or signal-first").default_is("count-first");
   if (run) options.add("--map FROM:TO", to.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it").common();
   if (run) options.add("--stop-on SIGNAL", to.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
   if (run) options.add("--group", to.group, as_flag, "Signal the child's whole process group");
   if (drain) options.add("--resend", to.resend, as_flag, "Signal even if another drain has");
 
   options.group("Exit");
-  if (stops) options.add("--exit-timeout TIME", to.times.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
+  if (stops) options.add("--exit-timeout TIME", times.exit_timeout, as_time, "Wait past the deadline").default_is("8s; 4s for run outside");
   if (stops) options.add("--final-signal SIGNAL", to.final_signal, as_signal, "Send this if the backend outlives that");
-  if (run) options.add("--success-exit CODE", to.success_exits, as_status, "Report this status of the child as 0");
+  if (run) options.add("--success-exit CODE", to.success_exits, as_number<int, 0, 255>, "Report this status of the child as 0");
   if (drain) options.add("--wait-exit", to.wait_exit, as_flag, "Wait for the target to exit, even with no signal");
-  if (drain) options.add("--on-deadline WHAT", to.succeed_on_deadline, one_of<deadline_results>(), "fail, or succeed to turn 3 and 4 into 0");
+  if (drain) options.add("--on-deadline WHAT", to.succeed_on_deadline, one_of<deadline_results>, "fail, or succeed to turn 3 and 4 into 0");
 
   options.group("HTTP");
   options.add("--cacert FILE", to.http.cacert.path, as_text, "Trust these authorities, not the system's");
@@ -235,9 +196,9 @@ Words PlanOptions::as_words() const {
 }
 
 Words describe_preset(const Preset& preset) {
-  Words values{"order=" + one_of<orders>().show(preset.order)};
+  Words values{"order=" + one_of<orders>.show(preset.order)};
   if (preset.signal != no_signal) values.push_back("signal=" + signal_name(preset.signal));
-  if (preset.wait_for) values.push_back("wait-for=" + one_of<waits>().show(*preset.wait_for));
+  if (preset.wait_for) values.push_back("wait-for=" + one_of<waits>.show(*preset.wait_for));
   if (!preset.notify_url.empty()) values.push_back(fmt::format("notify-url={}", preset.notify_url));
   if (!preset.url.empty()) values.push_back(fmt::format("url={}", preset.url));
   if (preset.port != 0) values.push_back(fmt::format("port={}", preset.port));

@@ -6,7 +6,7 @@
 
 #include "ebbtide/cli/command_line.hpp"
 #include "ebbtide/cli/local_commands.hpp"
-#include "ebbtide/commands/rehearse.hpp"
+#include "ebbtide/commands/local.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/files.hpp"
 
@@ -14,12 +14,6 @@ namespace ebbtide::cli {
 namespace {
 
 using rehearse::ClientKind;
-
-Result<unsigned> parse_rate(std::string_view text) {
-  const auto rate = parse_integer<unsigned>(trim(text));
-  if (rate && *rate > 0 && *rate <= rehearse::highest_rate) return *rate;
-  return Error{fmt::format("not a rate; write a number from 1 to {}", rehearse::highest_rate)};
-}
 
 Result<Duration> parse_bounded_time(std::string_view text) {
   auto time = parse_duration(text);
@@ -31,11 +25,6 @@ Result<Signal> parse_stop_signal(std::string_view text) {
   auto signal = parse_signal(text);
   if (signal && *signal == no_signal) return Error{"a stop needs a signal; name one such as TERM"};
   return signal;
-}
-
-Result<pid_t> parse_pid(std::string_view text) {
-  if (const auto pid = parse_integer<pid_t>(trim(text)); pid > 0) return *pid;
-  return Error{"not a process ID; the server's is 1"};
 }
 
 Result<std::string> parse_method(std::string_view text) {
@@ -66,32 +55,17 @@ constexpr auto platforms = std::to_array<PlatformHabits>({{"kubernetes", 30s, 2s
                                                           {"swarm", 10s, 0s},
                                                           {"nomad", 5s, 2s}});
 
-Result<const PlatformHabits*> parse_platform(std::string_view name) {
-  const auto* const found = std::ranges::find(platforms, name, &PlatformHabits::name);
-  if (found != platforms.end()) return found;
-  return Error{"there is no such platform"};
-}
-
 constexpr auto forms = std::to_array<Named<bool>>({{"wrapper", false}, {"hook", true}});
 constexpr auto client_kinds = std::to_array<Named<ClientKind>>(
     {{"new", ClientKind::fresh}, {"pooled", ClientKind::pooled}, {"pinned", ClientKind::pinned}});
 
-constexpr Parser<unsigned> as_rate{parse_rate,
-                                   [](const unsigned& rate) { return std::to_string(rate); }};
-constexpr Parser<Duration> as_bounded_time{parse_bounded_time, show_duration};
-constexpr Parser<Signal> as_stop_signal{parse_stop_signal,
-                                        [](const Signal& signal) { return signal_name(signal); }};
-constexpr Parser<pid_t> as_pid{parse_pid};
+constexpr Parser<Duration> as_bounded_time{parse_bounded_time, format_duration};
+constexpr Parser<Signal> as_stop_signal{parse_stop_signal, signal_name};
 constexpr Parser<std::string> as_method{parse_method};
-constexpr Parser<std::string> as_data{
-    parse_data, nullptr, {.redact = [](std::string_view) { return std::string{"***"}; }}};
-constexpr Parser<const PlatformHabits*> as_platform{
-    parse_platform, nullptr, {.choices = names_in<platforms>, .only_choices = true}};
+constexpr Parser<std::string> as_data{parse_data, nullptr, {.redact = redact_all}};
 // A URL may hold a comma.
 constexpr Parser<std::string> as_load{
-    parse_text,
-    nullptr,
-    {.redact = redact_url, .flag_separators = " \n", .variable_separators = " \n"}};
+    parse_text, nullptr, {.redact = redact_url, .separators = " \n"}};
 
 constexpr std::string_view hook_group = "With --form hook";
 
@@ -99,16 +73,12 @@ class RehearseCommand final : public Command {
  public:
   explicit RehearseCommand(Options& options)
       : options_(options), plan_options_(declare(options), PlanFor::run) {
-    auto& to = plan_options_.fields();
+    auto& to = plan_options_.fields().values;
     // clang-format off
     options.group(hook_group);
-    options.add("--pid PID", to.target.pid, as_pid, "The target, by its process ID");
-    options.add("--pidfile FILE", to.target.pidfile, as_text, "The target, by the ID in this file");
-    options.add("--process NAME", to.target.name, as_text, "The target, by the name of its main process");
+    declare_target(options, to.target, false);
     options.add("--wait-exit", to.wait_exit, as_flag, "Wait for the target to exit, even with no signal");
-    options.exclusive(to.target.pid, to.target.pidfile, to.target.name);
-    options.group("Output");
-    options.add("--json", rehearsal_.json, as_flag, "Print the result as JSON on standard output").common();
+    declare_json(options, rehearsal_.json).common();
     // clang-format on
   }
 
@@ -151,10 +121,10 @@ class RehearseCommand final : public Command {
     options.add("--load-method METHOD", rehearsal_.method, as_method, "As curl's -X").default_is("GET, or POST with data").common();
     options.add("--load-data TEXT", rehearsal_.data, as_data, "The body of each request, or @FILE").common();
     options.add("--load-exec PROGRAM", rehearsal_.program, as_program, "Run this client again and again; no shell").common();
-    options.add("--form FORM", rehearsal_.as_hook, one_of<forms>(), "wrapper or hook").common();
-    options.add("--platform NAME", platform_, as_platform, "Whose defaults to take").default_is("kubernetes");
-    options.add("--clients KIND", rehearsal_.clients, one_of<client_kinds>(), "The kinds of client").common();
-    options.add("--rate N", rehearsal_.rate, as_rate, "Requests a second, from all clients");
+    options.add("--form FORM", rehearsal_.as_hook, one_of<forms>, "wrapper or hook").common();
+    options.add("--platform NAME", platform_, row_of<platforms>, "Whose defaults to take").default_is("kubernetes");
+    options.add("--clients KIND", rehearsal_.clients, one_of<client_kinds>, "The kinds of client").common();
+    options.add("--rate N", rehearsal_.rate, as_number<unsigned, 1, rehearse::highest_rate>, "Requests a second, from all clients");
     options.add("--lag TIME", lag_, as_bounded_time, "The balancer lets go this late").default_is("pod 2s").common();
     options.add("--stop-signal SIGNAL", rehearsal_.stop_signal, as_stop_signal, "The image's STOPSIGNAL");
     options.add("--start-timeout TIME", rehearsal_.start_timeout, as_bounded_time, "Wait this long for the server");

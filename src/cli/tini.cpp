@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "ebbtide/cli/command.hpp"
+#include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/other_inits.hpp"
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
@@ -51,23 +51,8 @@ Signal read_signal(std::string_view text) {
   return *signal;
 }
 
-init::SupervisorLog supervisor_log(long verbosity, bool names_orphans, report::Log& log) {
-  init::SupervisorLog output{.error = [&log](const std::string& text) { log.error("init", text); },
-                             .warn =
-                                 [&log, verbosity](const std::string& text) {
-                                   if (verbosity >= 1) log.warn("init", text);
-                                 }};
-  if (verbosity >= 2) {
-    output.trace = [](const std::string& text) {
-      sys::write_if_room(STDOUT_FILENO, "tini: " + escape(text) + "\n");
-    };
-  }
-  if (names_orphans) {
-    output.reaped_orphan = [warn = output.warn](pid_t pid) {
-      warn(fmt::format("reaped the orphan {}", pid));
-    };
-  }
-  return output;
+void trace(const std::string& text) {
+  sys::write_if_room(STDOUT_FILENO, "tini: " + escape(text) + "\n");
 }
 
 }  // namespace
@@ -122,7 +107,14 @@ std::optional<init::Options> translate_tini(std::span<char*> arguments, bool dra
 
   if (const char* const level = std::getenv("TINI_VERBOSITY"))
     verbosity = std::strtol(level, nullptr, 10);
-  options.log = supervisor_log(verbosity, names_orphans, log);
+  options.log = supervisor_log(log, std::nullopt);
+  if (verbosity < 1) options.log.warn = [](const std::string& /*text*/) {};
+  if (verbosity >= 2) options.log.trace = trace;
+  if (names_orphans && verbosity >= 1) {
+    options.log.reaped_orphan = [&log](pid_t pid) {
+      log.warn("init", fmt::format("reaped the orphan {}", pid));
+    };
+  }
   if (!options.subreaper && !drains && ::getpid() != 1) {
     options.log.warn(
         "not PID 1, so orphans will not be reaped here; give -s or set TINI_SUBREAPER");

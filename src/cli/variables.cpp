@@ -1,13 +1,10 @@
-#include "ebbtide/cli/variables.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "ebbtide/cli/command_line.hpp"
 #include "ebbtide/core/suggest.hpp"
 #include "ebbtide/core/text.hpp"
-#include "ebbtide/sys/files.hpp"
-#include "ebbtide/sys/rehearsal.hpp"
 
 namespace ebbtide::cli {
 namespace {
@@ -19,7 +16,7 @@ bool is_service_link(std::string_view name, std::string_view value) {
                                      contains(name, "_UDP") || contains(name, "_SCTP"));
 }
 
-Words variables_of_all_commands() {
+Words all_variables() {
   Words names;
   for (const auto* const command : all_commands()) {
     if (!command->reads_variables) continue;
@@ -42,23 +39,17 @@ Words read_variables(Invocation& call, const char* const* environment) {
       continue;
     }
     auto& options = call.options.all();
-    if (const auto own = std::ranges::find(options, name, &Option::variable);
-        own != options.end() && own->has_variable) {
+    const auto own = std::ranges::find(options, name, &Option::variable);
+    if (own != options.end() && own->has_variable) {
       if (own->origin == Origin::flag) continue;
       own->origin = Origin::variable;
       own->texts.emplace_back(trim(value));
-    } else if (const auto known = variables_of_all_commands();
-               std::ranges::count(known, name) == 0) {
+    } else if (const auto known = all_variables(); std::ranges::count(known, name) == 0) {
       warnings.push_back(
           fmt::format("{} is not an option, and is ignored{}", name, did_you_mean(name, known)));
     }
   }
   return warnings;
-}
-
-bool in_kubernetes() {
-  if (sys::is_rehearsal()) return sys::variable(sys::rehearsal_variable) != "other";
-  return !sys::variable("KUBERNETES_SERVICE_HOST").empty();
 }
 
 }  // namespace ebbtide::cli

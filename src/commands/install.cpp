@@ -23,15 +23,13 @@ Result<std::string> read_own_binary() {
 /// Replaces `path` in one step: an earlier copy may be running, and a part would be of no use.
 Status replace(const std::string& path, std::string_view content) {
   auto draft = path + ".XXXXXX";
-  Status status = Done{};
-  {
-    const sys::Fd file{::mkstemp(draft.data())};
-    if (!file) return sys::system_error("");
-    status = sys::write_all(file.get(), content);
-    if (status && (::fchmod(file.get(), for_everyone) != 0 || ::fsync(file.get()) != 0)) {
-      status = sys::system_error("");
-    }
+  sys::Fd file{::mkstemp(draft.data())};
+  if (!file) return sys::system_error("");
+  auto status = sys::write_all(file.get(), content);
+  if (status && (::fchmod(file.get(), for_everyone) != 0 || ::fsync(file.get()) != 0)) {
+    status = sys::system_error("");
   }
+  file = {};  // The kernel does not run a file that is open for writing.
   if (status && std::rename(draft.c_str(), path.c_str()) != 0) status = sys::system_error("");
   if (!status) ::unlink(draft.c_str());
   return status;

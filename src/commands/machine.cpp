@@ -6,17 +6,22 @@
 #include "ebbtide/machine/client.hpp"
 #include "ebbtide/machine/hook.hpp"
 #include "ebbtide/report/table.hpp"
+#include "ebbtide/sys/spawn.hpp"
 
 namespace ebbtide::commands {
 namespace {
 
 using report::Json;
 
-/// These commands are typed by a person, so they fail rather than hang when the API server is down.
-MachineRequest with_default_timeout(MachineRequest request) {
-  request.timeout = request.timeout.value_or(30s);
-  return request;
-}
+/// The link for `hold`, `release` and `status`. A person types those, so they fail rather than hang
+/// when the API server is down.
+struct BriefLink : ClusterLink {
+  BriefLink(const MachineRequest& request, report::Log& log)
+      : ClusterLink({request.cluster, request.timeout.value_or(30s)}, log),
+        machines(api, *machine::make_rules(request.hook)) {}
+
+  machine::MachineClient machines;
+};
 
 int conclude(const MachineRequest& request, const machine::Machine& machine,
              const machine::Hold& hold, std::string_view outcome, std::string_view words,
@@ -58,42 +63,58 @@ report::Row to_row(const machine::Machine& machine, const machine::HoldStatus& h
 
 }  // namespace
 
+int machine_hook(const MachineRequest& request, report::Log& log) try {
+  auto settings = request.serving;
+  settings.hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
+  settings.print_json = request.json;
+  // The command may not be needed for months, so find a mistake in its name now.
+  sys::require_executable("cannot run", settings.command);
+  ClusterLink link{request, log};
+  machine::Hook hook{link.api, *machine::make_rules(request.hook), std::move(settings), log};
+  if (request.name.empty()) {
+    hook.serve_all(request.all_namespaces ? "" : link.api.namespace_name(), request.selector);
+  } else {
+    hook.serve_one(request.name);
+  }
+  return 0;
+} catch (const kube::Interrupted& interrupt) {
+  log.info("interrupted", std::string{interrupt.what()} + "; each hold that is not released stays");
+  // With no name the hook is a service, for which a signal is the normal way to end.
+  return request.name.empty() ? 0 : status_for_signal(interrupt.signal());
+}
+
 int machine_hold(const MachineRequest& request, report::Log& log) {
   const auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
-  ClusterLink link{with_default_timeout(request), log};
-  machine::MachineClient machines{link.api, *machine::make_rules(request.hook)};
-  const auto machine = machines.get(request.name);
+  BriefLink link{request, log};
+  const auto machine = link.machines.get(request.name);
   if (machine.deleting && machine.find_own(hold) == nullptr) {
     log.warn("late", "machine " + machine.name + " is being deleted; the hold may come too late");
   }
-  return conclude(request, machines.hold(machine, hold), hold, "held", "carries the hold", log);
+  return conclude(request, link.machines.hold(machine, hold), hold, "held", "carries the hold",
+                  log);
 }
 
 int machine_release(const MachineRequest& request, report::Log& log) {
   const auto hold = or_fatal(machine::make_hold(request.hook), ExitCode::usage);
-  ClusterLink link{with_default_timeout(request), log};
-  machine::MachineClient machines{link.api, *machine::make_rules(request.hook)};
-  const auto machine = machines.get(request.name);
-  switch (machines.release(machine, hold)) {
-    case machine::MachineClient::Release::released:
-      return conclude(request, machine, hold, "released", "is released from", log);
-    case machine::MachineClient::Release::not_held:
-      return conclude(request, machine, hold, "not_held", "does not carry the hold", log);
-    case machine::MachineClient::Release::vanished:
-      break;
-  }
-  throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
+  BriefLink link{request, log};
+  const auto machine = link.machines.get(request.name);
+  using enum machine::MachineClient::Release;
+  const auto release = link.machines.release(machine, hold);
+  if (release == vanished)
+    throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
+  if (release == released)
+    return conclude(request, machine, hold, "released", "is released from", log);
+  return conclude(request, machine, hold, "not_held", "does not carry the hold", log);
 }
 
 int machine_status(const MachineRequest& request, report::Log& log) {
-  const auto rules = or_fatal(machine::make_rules(request.hook), ExitCode::usage);
-  ClusterLink link{with_default_timeout(request), log};
-  machine::MachineClient machines{link.api, rules};
+  or_fatal(machine::make_rules(request.hook), ExitCode::usage);
+  BriefLink link{request, log};
   const auto found =
       request.name.empty()
-          ? machines.list_held(request.all_namespaces ? "" : link.api.namespace_name(),
-                               request.selector)
-          : std::vector{machines.get(request.name)};
+          ? link.machines.list_held(request.all_namespaces ? "" : link.api.namespace_name(),
+                                    request.selector)
+          : std::vector{link.machines.get(request.name)};
   std::vector<Json> items;
   std::vector<report::Row> rows{
       {"NAMESPACE", "MACHINE", "STAGE", "PURPOSE", "OWNER", "STATE", "SINCE"}};

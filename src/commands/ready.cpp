@@ -1,7 +1,7 @@
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/core/escape.hpp"
+#include "ebbtide/http/client.hpp"
 #include "ebbtide/ready/mark_file.hpp"
-#include "ebbtide/ready/readiness.hpp"
 
 namespace ebbtide::commands {
 
@@ -14,9 +14,10 @@ int ready(const Settings& /*settings*/, const Plan& plan, report::Log& /*log*/) 
   }
   if (plan.ready_url.empty()) return 0;
   sys::Loop loop;
-  ready::Readiness readiness{loop, plan, {}, {}};
+  http::Client client{loop, plan.http};
   std::optional<Status> result;
-  readiness.check([&](const Status& checked) { result = checked; });
+  client.send(http::status_request("GET", plan.ready_url, plan.probe_timeout),
+              [&](const auto& reply) { result = http::check_reply(reply); });
   loop.run_until([&] { return result.has_value(); });
   or_fatal(*result, ExitCode::failed, "not ready: " + redact_url(plan.ready_url));
   return 0;

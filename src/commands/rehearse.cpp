@@ -1,9 +1,8 @@
-#include "ebbtide/commands/rehearse.hpp"
-
 #include <unistd.h>
 
 #include <fmt/format.h>
 
+#include "ebbtide/commands/local.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/rehearse/container.hpp"

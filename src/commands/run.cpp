@@ -40,7 +40,7 @@ class Wrapper final : public drain::Backend {
         shutdown_(options_, plan_.timing),
         supervisor_(context_.loop, context_.reaper, options_, shutdown_),
         ready_listener_(std::move(ready_listener)) {
-    options_.stops_on_server_signals = plan.recognises && settings.signals.stop_on.empty();
+    options_.stops_on_server_signals = plan.recognises && settings.values.signals.stop_on.empty();
     options_.log.sent = [this](const auto& process, Signal signal) { log_signal(process, signal); };
   }
 

@@ -81,8 +81,7 @@ std::string to_string(const Address& address) {
 
 std::string describe_ports(std::span<const Port> ports) {
   if (ports.empty()) return "no port";
-  std::vector<std::string> numbers;
-  for (const Port port : ports) numbers.push_back(std::to_string(port));
+  const auto numbers = texts_of(ports, [](Port port) { return std::to_string(port); });
   return (ports.size() == 1 ? "port " : "ports ") + join(numbers, ", ");
 }
 

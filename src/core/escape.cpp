@@ -1,5 +1,7 @@
 #include "ebbtide/core/escape.hpp"
 
+#include <cctype>
+
 #include <fmt/format.h>
 
 #include "ebbtide/core/text.hpp"
@@ -49,13 +51,9 @@ std::string excerpt(std::string_view text) {
 
 std::string percent_encode(std::string_view text) {
   std::string encoded;
-  for (const char c : text) {
-    const bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    if (letter || contains("0123456789-._~", {&c, 1})) {
-      encoded += c;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
+  for (const unsigned char c : text) {
+    const bool is_plain = std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_' || c == '~';
+    encoded += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   }
   return encoded;
 }

@@ -26,22 +26,15 @@ struct Facts {
   const Preset* preset = &preset_named("auto");
 };
 
-bool names_one_server(const Preset& preset) {
-  return !preset.recognises && preset.name != "http" && preset.name != "graceful" &&
-         preset.name != "worker";
-}
-
 Status take_preset(std::string_view name, bool is_pod_wide, Facts& facts) {
-  std::vector<std::string> names;
-  for (const Preset& preset : presets) {
-    names.emplace_back(preset.name);
-    if (preset.name != name) continue;
-    // Among several containers, `auto` finds the server and leaves its neighbours their signals.
-    if (!is_pod_wide || facts.is_only_container || !names_one_server(preset))
-      facts.preset = &preset;
-    return Done{};
+  const auto* const preset = std::ranges::find(presets, name, &Preset::name);
+  if (preset == presets.end()) {
+    return Error{"there is no such preset" + did_you_mean(name, texts_of(presets, &Preset::name))};
   }
-  return Error{"there is no such preset" + did_you_mean(name, names)};
+  // Among several containers, `auto` finds the server and leaves its neighbours their signals.
+  const bool suits_any = name == "auto" || name == "http" || name == "graceful" || name == "worker";
+  if (!is_pod_wide || facts.is_only_container || suits_any) facts.preset = preset;
+  return Done{};
 }
 
 /// An unknown key is passed over, since it may come from a newer policy.

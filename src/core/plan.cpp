@@ -1,26 +1,15 @@
 #include "ebbtide/core/plan.hpp"
 
+#include <array>
+
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/text.hpp"
 
 namespace ebbtide {
 
 std::string_view to_string(SourceKind source) {
-  switch (source) {
-    case SourceKind::json:
-      return "json";
-    case SourceKind::prometheus:
-      return "prometheus";
-    case SourceKind::nginx:
-      return "nginx";
-    case SourceKind::text:
-      return "text";
-    case SourceKind::program:
-      return "program";
-    case SourceKind::kernel:
-      break;
-  }
-  return "kernel";
+  constexpr std::array names{"kernel", "json", "prometheus", "nginx", "text", "program"};
+  return names.at(static_cast<std::size_t>(source));
 }
 
 std::string TargetSpec::describe() const {
@@ -29,23 +18,12 @@ std::string TargetSpec::describe() const {
 }
 
 std::string Plan::describe_source() const {
-  std::vector<std::string> parts;
-  parts.reserve(fields.size() + metrics.size());
-  for (const auto& field : fields) parts.push_back(field.text);
+  if (source == SourceKind::kernel) return "the kernel's count";
+  if (source == SourceKind::program) return "the number from " + count_exec.front();
+  if (source == SourceKind::nginx) return "the number of requests at " + redact_url(url);
+  auto parts = texts_of(fields, &FieldPath::text);
   for (const auto& metric : metrics) parts.push_back(to_string(metric));
-  switch (source) {
-    case SourceKind::json:
-    case SourceKind::prometheus:
-    case SourceKind::text:
-      return (parts.empty() ? "the number" : join(parts, " + ")) + " at " + redact_url(url);
-    case SourceKind::nginx:
-      return "the number of requests at " + redact_url(url);
-    case SourceKind::program:
-      return "the number from " + count_exec.front();
-    case SourceKind::kernel:
-      break;
-  }
-  return "the kernel's count";
+  return (parts.empty() ? "the number" : join(parts, " + ")) + " at " + redact_url(url);
 }
 
 }  // namespace ebbtide

@@ -7,40 +7,6 @@
 namespace ebbtide {
 namespace {
 
-/// The values that need nothing but a default.
-Plan copy_values(const Settings& settings) {
-  Plan plan;
-  plan.injection = settings.injection;
-  plan.ready_port = settings.ready_port;
-  plan.ready_url = settings.ready_url;
-  plan.mark_file = settings.mark_file.empty() ? settings.default_mark_file : settings.mark_file;
-  plan.notify_url = settings.notify_url;
-  plan.notify_method = settings.notify_method.value_or(plan.notify_method);
-  plan.notify_data = settings.notify_data;
-  plan.notify_exec = settings.notify_exec;
-  plan.notify_signal = settings.notify_signal;
-  plan.grace_period = settings.times.grace_period;
-  plan.url = settings.url;
-  plan.fields = settings.fields;
-  plan.metrics = settings.metrics;
-  plan.count_exec = settings.count_exec;
-  plan.kernel = settings.kernel;
-  plan.http = settings.http;
-  plan.interval = settings.interval;
-  plan.probe_timeout = settings.probe_timeout;
-  plan.threshold = settings.threshold;
-  plan.signals = settings.signals;
-  plan.final_signal = settings.final_signal;
-  plan.target = settings.target;
-  plan.resend = settings.resend;
-  plan.wait_exit = settings.wait_exit;
-  plan.group = settings.group;
-  plan.success_exits = settings.success_exits;
-  plan.succeed_on_deadline = settings.succeed_on_deadline;
-  plan.json = settings.json;
-  return plan;
-}
-
 void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
   const auto with_scheme = [&http = plan.http](std::string_view url) {
     const bool tls = !url.empty() && (http.insecure || !http.cacert.empty() || !http.cert.empty());
@@ -69,8 +35,8 @@ void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
 }
 
 Result<SourceKind> choose_source(const Settings& settings, const Plan& plan) {
-  const bool has_metric = !settings.metrics.empty();
-  const bool has_part = has_metric || !settings.fields.empty();
+  const bool has_metric = !plan.metrics.empty();
+  const bool has_part = has_metric || !plan.fields.empty();
   const std::string_view part = has_metric ? "--metric" : "--field";
   if (plan.url.empty()) {
     const auto stray = settings.format ? "--format" : part;
@@ -183,17 +149,21 @@ std::vector<std::string> apply_facts(Settings& settings) {
   auto injected = interpret_facts(settings.facts, settings.times);
   // An observer announces and signals nothing, whatever the container's variables ask for.
   if (injected.injection.observes && settings.command == PlanFor::drain) {
-    settings = {.command = settings.command, .kernel = settings.kernel, .json = settings.json};
+    settings = {.command = settings.command,
+                .values = {.kernel = settings.values.kernel, .json = settings.values.json}};
   }
   if (settings.preset == nullptr) settings.preset = injected.preset;
   settings.times = injected.times;
-  settings.injection = injected.injection;
-  settings.succeed_on_deadline = settings.command == PlanFor::drain;
+  settings.values.injection = injected.injection;
+  settings.values.succeed_on_deadline = settings.command == PlanFor::drain;
   return std::move(injected.warnings);
 }
 
 Result<Plan> resolve(const Settings& settings, const Preset& preset, Platform platform) {
-  Plan plan = copy_values(settings);
+  Plan plan = settings.values;
+  if (plan.mark_file.empty()) plan.mark_file = settings.default_mark_file;
+  plan.notify_method = settings.notify_method.value_or(plan.notify_method);
+  plan.grace_period = settings.times.grace_period;
   plan.in_kubernetes = platform == Platform::kubernetes;
   // This stays so when `preset` is the one that `auto` has recognised.
   GivenTiming times = settings.times;
@@ -235,7 +205,7 @@ Plan resolve_fallback(const Settings& refused) {
                   .preset = refused.preset,
                   .times = times,
                   .facts = refused.facts,
-                  .kernel = refused.kernel,
+                  .values = {.kernel = refused.values.kernel},
                   .wait_for = refused.wait_for,
                   .given = refused.given};
     apply_facts(kept);

@@ -1,6 +1,7 @@
 #include "ebbtide/core/selector.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include <fmt/format.h>
 
@@ -19,17 +20,12 @@ bool take(std::string_view& text, std::string_view token) {
   return true;
 }
 
-/// Whether Prometheus allows `c` in a name that is not quoted.
-bool is_plain(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-         c == ':';
-}
-
-/// Also takes dots and letters outside ASCII, since people leave out the quotes around those.
+/// Besides what Prometheus allows in a name without quotes, this takes dots and letters outside
+/// ASCII, since people leave out the quotes around those.
 std::string take_name(std::string_view& text) {
   skip_blanks(text);
-  const auto in_name = [](char c) {
-    return is_plain(c) || c == '.' || static_cast<unsigned char>(c) >= 0x80;
+  const auto in_name = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == ':' || c == '.' || c >= 0x80;
   };
   return std::string{take_prefix(text, std::ranges::find_if_not(text, in_name) - text.begin())};
 }
@@ -138,11 +134,9 @@ Result<Series> parse_selector(std::string_view text) {
 }
 
 std::string to_string(const Series& series) {
-  std::vector<std::string> labels;
-  labels.reserve(series.labels.size());
-  for (const auto& [name, value, negated] : series.labels) {
-    labels.push_back(fmt::format("{}{}=\"{}\"", name, negated ? "!" : "", value));
-  }
+  const auto labels = texts_of(series.labels, [](const Label& label) {
+    return fmt::format("{}{}=\"{}\"", label.name, label.negated ? "!" : "", label.value);
+  });
   return labels.empty() ? series.name : series.name + "{" + join(labels, ",") + "}";
 }
 

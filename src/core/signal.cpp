@@ -1,7 +1,5 @@
 #include "ebbtide/core/signal.hpp"
 
-#include <array>
-
 #include <fmt/format.h>
 
 #include "ebbtide/core/suggest.hpp"
@@ -12,22 +10,12 @@ namespace {
 
 constexpr Signal first_realtime = 34;
 
-struct Named {
-  std::array<char, 7> name;  // Not a pointer: each would cost a relocation at start-up.
-  Signal signal;
-};
-
-constexpr auto names = std::to_array<Named>({
-    {{"HUP"}, SIGHUP},       {{"INT"}, SIGINT},   {{"QUIT"}, SIGQUIT},   {{"ILL"}, SIGILL},
-    {{"TRAP"}, SIGTRAP},     {{"ABRT"}, SIGABRT}, {{"BUS"}, SIGBUS},     {{"FPE"}, SIGFPE},
-    {{"KILL"}, SIGKILL},     {{"USR1"}, SIGUSR1}, {{"SEGV"}, SIGSEGV},   {{"USR2"}, SIGUSR2},
-    {{"PIPE"}, SIGPIPE},     {{"ALRM"}, SIGALRM}, {{"TERM"}, SIGTERM},   {{"STKFLT"}, SIGSTKFLT},
-    {{"CHLD"}, SIGCHLD},     {{"CONT"}, SIGCONT}, {{"STOP"}, SIGSTOP},   {{"TSTP"}, SIGTSTP},
-    {{"TTIN"}, SIGTTIN},     {{"TTOU"}, SIGTTOU}, {{"URG"}, SIGURG},     {{"XCPU"}, SIGXCPU},
-    {{"XFSZ"}, SIGXFSZ},     {{"PROF"}, SIGPROF}, {{"WINCH"}, SIGWINCH}, {{"IO"}, SIGIO},
-    {{"VTALRM"}, SIGVTALRM}, {{"PWR"}, SIGPWR},   {{"SYS"}, SIGSYS},     {{"POLL"}, SIGIO},
-    {{"IOT"}, SIGABRT},
-});
+/// The signals from 1 up. They are not pointers, since each would cost a relocation at start-up.
+constexpr char names[][7] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                             "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                             "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                             "XFSZ", "VTALRM", "PROF", "WINCH", "IO",   "PWR",  "SYS"};
+static_assert(SIGUSR1 == 10 && SIGSYS == std::size(names), "numbered as on amd64 and arm64");
 
 std::optional<Signal> realtime_named(std::string_view name) {
   if (name == "RTMIN") return first_realtime;
@@ -52,21 +40,18 @@ Result<Signal> parse_signal(std::string_view text) {
   }
   const auto name = std::string_view{upper}.substr(upper.starts_with("SIG") ? 3 : 0);
   if (const auto signal = realtime_named(name)) return *signal;
-  std::vector<std::string> known;
-  for (const auto& entry : names) {
-    if (name == entry.name.data()) return entry.signal;
-    known.emplace_back(entry.name.data());
+  if (name == "POLL" || name == "IOT") return name == "POLL" ? SIGIO : SIGABRT;
+  for (Signal signal = 1; signal <= SIGSYS; ++signal) {
+    if (name == names[signal - 1]) return signal;
   }
-  const auto hint = did_you_mean(name, known);
+  const auto hint = did_you_mean(name, {std::begin(names), std::end(names)});
   return Error{fmt::format("no signal is called {}{}", trim(text),
                            hint.empty() ? "; write one such as TERM, SIGTERM or 15" : hint)};
 }
 
 std::string signal_name(Signal signal) {
   if (signal == no_signal) return "none";
-  for (const auto& entry : names) {
-    if (entry.signal == signal) return entry.name.data();
-  }
+  if (signal > 0 && signal <= SIGSYS) return names[signal - 1];
   if (signal == first_realtime) return "RTMIN";
   if (signal > first_realtime) return fmt::format("RTMIN+{}", signal - first_realtime);
   return std::to_string(signal);

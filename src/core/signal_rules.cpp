@@ -6,10 +6,8 @@ namespace ebbtide {
 namespace {
 
 std::optional<Signal> look_up(const std::vector<Rewrite>& map, Signal from) {
-  const auto found = std::find_if(map.rbegin(), map.rend(),
-                                  [&](const Rewrite& entry) { return entry.from == from; });
-  if (found == map.rend()) return std::nullopt;
-  return found->to;
+  const auto found = std::ranges::find(map.rbegin(), map.rend(), from, &Rewrite::from);
+  return found != map.rend() ? std::optional{found->to} : std::nullopt;
 }
 
 }  // namespace
@@ -19,9 +17,7 @@ std::vector<Signal> SignalRules::default_stop_requests() const {
   for (const Signal request :
        {SIGTERM, SIGINT, signal.value_or(no_signal), preset_signal, rewritten(SIGTERM)}) {
     const bool catchable = request != no_signal && request != SIGKILL && request != SIGSTOP;
-    if (catchable && std::count(requests.begin(), requests.end(), request) == 0) {
-      requests.push_back(request);
-    }
+    if (catchable && std::ranges::count(requests, request) == 0) requests.push_back(request);
   }
   return requests;
 }
@@ -32,9 +28,8 @@ Signal SignalRules::rewritten(Signal received) const {
 
 bool SignalRules::requests_stop(Signal received) const {
   const Signal mapped = rewritten(received);
-  return mapped != no_signal && std::any_of(stop_on.begin(), stop_on.end(), [&](Signal request) {
-           return request == received || request == mapped;
-         });
+  return mapped != no_signal &&
+         (std::ranges::count(stop_on, received) > 0 || std::ranges::count(stop_on, mapped) > 0);
 }
 
 bool SignalRules::overrides_preset(Signal request) const { return signal || look_up(map, request); }

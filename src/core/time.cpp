@@ -10,9 +10,6 @@
 namespace ebbtide {
 namespace {
 
-using std::chrono::duration_cast;
-using std::chrono::milliseconds;
-
 constexpr Duration longest = 365 * 24h;
 
 std::optional<Duration> unit_named(std::string_view name) {
@@ -75,8 +72,6 @@ std::string format_elapsed(Duration duration) {
   return fmt::format("{}.{}s", tenths / 10, tenths % 10);
 }
 
-double to_seconds(Duration duration) {
-  return static_cast<double>(duration_cast<milliseconds>(duration).count()) / 1000;
-}
+double to_seconds(Duration duration) { return static_cast<double>(duration / 1ms) / 1000; }
 
 }  // namespace ebbtide

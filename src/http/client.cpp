@@ -12,7 +12,17 @@ Client::~Client() = default;
 
 void Client::send(Request request, Callback done) {
   failure_ = {};
-  const auto started = start(std::move(request), done);
+  if (!multi_) multi_ = std::make_unique<Multi>(loop_, observer_);
+  multi_->release();
+  transfer_ = std::make_unique<Transfer>(std::move(request));
+  const auto finish = [this, done](const Result<CURLcode>& code) {
+    auto result = code ? transfer_->conclude(*code, options_) : code.failure();
+    multi_->release();
+    transfer_.reset();
+    done(std::move(result));
+  };
+  auto started = transfer_->prepare(options_);
+  if (started) started = multi_->start(transfer_->handle(), finish);
   if (started) return;
   close();
   failure_ = loop_.after(0s, [done = std::move(done), why = started.failure()] { done(why); });
@@ -22,19 +32,6 @@ void Client::close() {
   failure_ = {};
   multi_.reset();
   transfer_.reset();
-}
-
-Status Client::start(Request request, const Callback& done) {
-  if (!multi_) multi_ = std::make_unique<Multi>(loop_, observer_);
-  multi_->release();
-  transfer_ = std::make_unique<Transfer>(std::move(request));
-  if (auto prepared = transfer_->prepare(options_); !prepared) return prepared;
-  return multi_->start(transfer_->handle(), [this, done](const Result<CURLcode>& code) {
-    auto result = code ? transfer_->conclude(*code, options_) : code.failure();
-    multi_->release();
-    transfer_.reset();
-    done(std::move(result));
-  });
 }
 
 }  // namespace ebbtide::http

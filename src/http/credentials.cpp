@@ -14,18 +14,16 @@ constexpr std::size_t largest_pem = std::size_t{4} << 20;
 Status check_pem(std::string_view option, const std::string& path, std::string_view label) {
   if (path.empty()) return Done{};
   const auto text = sys::read_file(path, largest_pem);
-  if (!text) {
-    return Error{
-        fmt::format("{} {}: {}; give a file that this user can read", option, path, text.error())};
-  }
+  const auto failure = [&](std::string_view why) {
+    return Error{fmt::format("{} {}: {}", option, path, why)};
+  };
+  if (!text) return failure(text.error() + "; give a file that this user can read");
   if (!contains(*text, fmt::format("{}-----", label))) {
-    return Error{fmt::format("{} {}: it holds no {}; give one in PEM format{}", option, path,
-                             to_lower(label),
-                             option == "--cert" && label == "PRIVATE KEY" ? " with --key" : "")};
+    const auto* const how = option == "--cert" && label == "PRIVATE KEY" ? " with --key" : "";
+    return failure(fmt::format("it holds no {}; give one in PEM format{}", to_lower(label), how));
   }
   if (contains(*text, "ENCRYPTED PRIVATE KEY-----") || contains(*text, "Proc-Type: 4,ENCRYPTED")) {
-    return Error{
-        fmt::format("{} {}: the key is encrypted; give one with no passphrase", option, path)};
+    return failure("the key is encrypted; give one with no passphrase");
   }
   return Done{};
 }
@@ -56,16 +54,11 @@ std::string system_ca_bundle() {
 }
 
 Status check_files(const HttpOptions& options) {
-  const bool separate_key = !options.key.empty();
-  for (const auto& status : {
-           check_pem("--cacert", options.cacert.path, "CERTIFICATE"),
-           check_pem("--cert", options.cert.path, "CERTIFICATE"),
-           check_pem(separate_key ? "--key" : "--cert",
-                     separate_key ? options.key.path : options.cert.path, "PRIVATE KEY"),
-       }) {
-    if (!status) return status;
-  }
-  if (options.token_file.empty()) return Done{};
+  const auto& key = options.key.empty() ? options.cert.path : options.key.path;
+  auto status = check_pem("--cacert", options.cacert.path, "CERTIFICATE");
+  if (status) status = check_pem("--cert", options.cert.path, "CERTIFICATE");
+  if (status) status = check_pem(options.key.empty() ? "--cert" : "--key", key, "PRIVATE KEY");
+  if (!status || options.token_file.empty()) return status;
   if (const auto header = bearer_header(options.token_file); !header) return header.failure();
   return Done{};
 }

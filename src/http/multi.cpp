@@ -1,20 +1,6 @@
 #include "ebbtide/http/multi.hpp"
 
 namespace ebbtide::http {
-namespace {
-
-/// Runs `work` for a libcurl callback, through which no exception may pass.
-template <typename Work>
-int guarded(Work work) noexcept {
-  try {
-    work();
-    return 0;
-  } catch (const std::exception&) {
-    return -1;
-  }
-}
-
-}  // namespace
 
 Multi::Multi(sys::Loop& loop, std::function<void(int)> observer)
     : loop_(loop), observer_(std::move(observer)) {
@@ -26,8 +12,7 @@ Multi::Multi(sys::Loop& loop, std::function<void(int)> observer)
   curl_multi_setopt(handle_, CURLMOPT_TIMERFUNCTION, &Multi::on_timer);
   curl_multi_setopt(handle_, CURLMOPT_TIMERDATA, this);
 #if CURL_AT_LEAST_VERSION(8, 20, 0)
-  // From this version the multi handle owns the resolver threads, and closing it would wait for
-  // them.
+  // From this version, closing the multi handle would wait for the resolver threads.
   curl_multi_setopt(handle_, CURLMOPT_QUICK_EXIT, 1L);
 #endif
 }
@@ -56,40 +41,38 @@ void Multi::release() {
   done_ = nullptr;
 }
 
-int Multi::on_socket(CURL* /*easy*/, curl_socket_t fd, int what, void* self, void* /*mark*/) {
-  return guarded([&] { static_cast<Multi*>(self)->watch(fd, what); });
+int Multi::on_socket(CURL* /*easy*/, curl_socket_t fd, int what, void* self,
+                     void* /*mark*/) noexcept try {
+  auto& multi = *static_cast<Multi*>(self);
+  multi.watches_.erase(fd);
+  if (multi.observer_) multi.observer_(fd);
+  if (what == CURL_POLL_REMOVE) return 0;
+  const auto events = static_cast<short>(((what & CURL_POLL_IN) != 0 ? POLLIN : 0) |
+                                         ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0));
+  multi.watches_[fd] = multi.loop_.watch(fd, events, [&multi, fd](short) { multi.act(fd); });
+  return 0;
+} catch (const std::exception&) {
+  return -1;
 }
 
-int Multi::on_timer(CURLM* /*handle*/, long milliseconds, void* self) {
-  return guarded([&] { static_cast<Multi*>(self)->set_timer(milliseconds * 1ms); });
+int Multi::on_timer(CURLM* /*handle*/, long milliseconds, void* self) noexcept try {
+  auto& multi = *static_cast<Multi*>(self);
+  const auto expire = [&multi] { multi.act(CURL_SOCKET_TIMEOUT); };
+  multi.timer_ = milliseconds < 0 ? sys::Ticket{} : multi.loop_.after(milliseconds * 1ms, expire);
+  return 0;
+} catch (const std::exception&) {
+  return -1;
 }
 
-int Multi::on_close(void* self, curl_socket_t fd) {
-  guarded([&] { static_cast<Multi*>(self)->watch(fd, CURL_POLL_REMOVE); });
+int Multi::on_close(void* self, curl_socket_t fd) noexcept {
+  on_socket(nullptr, fd, CURL_POLL_REMOVE, self, nullptr);
   return ::close(fd);
 }
 
-void Multi::watch(int fd, int what) {
-  watches_.erase(fd);
-  if (observer_) observer_(fd);
-  if (what == CURL_POLL_REMOVE) return;
-  const int events =
-      ((what & CURL_POLL_IN) != 0 ? POLLIN : 0) | ((what & CURL_POLL_OUT) != 0 ? POLLOUT : 0);
-  watches_[fd] = loop_.watch(fd, static_cast<short>(events), [this, fd](short ready) {
-    act(fd, ((ready & (POLLIN | POLLHUP)) != 0 ? CURL_CSELECT_IN : 0) |
-                ((ready & POLLOUT) != 0 ? CURL_CSELECT_OUT : 0) |
-                ((ready & (POLLERR | POLLNVAL)) != 0 ? CURL_CSELECT_ERR : 0));
-  });
-}
-
-void Multi::set_timer(Duration delay) {
-  timer_ = {};
-  if (delay >= 0s) timer_ = loop_.after(delay, [this] { act(CURL_SOCKET_TIMEOUT, 0); });
-}
-
-void Multi::act(curl_socket_t fd, int events) {
+void Multi::act(curl_socket_t fd) {
   int left = 0;
-  const CURLMcode code = curl_multi_socket_action(handle_, fd, events, &left);
+  // Given no events, libcurl tests the socket itself.
+  const CURLMcode code = curl_multi_socket_action(handle_, fd, 0, &left);
   if (!done_) return;
   if (code != CURLM_OK) return std::exchange(done_, nullptr)(Error{curl_multi_strerror(code)});
   const CURLMsg* const message = curl_multi_info_read(handle_, &left);

@@ -31,15 +31,15 @@ ErrorKind kind_of(CURLcode code) {
 
 }  // namespace
 
-template <typename T>
-void Transfer::set(CURLoption option, T value) {
-  if (setup_ == CURLE_OK) setup_ = curl_easy_setopt(handle(), option, value);
-}
-
-void Transfer::append(List& list, const std::string& entry) {
-  curl_slist* const head = curl_slist_append(list.get(), entry.c_str());
-  if (head == nullptr) throw std::bad_alloc{};
-  if (!list) list.reset(head);
+void Transfer::set_list(CURLoption option, const std::vector<std::string>& entries) {
+  if (entries.empty()) return;
+  List& list = lists_.emplace_back(nullptr, curl_slist_free_all);
+  for (const auto& entry : entries) {
+    curl_slist* const head = curl_slist_append(list.get(), entry.c_str());
+    if (head == nullptr) throw std::bad_alloc{};
+    if (!list) list.reset(head);
+  }
+  set(option, list.get());
 }
 
 Status Transfer::prepare(const HttpOptions& options) {
@@ -63,7 +63,11 @@ Status Transfer::prepare(const HttpOptions& options) {
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   }
   if (auto status = set_headers(options); !status) return status;
-  set_route(options);
+  // This overrides the proxy variables. A libcurl without proxies refuses it, which is no error.
+  curl_easy_setopt(handle(), CURLOPT_PROXY, "");
+  if (!options.unix_socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, options.unix_socket.c_str());
+  set_list(CURLOPT_RESOLVE, options.resolve);
+  if (!options.connect_to.empty()) set_list(CURLOPT_CONNECT_TO, {"::" + options.connect_to});
   if (to_lower(request_.url).starts_with("https:")) set_tls(options);
   if (setup_ != CURLE_OK) return Error{curl_easy_strerror(setup_), ErrorKind::permanent};
   return Done{};
@@ -78,25 +82,11 @@ Status Transfer::set_headers(const HttpOptions& options) {
     headers.push_back(*bearer);
   }
   for (const auto& header : headers) {
-    if (const auto valid = check_header(header); !valid) {
-      return Error{"a header: " + valid.error(), ErrorKind::permanent};
-    }
-    append(headers_, header);
+    const auto valid = check_header(header);
+    if (!valid) return Error{"a header: " + valid.error(), ErrorKind::permanent};
   }
-  set(CURLOPT_HTTPHEADER, headers_.get());
+  set_list(CURLOPT_HTTPHEADER, headers);
   return Done{};
-}
-
-void Transfer::set_route(const HttpOptions& options) {
-  // An empty proxy overrides the proxy variables. The result is ignored, because a libcurl
-  // that was built without proxies refuses the option.
-  curl_easy_setopt(handle(), CURLOPT_PROXY, "");
-  if (!options.unix_socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, options.unix_socket.c_str());
-  for (const auto& entry : options.resolve) append(resolve_, entry);
-  if (resolve_) set(CURLOPT_RESOLVE, resolve_.get());
-  if (options.connect_to.empty()) return;
-  append(connect_to_, "::" + options.connect_to);
-  set(CURLOPT_CONNECT_TO, connect_to_.get());
 }
 
 void Transfer::set_tls(const HttpOptions& options) {
@@ -125,12 +115,10 @@ void Transfer::set_pem(const Pem& pem, CURLoption as_file, CURLoption as_blob) {
 }
 
 std::size_t Transfer::on_data(char* data, std::size_t /*one*/, std::size_t size,
-                              void* self) noexcept {
-  try {
-    return static_cast<Transfer*>(self)->take({data, size}) ? size : 0;
-  } catch (const std::exception&) {
-    return 0;
-  }
+                              void* self) noexcept try {
+  return static_cast<Transfer*>(self)->take({data, size}) ? size : 0;
+} catch (const std::exception&) {
+  return 0;
 }
 
 bool Transfer::take(std::string_view piece) {
@@ -172,12 +160,14 @@ Result<Response> Transfer::conclude(CURLcode code, const HttpOptions& options) {
 std::string Transfer::explain(CURLcode code, const HttpOptions& options) const {
   const std::string detail{trim(detail_[0] != 0 ? detail_.data() : curl_easy_strerror(code))};
   const bool tls = to_lower(request_.url).starts_with("https:");
+  const auto advise = [&](std::string_view problem, std::string_view remedy) {
+    return fmt::format("{} ({}); {}", problem, detail, remedy);
+  };
   switch (code) {
     case CURLE_OPERATION_TIMEDOUT:
       return "timed out after " + format_duration(request_.timeout);
     case CURLE_COULDNT_CONNECT: {
-      // libcurl's own text includes the elapsed time, so a repeated failure would look new each
-      // time.
+      // libcurl's own text has the elapsed time, so a repeated failure would always look new.
       const auto cause = static_cast<int>(number(CURLINFO_OS_ERRNO));
       if (cause == ECONNREFUSED) return "connection refused";
       return cause != 0 ? sys::system_error("cannot connect", cause).message : "cannot connect";
@@ -187,23 +177,16 @@ std::string Transfer::explain(CURLcode code, const HttpOptions& options) const {
       const bool name = contains(lower, "not match") || contains(lower, "name matches");
       const bool trust =
           contains(lower, "trusted") || contains(lower, "issuer") || contains(lower, "self");
-      if (name && !trust) {
-        return fmt::format(
-            "the server's certificate is for another name ({}); put that name in the URL, with "
-            "--resolve",
-            detail);
-      }
-      return fmt::format("the server's certificate is not trusted ({}); give its CA with --cacert",
-                         detail);
+      return name && !trust
+                 ? advise("the server's certificate is for another name",
+                          "put that name in the URL, with --resolve")
+                 : advise("the server's certificate is not trusted", "give its CA with --cacert");
     }
     case CURLE_SSL_CACERT_BADFILE:
-      return fmt::format("the CA certificate cannot be read ({}); give a valid one in PEM format",
-                         detail);
+      return advise("the CA certificate cannot be read", "give a valid one in PEM format");
     case CURLE_SSL_CERTPROBLEM:
-      return fmt::format(
-          "the client certificate or its key cannot be used ({}); give a matching pair in PEM "
-          "format",
-          detail);
+      return advise("the client certificate or its key cannot be used",
+                    "give a matching pair in PEM format");
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:
@@ -211,10 +194,10 @@ std::string Transfer::explain(CURLcode code, const HttpOptions& options) const {
       if (!tls || response_.status != 0) return detail;
       // In TLS 1.3 a client learns that its certificate was wanted or refused only after its own
       // handshake has ended, and often by no more than a closed connection.
-      return fmt::format("TLS failed ({}); {}", detail,
-                         options.cert.empty()
-                             ? "if the server wants a client certificate, give --cert and --key"
-                             : "the server may not accept the client certificate in --cert");
+      return advise("TLS failed",
+                    options.cert.empty()
+                        ? "if the server wants a client certificate, give --cert and --key"
+                        : "the server may not accept the client certificate in --cert");
     default:
       return detail;
   }

@@ -53,11 +53,11 @@ Status check_header(std::string_view header) {
   const auto is_token = [](char c) {
     return c > ' ' && c < 0x7f && !contains("\"(),/;<=>?@[\\]{}", {&c, 1});
   };
-  if (name.empty() || name == header || !std::all_of(name.begin(), name.end(), is_token)) {
+  if (name.empty() || name == header || !std::ranges::all_of(name, is_token)) {
     return Error{"not a header; write it as 'Name: value'"};
   }
   const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; };
-  if (std::any_of(header.begin(), header.end(), is_control)) {
+  if (std::ranges::any_of(header, is_control)) {
     return Error{"it holds a line break or a control character; remove that"};
   }
   return Done{};
@@ -69,7 +69,7 @@ Status check_resolve(std::string_view entry) {
   const auto addresses = split(list, ",");
   const auto is_address = [](std::string_view text) { return parse_address(text).has_value(); };
   if (host.empty() || !parse_port(port) || addresses.empty() ||
-      !std::all_of(addresses.begin(), addresses.end(), is_address)) {
+      !std::ranges::all_of(addresses, is_address)) {
     return Error{"not HOST:PORT:ADDRESS; write it as db.example:10080:127.0.0.1"};
   }
   return Done{};

@@ -4,7 +4,6 @@
 
 #include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
-#include "ebbtide/machine/patches.hpp"
 
 namespace ebbtide::machine {
 namespace {

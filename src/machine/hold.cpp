@@ -1,7 +1,5 @@
 #include "ebbtide/machine/hold.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
 
 #include "ebbtide/core/escape.hpp"
@@ -11,35 +9,12 @@
 namespace ebbtide::machine {
 namespace {
 
-struct Prefix {
-  Provider provider;
-  HookStage stage;
-  std::string_view text;
-};
-
-constexpr std::array<Prefix, 3> prefixes{{
-    {Provider::gardener, HookStage::pre_terminate,
-     "suspend-instance-deletion.node.machine.sapcloud.io"},
-    {Provider::cluster_api, HookStage::pre_drain, "pre-drain.delete.hook.machine.cluster.x-k8s.io"},
-    {Provider::cluster_api, HookStage::pre_terminate,
-     "pre-terminate.delete.hook.machine.cluster.x-k8s.io"},
-}};
-
-std::optional<std::string_view> prefix_for(Provider provider, HookStage stage) {
-  for (const auto& prefix : prefixes) {
-    if (prefix.provider == provider && prefix.stage == stage) return prefix.text;
+/// What a hold's key has before its slash; empty if the provider has no such pause.
+std::string prefix_for(Provider provider, HookStage stage) {
+  if (provider == Provider::cluster_api) {
+    return fmt::format("{}.delete.hook.machine.cluster.x-k8s.io", to_string(stage));
   }
-  return std::nullopt;
-}
-
-Status check_owner(const std::string& owner) {
-  if (trim(owner).empty()) {
-    return Error{
-        "--owner must not be empty: it tells this hold from others', and Gardener ignores a hold "
-        "with no owner"};
-  }
-  if (escape(owner) != owner) return Error{"--owner must be one line of printable UTF-8"};
-  return Done{};
+  return stage == HookStage::pre_drain ? "" : "suspend-instance-deletion.node.machine.sapcloud.io";
 }
 
 }  // namespace
@@ -58,23 +33,22 @@ Result<PauseCondition> parse_condition(std::string_view text) {
 }
 
 std::optional<HookStage> HoldRules::stage_of(std::string_view key) const {
-  for (const auto& prefix : prefixes) {
-    if (prefix.provider == provider && key.starts_with(prefix.text)) return prefix.stage;
+  for (const auto stage : {HookStage::pre_drain, HookStage::pre_terminate}) {
+    const auto prefix = prefix_for(provider, stage);
+    if (!prefix.empty() && key.starts_with(prefix)) return stage;
   }
-  if (key == own_key) return own_stage;
-  return std::nullopt;
+  return key == own_key ? std::optional{own_stage} : std::nullopt;
 }
 
 Result<HoldRules> make_rules(const HookOptions& options) {
   if (!options.provider) return Error{"--provider is missing; give gardener or cluster-api"};
   const auto stage = options.stage.value_or(HookStage::pre_terminate);
-  if (!prefix_for(*options.provider, stage)) {
+  if (prefix_for(*options.provider, stage).empty()) {
     return Error{"--stage pre-drain: Gardener pauses only after the drain; leave --stage out"};
   }
   if (!options.annotation.empty()) {
-    if (const auto valid = kube::check_annotation_key(options.annotation); !valid) {
-      return valid.failure().with_context("--annotation " + options.annotation);
-    }
+    const auto valid = kube::check_annotation_key(options.annotation);
+    if (!valid) return valid.failure().with_context("--annotation " + options.annotation);
   }
   const HoldRules rules{*options.provider, options.condition, options.annotation, stage};
   const auto implied = rules.stage_of(options.annotation).value_or(stage);
@@ -93,8 +67,7 @@ Result<Hold> make_hold(const HookOptions& options) {
     if (options.purpose.empty()) {
       return Error{"--purpose must not be empty: it names the hold, as in --purpose etcd"};
     }
-    hold.key =
-        fmt::format("{}/{}", prefix_for(rules->provider, hold.stage).value_or(""), options.purpose);
+    hold.key = prefix_for(rules->provider, hold.stage) + "/" + options.purpose;
     if (const auto valid = kube::check_annotation_key(hold.key); !valid) {
       return Error{fmt::format("--purpose {} makes the annotation key {}, but {}", options.purpose,
                                hold.key, valid.error())};
@@ -102,7 +75,12 @@ Result<Hold> make_hold(const HookOptions& options) {
   } else if (!options.purpose.empty()) {
     return Error{"--annotation is the whole key, purpose included; leave --purpose out"};
   }
-  if (const auto valid = check_owner(hold.owner); !valid) return valid.failure();
+  if (trim(hold.owner).empty()) {
+    return Error{
+        "--owner must not be empty: it tells this hold from others', and Gardener ignores a hold "
+        "with no owner"};
+  }
+  if (escape(hold.owner) != hold.owner) return Error{"--owner must be one line of printable UTF-8"};
   return hold;
 }
 

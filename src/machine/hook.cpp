@@ -1,6 +1,7 @@
 #include "ebbtide/machine/hook.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -15,19 +16,10 @@ using State = MachineState;
 
 constexpr Duration poll_period = 1s;
 
-std::string_view explain(State state) {
-  switch (state) {
-    case State::running:
-      return "is held, and not being deleted";
-    case State::deleting:
-      return "is being deleted, but its controller has not paused yet";
-    case State::paused:
-      return "is paused";
-    case State::passed:
-      break;
-  }
-  return "is past this stage, which its controller skipped, so the command will not run";
-}
+/// For each MachineState.
+constexpr std::array explanations{
+    "is held, and not being deleted", "is being deleted, but its controller has not paused yet",
+    "is paused", "is past this stage, which its controller skipped, so the command will not run"};
 
 [[noreturn]] void fail(ExitCode code, const Machine& machine, std::string_view why) {
   throw Fatal(code, fmt::format("machine {}: {}; the hold stays", machine.name, why));
@@ -117,8 +109,9 @@ Machine Hook::refresh_held(const Machine& machine) {
 void Hook::take_listing(std::vector<Machine> listed) {
   const auto changes = queue_.update(std::move(listed), sys::now());
   for (const auto& entry : changes.changed) {
+    const auto* const explanation = explanations.at(static_cast<std::size_t>(entry.state));
     log_.write(entry.state == State::passed ? LogLevel::warn : LogLevel::info, "state",
-               fmt::format("machine {} {}", entry.machine.name, explain(entry.state)),
+               fmt::format("machine {} {}", entry.machine.name, explanation),
                {{"machine", entry.machine.name}, {"state", to_string(entry.state)}});
   }
   for (const auto& machine : changes.absent) {

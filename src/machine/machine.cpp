@@ -12,16 +12,14 @@ namespace {
 using State = MachineState;
 
 /// The reasons of Cluster API's Deleting condition, in the order of a deletion.
-constexpr std::array<std::string_view, 8> deletion_steps{
-    "WaitingForPreDrainHook",
-    "DrainingNode",
-    "WaitingForVolumeDetach",
-    "WaitingForPreTerminateHook",
-    "WaitingForInfrastructureDeletion",
-    "WaitingForBootstrapDeletion",
-    "DeletingNode",
-    "DeletionCompleted",
-};
+constexpr std::array<std::string_view, 8> deletion_steps{"WaitingForPreDrainHook",
+                                                         "DrainingNode",
+                                                         "WaitingForVolumeDetach",
+                                                         "WaitingForPreTerminateHook",
+                                                         "WaitingForInfrastructureDeletion",
+                                                         "WaitingForBootstrapDeletion",
+                                                         "DeletingNode",
+                                                         "DeletionCompleted"};
 
 /// A state, and the condition that shows it.
 struct Evidence {
@@ -41,12 +39,10 @@ Evidence by_condition(const kube::Value& status, const PauseCondition& wanted) {
 }
 
 Evidence by_deletion_step(const kube::Value& deleting, HookStage stage) {
-  const auto position = [](std::string_view reason) {
-    return std::find(deletion_steps.begin(), deletion_steps.end(), reason);
-  };
-  const auto* const step = position(deleting["reason"].text());
-  const auto* const pause = position(stage == HookStage::pre_drain ? "WaitingForPreDrainHook"
-                                                                   : "WaitingForPreTerminateHook");
+  const auto* const step = std::ranges::find(deletion_steps, deleting["reason"].text());
+  const auto* const pause = std::ranges::find(deletion_steps, stage == HookStage::pre_drain
+                                                                  ? "WaitingForPreDrainHook"
+                                                                  : "WaitingForPreTerminateHook");
   if (step == pause) return {State::paused, deleting};
   return {step > pause && step != deletion_steps.end() ? State::passed : State::deleting, deleting};
 }
@@ -95,10 +91,8 @@ std::string_view to_string(MachineState state) {
 }
 
 const HoldStatus* Machine::find(std::string_view key) const {
-  for (const auto& held : holds) {
-    if (held.hold.key == key) return &held;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(holds, key, [](auto& held) { return held.hold.key; });
+  return found != holds.end() ? &*found : nullptr;
 }
 
 const HoldStatus* Machine::find_own(const Hold& hold) const {
@@ -120,7 +114,7 @@ Machine read_machine(const HoldRules& rules, const kube::Value& object) {
   auto& addresses = machine.addresses;
   for (const auto& entry : status["addresses"].items()) {
     auto address = entry["address"].text();
-    if (address.empty() || std::count(addresses.begin(), addresses.end(), address) > 0) continue;
+    if (address.empty() || std::ranges::count(addresses, address) > 0) continue;
     addresses.push_back(std::move(address));
   }
   for (const auto& [key, owner] : metadata["annotations"].members()) {

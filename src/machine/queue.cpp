@@ -8,8 +8,7 @@ namespace ebbtide::machine {
 namespace {
 
 MachineQueue::Entry* find(std::vector<MachineQueue::Entry>& entries, const std::string& uid) {
-  const auto found = std::ranges::find_if(
-      entries, [&](const MachineQueue::Entry& entry) { return entry.machine.uid == uid; });
+  const auto found = std::ranges::find(entries, uid, [](auto& entry) { return entry.machine.uid; });
   return found == entries.end() ? nullptr : &*found;
 }
 

@@ -39,14 +39,17 @@ ReadyPort::ReadyPort(sys::Loop& loop, report::Log& log, const sys::Fd& listener,
     : loop_(loop),
       log_(log),
       listener_(listener),
-      readiness_(loop, plan, scope, std::move(observer)) {
+      plan_(plan),
+      asker_(loop, plan.http, std::move(observer)),
+      discovery_(plan, scope) {
   listen();
 }
 
 void ReadyPort::begin_draining() {
   draining_ = true;
   ready_ = false;
-  readiness_.cancel();
+  asker_.close();
+  next_look_ = {};
   answer_all_waiting();
 }
 
@@ -72,9 +75,7 @@ void ReadyPort::accept() {
 }
 
 void ReadyPort::make_room() {
-  const auto slow_client = std::find_if(clients_.begin(), clients_.end(), [](const Client& client) {
-    return client.probe == http::Probe::incomplete;
-  });
+  const auto slow_client = std::ranges::find(clients_, http::Probe::incomplete, &Client::probe);
   if (slow_client == clients_.end()) return answer(clients_.begin());
   clients_.erase(slow_client);
 }
@@ -92,22 +93,43 @@ void ReadyPort::read(Place client) {
   }
   client->reader = {};
   client->expiry = {};
-  if (std::exchange(checking_, true)) return;
-  readiness_.check([this](const Status& ready) {
-    if (!ready) log_.debug("not_ready", "not ready: " + ready.error());
-    checking_ = false;
-    ready_ = static_cast<bool>(ready);
-    ready_is_fresh_until_ = sys::now() + check_lifetime;
-    answer_all_waiting();
-  });
+  if (!std::exchange(checking_, true)) check_backend();
+}
+
+void ReadyPort::check_backend() {
+  if (plan_.ready_url.empty()) {
+    next_look_ = loop_.after(0s, [this] { look_for_listener(); });
+  } else {
+    asker_.send(http::status_request("GET", plan_.ready_url, plan_.probe_timeout),
+                [this](const auto& reply) { take_check(http::check_reply(reply)); });
+  }
+}
+
+void ReadyPort::look_for_listener() {
+  sys::Budget budget{traffic::work_per_turn};
+  if (discovery_.is_searching() && discovery_.search(budget) == sys::Progress::more) {
+    return check_backend();
+  }
+  const auto progress = discovery_.refresh(budget, traffic::Discovery::Protocols::tcp);
+  if (!progress) return take_check(progress.failure());
+  if (*progress == sys::Progress::more) return check_backend();
+  if (discovery_.sockets().listens_now()) return take_check(Done{});
+  if (discovery_.is_searching()) return check_backend();
+  take_check(Error{"the backend does not listen"});
+}
+
+void ReadyPort::take_check(const Status& ready) {
+  if (!ready) log_.debug("not_ready", "not ready: " + ready.error());
+  checking_ = false;
+  ready_ = static_cast<bool>(ready);
+  ready_is_fresh_until_ = sys::now() + check_lifetime;
+  answer_all_waiting();
 }
 
 void ReadyPort::answer(Place client) {
   // Anyone on the network may ask, so the reason for not being ready goes only to the log.
-  const auto reply = http::answer_probe(client->probe, ready_,
-                                        draining_ ? "draining"
-                                        : ready_  ? "ready"
-                                                  : "not ready");
+  const auto* const text = draining_ ? "draining" : ready_ ? "ready" : "not ready";
+  const auto reply = http::answer_probe(client->probe, ready_, text);
   ::send(client->socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
   clients_.erase(client);
 }

@@ -17,20 +17,7 @@ namespace {
 constexpr Duration flush_limit = 100ms;
 
 constexpr const char* erase_below = "\r\x1b[J";
-
-const char* level_name(LogLevel level) {
-  switch (level) {
-    case LogLevel::debug:
-      return "debug";
-    case LogLevel::info:
-      return "info";
-    case LogLevel::warn:
-      return "warn";
-    case LogLevel::error:
-      break;
-  }
-  return "error";
-}
+constexpr std::array level_names{"debug", "info", "warn", "error"};
 
 std::string timestamp() {
   const auto time = sys::read_clock(CLOCK_REALTIME);
@@ -105,7 +92,7 @@ std::string Log::format(LogLevel level, std::string_view event, std::string_view
     return fmt::format("ebbtide: {}{}\n", marked ? "warning: " : "", escape(message));
   }
   Fields line{{"time", timestamp()},
-              {"level", level_name(level)},
+              {"level", level_names.at(static_cast<std::size_t>(level))},
               {"event", event},
               {"message", escape(message)}};
   line.insert(line.end(), fields.begin(), fields.end());

@@ -1,6 +1,7 @@
 #include "ebbtide/report/peers.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -30,21 +31,19 @@ std::string describe_left(Count count, std::span<const Peer> peers) {
   constexpr std::size_t most_named = 5;
   auto text = counted(count, "connection") + " left";
   if (peers.empty()) return text;
-  std::vector<Port> ports;
+  std::set<Port> ports;
   std::vector<std::string> names;
   std::optional<Duration> idle_for = Duration::max();
   Count waiting = 0;
   for (const auto& peer : peers) {
-    const auto place = std::ranges::lower_bound(ports, peer.port);
-    if (peer.port != 0 && (place == ports.end() || *place != peer.port))
-      ports.insert(place, peer.port);
+    if (peer.port != 0) ports.insert(peer.port);
     idle_for = std::min(idle_for, peer.idle_for);
     waiting += peer.waiting;
     if (names.size() == most_named) names.emplace_back("and others");
     if (names.size() > most_named) continue;
     names.push_back(fmt::format("{} ({})", name_of(peer), peer.connections));
   }
-  if (!ports.empty()) text += " on " + describe_ports(ports);
+  if (!ports.empty()) text += " on " + describe_ports(std::vector(ports.begin(), ports.end()));
   text += " from " + join(names, ", ");
   if (waiting > 0) return text + fmt::format(", {} waiting", waiting);
   if (idle_for < 1s) return text;

@@ -33,24 +33,27 @@ class FieldFinder {
 
   bool met_nan() const { return met_nan_; }
 
-  bool null() {
-    return value([] { return Error{"null is not a number"}; });
-  }
-  bool boolean(bool /*value*/) {
-    return value([] { return Error{"true or false is not a number"}; });
-  }
+  bool null() { return string("null"); }
+  bool boolean(bool value) { return string(value ? "true" : "false"); }
   bool number_integer(std::int64_t number) { return string(std::to_string(number)); }
   bool number_unsigned(std::uint64_t number) { return string(std::to_string(number)); }
   bool number_float(double /*number*/, const std::string& text) { return string(text); }
   bool string(const std::string& text) {
-    return value([&] { return parse_count(text); });
+    if (!advance()) return true;
+    report(levels_.size() == field_.steps.size() ? std::optional{parse_count(text)} : std::nullopt);
+    return true;
   }
   static bool binary(const nlohmann::ordered_json::binary_t& /*bytes*/) { return false; }
 
   bool start_object(std::size_t /*size*/) { return open(false); }
   bool start_array(std::size_t /*size*/) { return open(true); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
+  bool end_array() { return end_object(); }
+  bool end_object() {
+    Level level = std::move(levels_.back());
+    levels_.pop_back();
+    if (level.on_path) report(std::move(level.found));
+    return true;
+  }
 
   bool key(const std::string& name) {
     constexpr std::size_t most_keys = 64;
@@ -112,13 +115,6 @@ class FieldFinder {
     }
   }
 
-  template <typename Read>
-  bool value(Read read) {
-    if (!advance()) return true;
-    report(levels_.size() == field_.steps.size() ? std::optional<Reading>{read()} : std::nullopt);
-    return true;
-  }
-
   bool open(bool is_array) {
     const bool on_path = advance();
     const bool is_field = on_path && levels_.size() == field_.steps.size();
@@ -130,13 +126,6 @@ class FieldFinder {
     level.sums = level.on_path && is_array && field_.steps[levels_.size()] == "*";
     if (level.sums) level.found = Count{0};
     levels_.push_back(std::move(level));
-    return true;
-  }
-
-  bool close() {
-    Level level = std::move(levels_.back());
-    levels_.pop_back();
-    if (level.on_path) report(std::move(level.found));
     return true;
   }
 

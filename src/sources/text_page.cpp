@@ -10,28 +10,47 @@
 namespace ebbtide::sources {
 namespace {
 
-class NumberParser final : public PageParser {
+/// A page of at most 4 KiB, which is read as a whole.
+class ShortPageParser final : public PageParser {
  public:
-  Status feed(std::string_view piece) override {
-    constexpr std::size_t longest_page = 4096;
-    if (text_.append(piece).size() > longest_page) return not_a_number("it is too long");
-    return Done{};
-  }
+  ShortPageParser(Reading (*read)(std::string_view), Error too_long)
+      : read_(read), too_long_(std::move(too_long)) {}
 
-  Reading finish(PageEnd /*end*/) override {
-    const auto text = trim(without_bom(text_));
-    if (text.empty()) return Error{"the reply is empty"};
-    const auto count = parse_count(text);
-    return count ? count : not_a_number(count.error());
+  Status feed(std::string_view piece) override {
+    return text_.append(piece).size() > 4096 ? Status{too_long_} : Done{};
   }
+  Reading finish(PageEnd /*end*/) override { return read_(trim(without_bom(text_))); }
 
  private:
-  static Error not_a_number(std::string_view why) {
-    return Error{fmt::format("the reply is not one count: {}; name a line with --field", why)};
-  }
-
+  Reading (*read_)(std::string_view);
+  Error too_long_;
   std::string text_;
 };
+
+Error not_a_number(std::string_view why) {
+  return Error{fmt::format("the reply is not one count: {}; name a line with --field", why)};
+}
+
+Reading read_number(std::string_view text) {
+  if (text.empty()) return Error{"the reply is empty"};
+  const auto count = parse_count(text);
+  return count ? count : not_a_number(count.error());
+}
+
+constexpr const char* not_stub_status = "the reply is not nginx's stub_status page";
+
+Reading read_stub_status(std::string_view text) {
+  const auto number_after = [text](std::string_view label) {
+    auto rest = text.substr(std::min(text.find(label), text.size()));
+    take_prefix(rest, label.size());
+    return parse_integer<std::uint32_t>(take_word(rest));
+  };
+  const auto reading = number_after("Reading:");
+  const auto writing = number_after("Writing:");
+  // If Waiting is there, the page was not cut in the middle of Writing's number.
+  if (!reading || !writing || !number_after("Waiting:")) return Error{not_stub_status};
+  return std::max<Count>(Count{*reading} + *writing, 1) - 1;
+}
 
 /// Reads lines such as `BusyWorkers: 3`, as Apache httpd, php-fpm and Envoy write them.
 class NamedLinesParser final : public LineParser {
@@ -76,10 +95,7 @@ class NamedLinesParser final : public LineParser {
   Reading result() const override {
     Reading sum = Count{0};
     for (const auto& [name, value] : wanted_) {
-      if (!value) {
-        return Error{
-            fmt::format("the reply has no line {}{}", name, did_you_mean(name, other_names_))};
-      }
+      if (!value) return Error{"the reply has no line " + name + did_you_mean(name, other_names_)};
       sum = sum_of(sum, *value);
     }
     return sum;
@@ -92,8 +108,12 @@ class NamedLinesParser final : public LineParser {
 }  // namespace
 
 std::unique_ptr<PageParser> text_parser(const std::vector<FieldPath>& fields) {
-  if (fields.empty()) return std::make_unique<NumberParser>();
-  return std::make_unique<NamedLinesParser>(fields);
+  if (!fields.empty()) return std::make_unique<NamedLinesParser>(fields);
+  return std::make_unique<ShortPageParser>(read_number, not_a_number("it is too long"));
+}
+
+std::unique_ptr<PageParser> stub_status_parser() {
+  return std::make_unique<ShortPageParser>(read_stub_status, Error{not_stub_status});
 }
 
 }  // namespace ebbtide::sources

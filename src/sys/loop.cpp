@@ -1,6 +1,7 @@
 #include "ebbtide/sys/loop.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace ebbtide::sys {
 namespace {
@@ -10,24 +11,6 @@ constexpr Duration degraded_period = 10ms;
 /// The bound keeps a flood of signals from starving timers and sockets.
 constexpr int signals_per_turn = 32;
 
-/// The first entry with an id above `id`. Ids only grow, so a walk by id is safe while callbacks
-/// add and remove entries.
-template <typename Entries>
-auto* entry_after(Entries& entries, std::uint64_t id) {
-  const auto found = std::find_if(entries.begin(), entries.end(),
-                                  [&](const auto& entry) { return entry.id > id; });
-  return found == entries.end() ? nullptr : &*found;
-}
-
-/// Moves the entry out first: destroying its callback may cancel other tickets.
-template <typename Entries>
-void remove_entry(Entries& entries, std::uint64_t id) {
-  auto* const entry = entry_after(entries, id - 1);
-  if (entry == nullptr || entry->id != id) return;
-  const auto callback = std::move(entry->callback);
-  entries.erase(entries.begin() + (entry - entries.data()));
-}
-
 }  // namespace
 
 Ticket::~Ticket() {
@@ -35,12 +18,12 @@ Ticket::~Ticket() {
 }
 
 Ticket Loop::at(Instant when, Callback callback) {
-  timers_.push_back({++last_id_, when, std::move(callback)});
+  timers_.emplace(++last_id_, Timer{when, std::move(callback)});
   return {*this, last_id_};
 }
 
 Ticket Loop::watch(int fd, short events, std::function<void(short)> callback) {
-  watches_.push_back({++last_id_, {fd, events, 0}, std::move(callback)});
+  watches_.emplace(++last_id_, Watch{{fd, events, 0}, std::move(callback)});
   return {*this, last_id_};
 }
 
@@ -48,14 +31,15 @@ Ticket Loop::on_signals(SignalSet signals, std::function<void(const Delivery&)> 
   blocked_.add(signals);
   block(blocked_);
   signal_fd_ = {};
-  handlers_.push_back({++last_id_, signals, std::move(callback)});
+  handlers_.emplace(++last_id_, Handler{signals, std::move(callback)});
   return {*this, last_id_};
 }
 
 void Loop::cancel(std::uint64_t id) {
-  remove_entry(timers_, id);
-  remove_entry(watches_, id);
-  remove_entry(handlers_, id);
+  // The entry leaves its map before it is destroyed, which may cancel other tickets.
+  timers_.extract(id);
+  watches_.extract(id);
+  handlers_.extract(id);
 }
 
 void Loop::run_until(const std::function<bool()>& done) {
@@ -71,7 +55,7 @@ void Loop::run_once(Instant limit) {
 }
 
 void Loop::wait(Instant limit) {
-  for (const auto& timer : timers_) limit = std::min(limit, timer.when);
+  for (const auto& [id, timer] : timers_) limit = std::min(limit, timer.when);
   const auto timeout = limit == Instant::max() ? std::nullopt : std::optional{limit - now()};
   // An idle PID 1 waits only for signals, which takes one system call and no descriptor.
   if (watches_.empty()) {
@@ -89,9 +73,9 @@ void Loop::wait_for_descriptors(std::optional<Duration> timeout) {
 
   std::vector<pollfd> requests;
   std::vector<std::uint64_t> ids;
-  for (const auto& watch : watches_) {
+  for (const auto& [id, watch] : watches_) {
     requests.push_back(watch.request);
-    ids.push_back(watch.id);
+    ids.push_back(id);
   }
   requests.push_back({signal_fd_.get(), POLLIN, 0});
   // ppoll may be late by a thousandth of its time-out, so approach a far timer in two steps.
@@ -107,10 +91,8 @@ void Loop::wait_for_descriptors(std::optional<Duration> timeout) {
     }
   }
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (requests[i].revents == 0) continue;
-    const auto* const watch = entry_after(watches_, ids[i] - 1);
-    if (watch == nullptr || watch->id != ids[i]) continue;
-    const auto callback = watch->callback;
+    if (requests[i].revents == 0 || !watches_.contains(ids[i])) continue;
+    const auto callback = watches_.at(ids[i]).callback;
     callback(requests[i].revents);
   }
 }
@@ -118,12 +100,10 @@ void Loop::wait_for_descriptors(std::optional<Duration> timeout) {
 bool Loop::dispatch_signal(std::optional<Duration> timeout) {
   const auto delivery = take_signal(blocked_, timeout);
   if (!delivery) return false;
-  std::uint64_t id = 0;
-  while (const auto* const handler = entry_after(handlers_, id)) {
-    id = handler->id;
-    if (!handler->signals.has(delivery->signal)) continue;
-    const auto callback = handler->callback;
-    callback(*delivery);
+  for (auto next = handlers_.begin(); next != handlers_.end();) {
+    const auto [id, handler] = *next;
+    if (handler.signals.has(delivery->signal)) handler.callback(*delivery);
+    next = handlers_.upper_bound(id);
   }
   return true;
 }
@@ -132,14 +112,10 @@ void Loop::dispatch_timers() {
   // A timer set by a callback waits for the next turn, so that timers cannot starve the rest.
   const auto newest = last_id_;
   const auto time = now();
-  std::uint64_t id = 0;
-  while (auto* const timer = entry_after(timers_, id)) {
-    id = timer->id;
-    if (id > newest) break;
-    if (timer->when > time) continue;
-    const auto callback = std::move(timer->callback);
-    remove_entry(timers_, id);
-    callback();
+  for (auto next = timers_.begin(); next != timers_.end() && next->first <= newest;) {
+    const auto id = next->first;
+    if (next->second.when <= time) timers_.extract(next).mapped().callback();
+    next = timers_.upper_bound(id);
   }
 }
 

@@ -39,13 +39,8 @@ ssize_t write_now(int fd, std::string_view data) {
     if (size >= 0 || errno == EAGAIN || errno == EPIPE) return size;
   }
   // Opening a pipe or a terminal again gives a descriptor whose O_NONBLOCK is not shared.
-  if (Fd own = open_file("/proc/self/fd/" + std::to_string(fd), O_WRONLY)) {
-    const auto size = ::write(own.get(), data.data(), data.size());
-    const int error = size < 0 ? errno : 0;
-    own = {};
-    errno = error;
-    return size;
-  }
+  const Fd own = open_file("/proc/self/fd/" + std::to_string(fd), O_WRONLY);
+  if (own) return ::write(own.get(), data.data(), data.size());
   // The last resort can still wait, if another writer fills the pipe between the two calls.
   if (wait_writable(fd, 0s)) return ::write(fd, data.data(), data.size());
   errno = EAGAIN;
@@ -78,12 +73,9 @@ void NonBlockingWriter::push() {
       piece = piece.substr(0, end + 1);
     }
     const auto size = write_now(fd_, piece);
-    if (size > 0) {
-      backlog_.erase(0, static_cast<std::size_t>(size));
-      continue;
-    }
     if (size < 0 && errno != EAGAIN && errno != EINTR) backlog_.clear();
-    return;
+    if (size <= 0) return;
+    backlog_.erase(0, static_cast<std::size_t>(size));
   }
 }
 

@@ -115,14 +115,6 @@ ProcessTable ProcessTree::descendants_of(pid_t root) const {
   return found;
 }
 
-ProcessTable children_of(const ProcessTable& table, pid_t parent) {
-  return ProcessTree{table}.children_of(parent);
-}
-
-ProcessTable descendants_of(const ProcessTable& table, pid_t root) {
-  return ProcessTree{table}.descendants_of(root);
-}
-
 std::vector<std::string> command_line(pid_t pid) {
   const auto text = read_proc(pid, "cmdline");
   const auto words = split(text, nul);
@@ -144,8 +136,9 @@ std::optional<ProcessInfo> container_main_process() {
   // reads as 0. The cgroup tells our container from the others of the pod.
   const auto own_cgroup = read_proc(::getpid(), "cgroup");
   std::optional<ProcessInfo> oldest;
-  for (const auto& process : children_of(list_processes(), 0)) {
-    if (process.pid == ::getpid() || read_proc(process.pid, "cgroup") != own_cgroup) continue;
+  for (const auto& process : list_processes()) {
+    if (process.parent != 0 || process.pid == ::getpid()) continue;
+    if (read_proc(process.pid, "cgroup") != own_cgroup) continue;
     if (!oldest || process.start < oldest->start) oldest = process;
   }
   return oldest && ::getpid() != 1 ? oldest : read_process(1);

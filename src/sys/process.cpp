@@ -44,13 +44,9 @@ ExitWatch::ExitWatch(Loop& loop, const Process& process, Loop::Callback exited)
 }
 
 void ExitWatch::check() {
-  constexpr Duration period = 20ms;
-  if (!process_.has_exited()) {
-    ticket_ = loop_.after(period, [this] { check(); });
-    return;
-  }
-  ticket_ = {};
-  exited_();
+  const bool is_gone = process_.has_exited();
+  ticket_ = is_gone ? Ticket{} : loop_.after(20ms, [this] { check(); });
+  if (is_gone) exited_();
 }
 
 }  // namespace ebbtide::sys

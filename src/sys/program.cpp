@@ -59,14 +59,12 @@ Status Program::start(const CommandLine& command, const ProgramOptions& options)
   const Fd errors = options.quote_errors ? errors_.open() : Fd{};
   const Fd input = options.interactive ? Fd{} : open_file("/dev/null", O_RDONLY);
   const auto child =
-      spawn(command, {
-                         .placement = own_group_ ? Placement::new_group : Placement::same_group,
-                         .input = input.get(),
-                         .output = output ? output.get() : STDERR_FILENO,
-                         .errors = errors.get(),
-                         .environment = options.environment,
-                         .dies_with_us = true,
-                     });
+      spawn(command, {.placement = own_group_ ? Placement::new_group : Placement::same_group,
+                      .input = input.get(),
+                      .output = output ? output.get() : STDERR_FILENO,
+                      .errors = errors.get(),
+                      .environment = options.environment,
+                      .dies_with_us = true});
   if (child.pid < 0) return system_error("cannot start " + name_, child.error);
   pid_ = child.pid;
   reaper_.expect(pid_, [this](pid_t, WaitStatus status) { exited(status); });

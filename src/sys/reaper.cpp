@@ -1,15 +1,8 @@
 #include "ebbtide/sys/reaper.hpp"
 
-#include <sys/wait.h>
-
-#include <algorithm>
-
 #include "ebbtide/core/exit.hpp"
 
 namespace ebbtide::sys {
-
-Signal WaitStatus::stopped_by() const { return WIFSTOPPED(raw_) ? WSTOPSIG(raw_) : no_signal; }
-Signal WaitStatus::killed_by() const { return WIFSIGNALED(raw_) ? WTERMSIG(raw_) : no_signal; }
 
 int WaitStatus::exit_status() const {
   return WIFSIGNALED(raw_) ? status_for_signal(WTERMSIG(raw_)) : WEXITSTATUS(raw_);
@@ -32,21 +25,6 @@ Reaper::Reaper(Loop& loop) {
   handler_ = loop.on_signals({SIGCHLD}, [this](const Delivery&) { reap(); });
 }
 
-void Reaper::expect(pid_t pid, Callback callback) {
-  expected_.push_back({pid, std::move(callback)});
-}
-
-void Reaper::abandon(pid_t pid) {
-  for (auto& child : expected_) {
-    if (child.pid == pid) child.callback = nullptr;
-  }
-}
-
-bool Reaper::expects(pid_t pid) const {
-  return std::any_of(expected_.begin(), expected_.end(),
-                     [&](const Expected& child) { return child.pid == pid; });
-}
-
 void Reaper::reap() {
   // A flood of orphans must not keep a stop request waiting, so a round is bounded.
   constexpr int most_per_round = 256;
@@ -58,14 +36,10 @@ void Reaper::reap() {
       return;
     }
     const WaitStatus status{raw};
-    const auto child = std::find_if(expected_.begin(), expected_.end(),
-                                    [&](const Expected& entry) { return entry.pid == pid; });
-    if (child == expected_.end()) {
+    if (!expects(pid)) {
       if (subscription_ != nullptr) subscription_->changed_(pid, status);
     } else if (status.stopped_by() == no_signal) {
-      const auto callback = std::move(child->callback);
-      expected_.erase(child);
-      if (callback) callback(pid, status);
+      if (const auto child = expected_.extract(pid); child.mapped()) child.mapped()(pid, status);
     }
   }
   if (subscription_ != nullptr) subscription_->reaped_(true);

@@ -47,11 +47,9 @@ std::optional<Delivery> take_signal(SignalSet signals, std::optional<Duration> t
     return std::nullopt;
   }
   const bool from_write = info.si_signo == SIGPIPE || info.si_signo == SIGXFSZ;
-  return Delivery{
-      .signal = info.si_signo,
-      .from_terminal = info.si_code == SI_KERNEL,
-      .self_inflicted = from_write && info.si_pid == ::getpid(),
-  };
+  return Delivery{.signal = info.si_signo,
+                  .from_terminal = info.si_code == SI_KERNEL,
+                  .self_inflicted = from_write && info.si_pid == ::getpid()};
 }
 
 Fd open_signal_fd(SignalSet signals) {

@@ -16,13 +16,12 @@ constexpr int cost_of_descriptor = 6;
 /// A thread of the process that still runs; 0 if there is none. When the main thread has exited,
 /// the descriptors are shown only under the others.
 pid_t live_thread(pid_t pid) {
-  pid_t found = 0;
-  (void)for_each_name(proc_path(pid, "task"), [&](std::string_view name) {
-    const auto thread = parse_stat(read_proc(pid, "task/" + std::string{name} + "/stat"));
-    if (thread && thread->state != 'Z' && thread->state != 'X') found = thread->pid;
-    return found == 0;
-  });
-  return found;
+  Directory threads{proc_path(pid, "task")};
+  while (const auto name = threads.next()) {
+    const auto thread = parse_stat(read_proc(pid, "task/" + std::string{*name} + "/stat"));
+    if (thread && thread->state != 'Z' && thread->state != 'X') return thread->pid;
+  }
+  return 0;
 }
 
 std::string descriptor_folder(pid_t pid, pid_t thread) {

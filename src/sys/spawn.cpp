@@ -151,4 +151,11 @@ int check_executable(const std::string& program) {
   return error;
 }
 
+void require_executable(std::string_view what, const CommandLine& command) {
+  const int error = command.empty() ? 0 : check_executable(command.front());
+  if (error == 0) return;
+  const auto problem = system_error(std::string{what} + " " + command.front(), error);
+  throw Fatal(ExitCode::failed, problem.message + "; check its name, its mode and PATH");
+}
+
 }  // namespace ebbtide::sys

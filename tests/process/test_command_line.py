@@ -90,7 +90,7 @@ def test_a_bad_option_is_one_line_and_starts_nothing(line, status, words, call):
         ("drain --port 80 --final-signal KILL", "follows a stop signal"),
         ("drain --port 80 --wait-exit", "--wait-exit: there is no target"),
         ("drain --port 80 --notify-signal TSTP", "--notify-signal TSTP: there is no target"),
-        ("drain --pid 0", "not a process ID"),
+        ("drain --pid 0", "--pid 0: write a whole number from 1 up"),
         ("drain --pid 5 --process x", "exclude each other"),
         ("ready", "--mark-file or --ready-url"),
         ("install", "DIR is missing"),

@@ -2,7 +2,6 @@
 
 #include "catch.hpp"
 #include "ebbtide/machine/hook.hpp"
-#include "ebbtide/machine/patches.hpp"
 #include "results.hpp"
 
 namespace ebbtide::machine {

@@ -4,7 +4,6 @@
 #include "ebbtide/cli/command_line.hpp"
 #include "ebbtide/cli/dry_run.hpp"
 #include "ebbtide/cli/local_commands.hpp"
-#include "ebbtide/cli/variables.hpp"
 #include "ebbtide/core/resolve.hpp"
 #include "ebbtide/core/text.hpp"
 #include "results.hpp"

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "ebbtide/cli/options.hpp"
-#include "ebbtide/core/log_options.hpp"
 #include "ebbtide/report/log.hpp"
 
 namespace ebbtide::cli {
@@ -59,7 +58,7 @@ std::unique_ptr<Command> create(Options& options) {
 }
 
 /// A command that has no options of its own, and only calls a function with its operands.
-template <int (*action)(const Words&, report::Log&)>
+template <auto action>
 struct PlainCommand final : Command {
   explicit PlainCommand(Options& /*options*/) {}
   int execute(const Operands& operands, report::Log& log) override {
@@ -93,6 +92,12 @@ struct Invocation {
 
 /// Throws a usage error that says how to write the command: `COMMAND is missing; write ...`.
 [[noreturn]] void refuse_operands(const CommandInfo& info, std::string_view problem);
+
+/// Declares --json, and starts the group Output.
+Option& declare_json(Options& options, bool& json);
+
+/// Prints a command's whole result, and returns the exit status 0.
+int print(std::string_view text);
 
 std::string_view version();
 

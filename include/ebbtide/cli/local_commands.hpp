@@ -6,23 +6,25 @@
 
 namespace ebbtide::cli {
 
-/// What `run`, `drain`, `count` and `ready` have in common: options that make a Plan.
+/// `run`, `drain`, `count` or `ready`: it makes a Plan of its options, and gives that to `action`.
 class PlanCommand : public Command {
  public:
-  PlanCommand(Options& options, PlanFor command);
+  using Action = std::function<int(const Settings&, const Plan&, report::Log&)>;
+
+  PlanCommand(Options& options, PlanFor command, Action action);
   PlanOptions& plan_options() { return plan_options_; }
+  int execute(const Operands& operands, report::Log& log) override;
 
  protected:
-  int print_dry_run(const Plan& plan);
-
   Options& options_;
   PlanOptions plan_options_;
+  Action action_;
   bool dry_run_ = false;
 };
 
 class RunCommand final : public PlanCommand {
  public:
-  explicit RunCommand(Options& options) : PlanCommand(options, PlanFor::run) {}
+  explicit RunCommand(Options& options) : PlanCommand(options, PlanFor::run, {}) {}
 
   void begin(report::Log& log) override;
   int execute(const Operands& operands, report::Log& log) override;
@@ -33,6 +35,9 @@ class RunCommand final : public PlanCommand {
  private:
   int supervise(init::Options init, report::Log& log);
 };
+
+/// Where the supervisor's messages go. Its trace has the level `trace`, or is left out.
+init::SupervisorLog supervisor_log(report::Log& log, std::optional<LogLevel> trace);
 
 extern const CommandInfo& run_command;
 

@@ -11,8 +11,6 @@
 
 namespace ebbtide::cli {
 
-using Words = std::vector<std::string>;
-
 /// Throws Fatal with the exit code for a usage error.
 [[noreturn]] void usage_error(const std::string& message);
 
@@ -26,6 +24,9 @@ struct Option {
   /// Keeps it out of every help and of the completions, for what only a program writes.
   Option& hidden() { return set(is_hidden, true); }
   Option& without_variable() { return set(has_variable, false); }
+  /// The options that are given the same `topic` exclude each other. A flag beats a variable, which
+  /// CLI11's `excludes` cannot express, and two from the same origin are a usage error.
+  Option& decides(std::string_view topic) { return set(rivalry, topic); }
 
   /// `EBBTIDE_MAX_DELAY`.
   std::string variable() const;
@@ -34,7 +35,7 @@ struct Option {
   /// The help text, with the default in parentheses. It may have several lines.
   std::string help() const;
   Words choices() const { return syntax.choices != nullptr ? syntax.choices() : Words{}; }
-  bool is_flag() const { return value_name.empty() && !syntax.only_choices; }
+  bool is_flag() const { return value_name.empty() && syntax.choices == nullptr; }
   /// The values in `texts`, with lists split.
   Words values() const;
   std::string redacted(const std::string& value) const;
@@ -47,6 +48,7 @@ struct Option {
   std::string_view value_name;
   std::string_view meaning;
   std::optional<std::string_view> default_words;
+  std::string_view rivalry;
   Syntax syntax;
   bool repeats = false;
   bool is_common = false;
@@ -104,41 +106,23 @@ class Options {
       return Status{Done{}};
     };
     option.show = [&field, show = parser.show] {
-      Words shown;
-      if (show == nullptr) return shown;
+      if (show == nullptr) return Words{};
       if constexpr (is_list) {
-        for (const auto& item : field) shown.push_back(show(item));
-      } else if constexpr (std::is_same_v<Field, T>) {
-        shown.push_back(show(field));
-      } else if (field) {
-        shown.push_back(show(*field));
+        return texts_of(field, show);
+      } else {
+        const std::optional<T> value = field;
+        return value ? Words{show(*value)} : Words{};
       }
-      return shown;
     };
     return option;
   }
 
-  /// In the order of their declaration.
   std::deque<Option>& all() { return options_; }
   const std::deque<Option>& all() const { return options_; }
-  /// Those that are not hidden.
   auto listed() const { return options_ | std::views::filter(std::not_fn(&Option::is_hidden)); }
 
   /// The option that is bound to the field at this address, or null if this command has none.
   const Option* find(const void* field) const;
-
-  template <typename Field>
-  Origin origin(const Field& field) const {
-    const auto* const option = find(&field);
-    return option != nullptr ? option->origin : Origin::unset;
-  }
-
-  /// Declares that the options of these fields exclude each other. A flag beats a variable, which
-  /// CLI11's `excludes` cannot express, and two from the same origin are a usage error.
-  template <typename... Fields>
-  void exclusive(const Fields&... fields) {
-    exclusions_.push_back({&fields...});
-  }
 
   /// Parses the given texts into their fields. If some are bad, it still reads all the good ones,
   /// forgets the bad ones, and returns the first error.
@@ -151,7 +135,6 @@ class Options {
 
   std::string_view group_;
   std::deque<Option> options_;
-  std::vector<std::vector<const void*>> exclusions_;
 };
 
 }  // namespace ebbtide::cli

@@ -36,6 +36,9 @@ class PlanOptions {
   Settings fields_;
 };
 
+/// Declares --pid, --pidfile and --process, for the short help too if they are `common`.
+void declare_target(Options& options, TargetSpec& target, bool common);
+
 /// The options that `preset` stands for, as `order=signal-first` and `signal=QUIT`.
 Words describe_preset(const Preset& preset);
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "ebbtide/kube/access.hpp"
-#include "ebbtide/machine/hold.hpp"
+#include "ebbtide/machine/hook.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/rollout/wait.hpp"
 #include "ebbtide/stops/ledger.hpp"
@@ -40,9 +40,7 @@ struct MachineRequest : ClusterRequest {
   std::string name;  ///< Empty for every Machine that `selector` matches.
   std::string selector;
   bool all_namespaces = false;
-  CommandLine command;
-  std::optional<Duration> command_timeout;
-  Duration command_grace = 20s;
+  machine::HookSettings serving;
 };
 
 int rollout_wait(const RolloutRequest& request, report::Log& log);

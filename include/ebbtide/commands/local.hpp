@@ -4,6 +4,7 @@
 
 #include "ebbtide/core/settings.hpp"
 #include "ebbtide/init/options.hpp"
+#include "ebbtide/rehearse/options.hpp"
 #include "ebbtide/report/log.hpp"
 
 /// The commands that need no API server. Each returns its exit status, or throws Fatal. With
@@ -16,6 +17,8 @@ int run(const init::Options& options, const Settings& settings, const Plan& plan
 int drain(const Settings& settings, const Plan& plan, report::Log& log);
 int count(const Settings& settings, const Plan& plan, report::Log& log);
 int ready(const Settings& settings, const Plan& plan, report::Log& log);
+/// Returns 0 if the `ebbtide` run is clean, and otherwise 3.
+int rehearse(rehearse::Options options, report::Log& log);
 int install(const std::string& directory, report::Log& log);
 
 }  // namespace ebbtide::commands

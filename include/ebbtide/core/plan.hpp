@@ -17,9 +17,6 @@
 
 namespace ebbtide {
 
-inline constexpr Duration default_interval = 100ms;
-inline constexpr Duration default_probe_timeout = 1s;
-
 enum class Order { count_first, signal_first };
 
 /// Which of the kernel's connections the count waits for.
@@ -90,8 +87,8 @@ struct Plan {
   CommandLine count_exec;
   KernelOptions kernel;
   HttpOptions http;
-  Duration interval = default_interval;
-  Duration probe_timeout = default_probe_timeout;
+  Duration interval = 100ms;
+  Duration probe_timeout = 1s;
   Count threshold = 0;
   WaitFor wait_for = WaitFor::connections;
   bool may_speak_http2 = true;  ///< See Preset.

@@ -22,7 +22,9 @@ struct Error {
   ErrorKind kind = ErrorKind::other;
 
   /// An error of the same kind that reads `context: message`. An empty context adds nothing.
-  Error with_context(std::string_view context) const;
+  Error with_context(std::string_view context) const {
+    return {context.empty() ? message : std::string{context} + ": " + message, kind};
+  }
 };
 
 /// Either a value or an Error. Test it before taking either one.
@@ -40,7 +42,6 @@ class [[nodiscard]] Result {
 
   /// The whole Error. Return this to pass a failure on with its kind.
   const Error& failure() const { return std::get<1>(state_); }
-  /// The Error's message.
   const std::string& error() const { return failure().message; }
 
  private:

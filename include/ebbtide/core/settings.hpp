@@ -24,48 +24,20 @@ struct GivenOption {
 };
 
 /// What the user asked for. Each value is valid by itself, and `resolve` checks them against each
-/// other. A field that is empty was not given; the others mean what they mean in a Plan.
+/// other. A field that is empty was not given.
 struct Settings {
   PlanFor command = PlanFor::run;
   const Preset* preset = nullptr;
   GivenTiming times;
   /// Each `--fact KEY=VALUE`, as it was written. core/injection.hpp interprets them.
   std::vector<std::string> facts;
-  std::optional<Injection> injection;
-
-  std::optional<Endpoint> ready_port;
-  std::string ready_url;
-  std::string mark_file;
-  std::string default_mark_file;  ///< It applies if `mark_file` is empty.
-  std::string notify_url;
+  /// The options that have a field of their own in a Plan. `resolve` completes a copy of this.
+  Plan values;
+  std::string default_mark_file;  ///< It applies if `values` has no mark file.
   std::optional<std::string> notify_method;
-  std::string notify_data;
-  CommandLine notify_exec;
-  Signal notify_signal = no_signal;
-
   std::optional<SourceKind> format;
-  std::string url;
-  std::vector<FieldPath> fields;
-  std::vector<Series> metrics;
-  CommandLine count_exec;
-  KernelOptions kernel;
-  HttpOptions http;
-  Duration interval = default_interval;
-  Duration probe_timeout = default_probe_timeout;
-  Count threshold = 0;
   std::optional<WaitFor> wait_for;
-
   std::optional<Order> order;
-  SignalRules signals;
-  Signal final_signal = no_signal;
-  TargetSpec target;
-  bool resend = false;
-  bool wait_exit = false;
-  bool group = false;
-  std::vector<int> success_exits;
-  bool succeed_on_deadline = false;
-  bool json = false;
-
   std::vector<GivenOption> given;
 
   /// Where the option of this name, such as `--sleep`, got its value.

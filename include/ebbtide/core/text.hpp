@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,13 @@ std::string_view take_word(std::string_view& text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+/// The text that `show`, a function or a member, gives for each of `items`.
+std::vector<std::string> texts_of(const auto& items, auto show) {
+  std::vector<std::string> texts;
+  for (const auto& item : items) texts.emplace_back(std::invoke(show, item));
+  return texts;
+}
 
 /// Returns the part of `path` after its last slash.
 std::string_view base_name(std::string_view path);

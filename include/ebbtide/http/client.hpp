@@ -36,8 +36,6 @@ class Client {
   void close();
 
  private:
-  Status start(Request request, const Callback& done);
-
   sys::Loop& loop_;
   HttpOptions options_;
   SocketObserver observer_;

@@ -30,12 +30,11 @@ class Multi {
   void release();
 
  private:
-  static int on_socket(CURL* easy, curl_socket_t fd, int what, void* self, void* mark);
-  static int on_timer(CURLM* handle, long milliseconds, void* self);
-  static int on_close(void* self, curl_socket_t fd);
-  void watch(int fd, int what);
-  void set_timer(Duration delay);
-  void act(curl_socket_t fd, int events);
+  // libcurl calls the first three, and no exception may pass through it.
+  static int on_socket(CURL* easy, curl_socket_t fd, int what, void* self, void* mark) noexcept;
+  static int on_timer(CURLM* handle, long milliseconds, void* self) noexcept;
+  static int on_close(void* self, curl_socket_t fd) noexcept;
+  void act(curl_socket_t fd);
 
   sys::Loop& loop_;
   std::function<void(int)> observer_;

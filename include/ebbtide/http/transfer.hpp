@@ -25,20 +25,13 @@ class Transfer {
   Result<Response> conclude(CURLcode code, const HttpOptions& options);
 
  private:
-  template <auto release>
-  struct Releaser {
-    template <typename T>
-    void operator()(T* owned) const {
-      release(owned);
-    }
-  };
-  using List = std::unique_ptr<curl_slist, Releaser<curl_slist_free_all>>;
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-  template <typename T>
-  void set(CURLoption option, T value);
-  static void append(List& list, const std::string& entry);
+  void set(CURLoption option, auto value) {
+    if (setup_ == CURLE_OK) setup_ = curl_easy_setopt(handle(), option, value);
+  }
+  void set_list(CURLoption option, const std::vector<std::string>& entries);
   Status set_headers(const HttpOptions& options);
-  void set_route(const HttpOptions& options);
   void set_tls(const HttpOptions& options);
   void set_pem(const Pem& pem, CURLoption as_file, CURLoption as_blob);
   static std::size_t on_data(char* data, std::size_t, std::size_t size, void* self) noexcept;
@@ -51,10 +44,8 @@ class Transfer {
   std::optional<Error> refusal_;
   CURLcode setup_ = CURLE_OK;
   std::array<char, CURL_ERROR_SIZE> detail_{};
-  List headers_;
-  List resolve_;
-  List connect_to_;
-  std::unique_ptr<CURL, Releaser<curl_easy_cleanup>> easy_;
+  std::vector<List> lists_;
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{nullptr, curl_easy_cleanup};
 };
 
 }  // namespace ebbtide::http

@@ -17,7 +17,7 @@ struct HookSettings {
   Hold hold;
   CommandLine command;
   std::optional<Duration> command_timeout;
-  Duration command_grace{};  ///< The time between TERM and KILL when the hook is interrupted.
+  Duration command_grace = 20s;  ///< From TERM to KILL, when the hook is interrupted.
   bool print_json = false;
 };
 

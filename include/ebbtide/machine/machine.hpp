@@ -8,7 +8,7 @@
 #include "ebbtide/kube/value.hpp"
 #include "ebbtide/machine/hold.hpp"
 
-/// The parts of a Machine object that ebbtide reads.
+/// The parts of a Machine object that ebbtide reads and patches.
 namespace ebbtide::machine {
 
 /// How far a Machine's deletion has come, relative to the stage of one hold.
@@ -16,8 +16,7 @@ enum class MachineState {
   running,
   deleting,  ///< The controller has not reached the stage.
   paused,
-  passed,  ///< The controller is beyond the stage; Cluster API skips pre-drain for some
-           ///< MachineClient.
+  passed,  ///< The controller is beyond the stage, as when Cluster API skips pre-drain.
 };
 std::string_view to_string(MachineState state);
 
@@ -48,5 +47,11 @@ Machine read_machine(const HoldRules& rules, const kube::Value& object);
 
 /// `NAME=value` entries for the hook's command.
 std::vector<std::string> command_environment(const Machine& machine);
+
+/// A merge patch that adds `hold`. It fails if the Machine has changed since it was read.
+std::string hold_patch(const Machine& machine, const Hold& hold);
+/// A JSON patch that removes `hold`. It fails if the hold has another owner by now, or if a new
+/// Machine has taken the name.
+std::string release_patch(const Machine& machine, const Hold& hold);
 
 }  // namespace ebbtide::machine

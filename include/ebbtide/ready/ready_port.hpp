@@ -2,9 +2,10 @@
 
 #include <list>
 
+#include "ebbtide/http/client.hpp"
 #include "ebbtide/http/probe.hpp"
-#include "ebbtide/ready/readiness.hpp"
 #include "ebbtide/report/log.hpp"
+#include "ebbtide/traffic/discovery.hpp"
 
 namespace ebbtide::ready {
 
@@ -12,12 +13,14 @@ namespace ebbtide::ready {
 sys::Fd open_ready_port(const Endpoint& endpoint);
 
 /// Answers readiness probes: 200 while the backend is ready, and 503 before that and in a drain.
+/// The backend is ready while --ready-url answers 2xx, or without one, while it listens on TCP.
 ///
 /// Anyone on the network can reach it, and it runs in PID 1. So it limits the number of its
 /// connections, their size and their time, and a flood of probes causes few checks of the backend.
 class ReadyPort {
  public:
   /// `listener` stays the caller's, so that the port stays open if this has to be made anew.
+  /// `plan` must outlive this. `observer` is shown the sockets of the checks.
   ReadyPort(sys::Loop& loop, report::Log& log, const sys::Fd& listener, const Plan& plan,
             traffic::Scope scope, http::Client::SocketObserver observer);
   ReadyPort(const ReadyPort&) = delete;
@@ -40,13 +43,19 @@ class ReadyPort {
   void accept();
   void make_room();
   void read(Place client);
+  void check_backend();
+  void look_for_listener();
+  void take_check(const Status& ready);
   void answer(Place client);
   void answer_all_waiting();
 
   sys::Loop& loop_;
   report::Log& log_;
   const sys::Fd& listener_;
-  Readiness readiness_;
+  const Plan& plan_;
+  http::Client asker_;
+  traffic::Discovery discovery_;
+  sys::Ticket next_look_;
   sys::Ticket acceptor_;
   std::list<Client> clients_;  ///< The oldest first.
   bool draining_ = false;

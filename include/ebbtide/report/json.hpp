@@ -1,34 +1,26 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 namespace ebbtide::report {
 
-/// An immutable JSON value for output, which is cheap to copy. nlohmann/json serialises it, but
-/// only in json.cpp, so that a file that logs need not compile that library.
+/// A JSON value for output, held as its text. It is not a tree of nlohmann/json, because destroying
+/// one allocates, which would abort PID 1 when memory has run out.
 class Json {
  public:
   struct Member;
 
-  Json() = default;  ///< null
-  Json(std::string_view text);
+  Json() = default;             ///< null
+  Json(std::string_view text);  ///< Invalid UTF-8 becomes U+FFFD.
   Json(const std::string& text) : Json(std::string_view{text}) {}
   Json(const char* text) : Json(std::string_view{text}) {}
-  Json(bool value);
+  Json(bool value) : text_(value ? "true" : "false") {}
   Json(double value);
-  Json(std::int64_t value);
-  Json(std::uint64_t value);
-  template <std::integral T>
-  Json(T value)
-      : Json(static_cast<std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>(
-            value)) {}
+  Json(std::integral auto value) : text_(std::to_string(value)) {}
   template <typename T>
   Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
 
@@ -36,12 +28,10 @@ class Json {
   static Json object(const std::vector<Member>& members);
   static Json array(const std::vector<Json>& items);
 
-  /// The value on one line. Invalid UTF-8 becomes U+FFFD.
-  std::string text() const;
+  std::string text() const { return text_; }
 
  private:
-  struct Node;
-  std::shared_ptr<const Node> node_;
+  std::string text_ = "null";
 };
 
 struct Json::Member {

@@ -1,15 +1,23 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string_view>
 
-#include "ebbtide/core/log_options.hpp"
 #include "ebbtide/report/json.hpp"
 #include "ebbtide/sys/fd.hpp"
 #include "ebbtide/sys/non_blocking_writer.hpp"
 
-namespace ebbtide::report {
+namespace ebbtide {
+
+enum class LogLevel { debug, info, warn, error };
+enum class LogFormat { text, json };
+
+struct LogOptions {
+  LogLevel level = LogLevel::info;
+  LogFormat format = LogFormat::text;
+};
+
+namespace report {
 
 /// The log on standard error. It never blocks and never throws, and it escapes every message, so
 /// callers pass text from a backend as it is. `event` and `fields` appear in the JSON format only.
@@ -65,4 +73,5 @@ class Log {
 /// Prints a command's result and a line feed on standard output. Throws Fatal if that fails.
 void print_result(std::string_view text);
 
-}  // namespace ebbtide::report
+}  // namespace report
+}  // namespace ebbtide

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -33,6 +34,8 @@ class Fd {
 };
 
 /// An Error such as `what: No such file or directory`. An empty `what` is left out.
-Error system_error(std::string_view what, int number = errno);
+inline Error system_error(std::string_view what, int number = errno) {
+  return Error{std::strerror(number)}.with_context(what);
+}
 
 }  // namespace ebbtide::sys

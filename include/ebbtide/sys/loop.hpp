@@ -4,8 +4,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
-#include <vector>
 
 #include "ebbtide/sys/clock.hpp"
 #include "ebbtide/sys/signals.hpp"
@@ -63,17 +63,14 @@ class Loop {
  private:
   friend class Ticket;
   struct Timer {
-    std::uint64_t id;
     Instant when;
     Callback callback;
   };
   struct Watch {
-    std::uint64_t id;
     pollfd request;
     std::function<void(short)> callback;
   };
   struct Handler {
-    std::uint64_t id;
     SignalSet signals;
     std::function<void(const Delivery&)> callback;
   };
@@ -84,10 +81,11 @@ class Loop {
   bool dispatch_signal(std::optional<Duration> timeout);
   void dispatch_timers();
 
+  // Ids only grow, so a walk in their order is safe while callbacks add and remove entries.
   std::uint64_t last_id_ = 0;
-  std::vector<Timer> timers_;
-  std::vector<Watch> watches_;
-  std::vector<Handler> handlers_;
+  std::map<std::uint64_t, Timer> timers_;
+  std::map<std::uint64_t, Watch> watches_;
+  std::map<std::uint64_t, Handler> handlers_;
   SignalSet blocked_;
   Fd signal_fd_;
 };

@@ -36,7 +36,6 @@ struct ProcessInfo {
 };
 using ProcessTable = std::vector<ProcessInfo>;
 
-/// Parses the text of /proc/PID/stat.
 std::optional<ProcessInfo> parse_stat(std::string_view text);
 
 /// The value of `key`, such as `SigCgt`, in the text of /proc/PID/status; empty if it has none.
@@ -85,9 +84,9 @@ class ProcessTree {
   std::unordered_map<pid_t, std::vector<const ProcessInfo*>> children_;
 };
 
-/// Shorthands for a single query of a ProcessTree.
-ProcessTable children_of(const ProcessTable& table, pid_t parent);
-ProcessTable descendants_of(const ProcessTable& table, pid_t root);
+inline ProcessTable descendants_of(const ProcessTable& table, pid_t root) {
+  return ProcessTree{table}.descendants_of(root);
+}
 
 /// The non-empty arguments of the process, or the title that it has written over them.
 std::vector<std::string> command_line(pid_t pid);
@@ -101,7 +100,6 @@ std::string socket_protocol(const std::string& descriptor);
 /// The container's own first process. That is PID 1, unless the pod shares its PID namespace.
 std::optional<ProcessInfo> container_main_process();
 
-/// How long ago the process started.
 Duration age_of(const ProcessInfo& process);
 
 }  // namespace ebbtide::sys

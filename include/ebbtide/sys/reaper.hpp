@@ -1,10 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
+#include <sys/wait.h>
 
 #include <functional>
+#include <map>
 #include <string>
-#include <vector>
 
 #include "ebbtide/sys/loop.hpp"
 
@@ -16,9 +16,9 @@ class WaitStatus {
   explicit WaitStatus(int raw) : raw_(raw) {}
 
   /// The signal that suspended it, or no_signal if it has ended.
-  Signal stopped_by() const;
+  Signal stopped_by() const { return WIFSTOPPED(raw_) ? WSTOPSIG(raw_) : no_signal; }
   /// The signal that killed it, or no_signal.
-  Signal killed_by() const;
+  Signal killed_by() const { return WIFSIGNALED(raw_) ? WTERMSIG(raw_) : no_signal; }
   /// Its exit code, or 128 plus the signal that killed it.
   int exit_status() const;
   /// `exited with status 3` or `was killed by KILL`.
@@ -56,19 +56,15 @@ class Reaper {
   Reaper& operator=(const Reaper&) = delete;
 
   /// Calls back once when the child `pid` ends. Until then its PID cannot be reused.
-  void expect(pid_t pid, Callback callback);
+  void expect(pid_t pid, Callback callback) { expected_[pid] = std::move(callback); }
   /// Drops the callback for `pid`. The child is still expected, so no one hears of its end.
-  void abandon(pid_t pid);
-  bool expects(pid_t pid) const;
+  void abandon(pid_t pid) { expected_[pid] = nullptr; }
+  bool expects(pid_t pid) const { return expected_.contains(pid); }
 
  private:
-  struct Expected {
-    pid_t pid;
-    Callback callback;
-  };
   void reap();
 
-  std::vector<Expected> expected_;
+  std::map<pid_t, Callback> expected_;
   const Subscription* subscription_ = nullptr;
   Ticket handler_;
 };

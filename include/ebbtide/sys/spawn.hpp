@@ -41,5 +41,7 @@ Spawned spawn(const CommandLine& command, const SpawnOptions& options);
 
 /// Returns 0 if `spawn` would find an executable file for `program`, and otherwise the errno.
 int check_executable(const std::string& program);
+/// Throws Fatal unless `command` is empty or its program can be run. `what` starts the message.
+void require_executable(std::string_view what, const CommandLine& command);
 
 }  // namespace ebbtide::sys
