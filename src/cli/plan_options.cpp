@@ -2,8 +2,6 @@
 
 #include "ebbtide/cli/plan_options.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "ebbtide/core/exit.hpp"

@@ -7,7 +7,6 @@
 #include "ebbtide/cli/local_commands.hpp"
 #include "ebbtide/cli/other_inits.hpp"
 #include "ebbtide/core/escape.hpp"
-#include "ebbtide/core/text.hpp"
 
 namespace ebbtide::cli {
 namespace {

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "ebbtide/commands/cluster_link.hpp"
+#include "ebbtide/commands/cluster.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/machine/client.hpp"

@@ -1,5 +1,4 @@
-#include "ebbtide/commands/cluster_link.hpp"
-#include "ebbtide/rollout/wait.hpp"
+#include "ebbtide/commands/cluster.hpp"
 
 namespace ebbtide::commands {
 

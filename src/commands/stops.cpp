@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "ebbtide/commands/cluster_link.hpp"
+#include "ebbtide/commands/cluster.hpp"
 #include "ebbtide/core/exit.hpp"
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/report/live_view.hpp"

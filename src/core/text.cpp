@@ -1,7 +1,5 @@
 #include "ebbtide/core/text.hpp"
 
-#include <algorithm>
-
 namespace ebbtide {
 namespace {
 

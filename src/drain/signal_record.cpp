@@ -42,16 +42,16 @@ void for_each_record(
     const std::function<void(const std::string&, const std::optional<sys::ProcessInfo>&)>& visit) {
   const auto prefix = name_prefix();
   if (prefix.empty() || !sys::proc_is_usable()) return;
-  (void)sys::for_each_name(folder, [&](std::string_view name) {
-    const auto path = folder + std::string{name};
-    if (!name.starts_with(prefix) || !is_our_file(path)) return true;
-    const auto [pid, rest] = cut(name.substr(prefix.size()), '-');
+  sys::Directory records{folder};
+  while (const auto name = records.next()) {
+    const auto path = folder + std::string{*name};
+    if (!name->starts_with(prefix) || !is_our_file(path)) continue;
+    const auto [pid, rest] = cut(name->substr(prefix.size()), '-');
     const auto process = sys::read_process(parse_integer<pid_t>(pid).value_or(0));
     const bool runs =
         process && process->start == parse_integer<std::uint64_t>(cut(rest, '-').first);
     visit(path, runs ? process : std::nullopt);
-    return true;
-  });
+  }
 }
 
 }  // namespace

@@ -19,25 +19,21 @@ bool kernel_may_stand_in(const Plan& plan) {
 SourcePoller::SourcePoller(Context& context, Callback on_reading)
     : context_(context),
       on_reading_(std::move(on_reading)),
-      source_(context.plan.source == SourceKind::program
-                  ? sources::program_source(context.plan, context.loop, context.reaper)
-                  : sources::page_source(context.plan, context.loop, context.own_sockets())) {}
+      source_(context.plan, context.loop, context.reaper, context.own_sockets()) {}
 
 void SourcePoller::poll() {
   stop();
   asking_ = true;
-  source_->ask([this, begun = sys::now()](const Reading& reading) {
+  source_.ask([this, begun = sys::now()](const Reading& reading) {
     asking_ = false;
     next_poll_ = context_.loop.at(begun + context_.plan.interval, [this] { poll(); });
     on_reading_(reading, sys::now() - begun);
   });
 }
 
-void SourcePoller::stay_disconnected() { source_->stay_disconnected(); }
-
 void SourcePoller::stop() {
   next_poll_ = {};
-  if (std::exchange(asking_, false)) source_->cancel();
+  if (std::exchange(asking_, false)) source_.cancel();
 }
 
 }  // namespace ebbtide::drain

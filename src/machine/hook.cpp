@@ -92,10 +92,13 @@ void Hook::serve_all(const std::string& namespace_name, const std::string& selec
     runner_.throw_if_interrupted();
     take_listing(machines_.list_held(namespace_name, selector));
   }
-  if (const auto paused = queue_.paused_names(); !paused.empty()) {
-    throw Fatal(ExitCode::deadline,
-                "--timeout has passed, and these are still held: " + join(paused, ", "));
+  std::vector<std::string> paused;
+  for (const auto& entry : queue_.entries()) {
+    if (entry.state == State::paused) paused.push_back(entry.machine.name);
   }
+  if (paused.empty()) return;
+  throw Fatal(ExitCode::deadline,
+              "--timeout has passed, and these are still held: " + join(paused, ", "));
 }
 
 Machine Hook::refresh_held(const Machine& machine) {

@@ -86,7 +86,7 @@ HoldStatus read_hold_status(const HoldRules& rules, const kube::Value& object, H
 }  // namespace
 
 std::string_view to_string(MachineState state) {
-  constexpr std::array<std::string_view, 4> names{"running", "deleting", "paused", "passed"};
+  constexpr std::array names{"running", "deleting", "paused", "passed"};
   return names.at(static_cast<std::size_t>(state));
 }
 

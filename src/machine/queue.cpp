@@ -59,12 +59,4 @@ void MachineQueue::forget(const std::string& uid) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.machine.uid == uid; });
 }
 
-std::vector<std::string> MachineQueue::paused_names() const {
-  std::vector<std::string> names;
-  for (const auto& entry : entries_) {
-    if (entry.state == MachineState::paused) names.push_back(entry.machine.name);
-  }
-  return names;
-}
-
 }  // namespace ebbtide::machine

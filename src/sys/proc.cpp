@@ -9,7 +9,6 @@
 
 #include "ebbtide/core/text.hpp"
 #include "ebbtide/sys/clock.hpp"
-#include "ebbtide/sys/files.hpp"
 
 namespace ebbtide::sys {
 namespace {

@@ -15,8 +15,7 @@ std::optional<Process> Process::open(pid_t pid) {
 
 std::optional<Process> Process::open(const ProcessInfo& info) {
   auto process = open(info.pid);
-  if (!process || !process->info_ || !process->info_->is(info)) return std::nullopt;
-  return process;
+  return process && process->info_ && process->info_->is(info) ? std::move(process) : std::nullopt;
 }
 
 bool Process::has_exited() const {

@@ -21,8 +21,7 @@ struct Operands {
 class Command {
  public:
   Command() = default;
-  Command(const Command&) = delete;
-  Command& operator=(const Command&) = delete;
+  Command(Command&&) = delete;
   virtual ~Command() = default;
 
   /// Called as soon as the command is chosen, before any error is reported.
@@ -42,7 +41,7 @@ struct CommandInfo {
   std::string_view operands;
   std::string_view summary;
   std::string_view description;
-  std::string_view example;  ///< It may have several lines.
+  std::string_view example;
   std::unique_ptr<Command> (*create)(Options&) = nullptr;
   bool reads_variables = false;  ///< Whether EBBTIDE_ variables set its options.
   bool logs = true;              ///< Whether it has --log-format and --log-level.
@@ -72,7 +71,6 @@ std::span<const CommandInfo> rehearse_commands();
 std::span<const CommandInfo> cluster_commands();
 std::span<const CommandInfo> help_commands();
 
-/// In the order of the help.
 std::vector<const CommandInfo*> all_commands();
 
 /// A command with all its options declared, including those that every command has.
@@ -93,7 +91,6 @@ struct Invocation {
 /// Throws a usage error that says how to write the command: `COMMAND is missing; write ...`.
 [[noreturn]] void refuse_operands(const CommandInfo& info, std::string_view problem);
 
-/// Declares --json, and starts the group Output.
 Option& declare_json(Options& options, bool& json);
 
 /// Prints a command's whole result, and returns the exit status 0.

@@ -11,7 +11,6 @@
 
 namespace ebbtide::cli {
 
-/// Throws Fatal with the exit code for a usage error.
 [[noreturn]] void usage_error(const std::string& message);
 
 /// One declared option, and the text that it has been given so far.
@@ -43,8 +42,8 @@ struct Option {
   std::string quote(const std::string& value) const;
 
   std::string_view group;
-  std::string_view short_name;  ///< `-n`, or empty.
-  std::string_view name;        ///< With its dashes: `--max-delay`.
+  std::string_view short_name;
+  std::string_view name;
   std::string_view value_name;
   std::string_view meaning;
   std::optional<std::string_view> default_words;

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "ebbtide/init/options.hpp"
 #include "ebbtide/report/log.hpp"

@@ -14,7 +14,6 @@ namespace ebbtide::cli {
 
 using Words = std::vector<std::string>;
 
-/// The part of a Parser that does not depend on the value's type.
 struct Syntax {
   /// Removes what may be secret from a value before it is printed. Null if nothing is secret.
   std::string (*redact)(std::string_view) = nullptr;

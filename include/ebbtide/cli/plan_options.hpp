@@ -13,10 +13,8 @@ class PlanOptions {
  public:
   /// Declares the options of `command` in `options`, which must outlive this object.
   PlanOptions(Options& options, PlanFor command);
-  PlanOptions(const PlanOptions&) = delete;
-  PlanOptions& operator=(const PlanOptions&) = delete;
+  PlanOptions(PlanOptions&&) = delete;
 
-  /// The fields that the options are bound to. Options::read fills them in.
   Settings& fields() { return fields_; }
   /// Those fields with their origins, before the facts are applied.
   Settings settings() const;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "ebbtide/kube/access.hpp"
+#include "ebbtide/kube/api.hpp"
 #include "ebbtide/machine/hook.hpp"
 #include "ebbtide/report/log.hpp"
 #include "ebbtide/rollout/wait.hpp"
@@ -17,6 +17,16 @@ struct ClusterRequest {
   kube::ClusterOptions cluster;
   std::optional<Duration> timeout;
   bool json = false;
+};
+
+/// What every cluster command starts with: the cluster is found, `--timeout` begins to run, and
+/// outages are logged. From here on, running out of memory logs an error and exits with 1.
+struct ClusterLink {
+  ClusterLink(const ClusterRequest& request, report::Log& log);
+
+  Instant start = sys::now();
+  kube::BlockingRunner runner;
+  kube::Api api;
 };
 
 struct RolloutRequest : ClusterRequest {

@@ -35,7 +35,6 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
-/// A range of addresses.
 struct Cidr {
   Address base;
   unsigned bits = 128;

@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-/// Escaping and redaction of text that comes from users and backends.
 namespace ebbtide {
 
 /// One line that is safe for a log or a terminal: control characters and bytes that are not

@@ -15,7 +15,6 @@ struct Pem {
   bool operator==(const Pem&) const = default;
 };
 
-/// Routing, TLS settings and credentials for requests to a server.
 struct HttpOptions {
   Pem cacert;  ///< Empty: the system's bundle.
   Pem cert;

@@ -19,7 +19,6 @@ struct Injection {
   bool operator==(const Injection&) const = default;
 };
 
-/// The settings of an injected container.
 struct InjectedSettings {
   Injection injection;
   const Preset* preset = nullptr;  ///< For a container that does not set EBBTIDE_PRESET.

@@ -32,7 +32,6 @@ enum class SourceKind { kernel, json, prometheus, nginx, text, program };
 /// The name that `count --json` gives as its `source`, and that `--format` takes for a page.
 std::string_view to_string(SourceKind source);
 
-/// Which connections in the kernel are the backend's clients.
 struct KernelOptions {
   std::vector<Port> ports;  ///< Empty: wherever the backend listens.
   std::vector<Port> ignore_ports;

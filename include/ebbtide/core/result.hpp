@@ -27,7 +27,6 @@ struct Error {
   }
 };
 
-/// Either a value or an Error. Test it before taking either one.
 template <typename T>
 class [[nodiscard]] Result {
  public:

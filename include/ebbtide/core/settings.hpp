@@ -16,7 +16,6 @@ enum class PlanFor { run, drain, count, ready };
 /// Where an option's value came from, in rising order of precedence.
 enum class Origin { unset, variable, flag };
 
-/// The record that an option has a value.
 struct GivenOption {
   std::string_view name;  ///< With its dashes: `--max-delay`.
   Origin origin = Origin::unset;
@@ -40,7 +39,6 @@ struct Settings {
   std::optional<Order> order;
   std::vector<GivenOption> given;
 
-  /// Where the option of this name, such as `--sleep`, got its value.
   Origin origin(std::string_view option) const;
   /// An error that quotes the option as the user gave it, and then says `why`.
   Error refusal(std::string_view option, std::string_view why) const;

@@ -8,7 +8,6 @@
 
 namespace ebbtide {
 
-/// A signal's number, as <csignal> has it.
 using Signal = int;
 
 /// Stands for "send no signal". Users write it as `none`.

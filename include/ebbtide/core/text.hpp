@@ -18,7 +18,6 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::string_view trim(std::string_view text);
 
-/// `text` without a leading UTF-8 byte-order mark.
 std::string_view without_bom(std::string_view text);
 
 std::string to_upper(std::string_view text);
@@ -49,7 +48,6 @@ std::vector<std::string> texts_of(const auto& items, auto show) {
   return texts;
 }
 
-/// Returns the part of `path` after its last slash.
 std::string_view base_name(std::string_view path);
 
 /// Returns a number with its noun: `1 connection`, `2 connections`.

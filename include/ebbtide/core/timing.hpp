@@ -36,7 +36,6 @@ struct Timing {
   bool operator==(const Timing&) const = default;
 };
 
-/// The times that the user gave.
 struct GivenTiming {
   std::optional<Duration> delay;
   std::optional<Duration> settle;

@@ -8,7 +8,6 @@
 
 namespace ebbtide {
 
-/// A program and its arguments.
 using CommandLine = std::vector<std::string>;
 
 /// Splits at blanks, honouring a shell's quotes and backslashes. Nothing is expanded: `$`, `*`,

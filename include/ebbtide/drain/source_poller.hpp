@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "ebbtide/drain/context.hpp"
 #include "ebbtide/sources/source.hpp"
@@ -25,13 +24,13 @@ class SourcePoller {
   /// Asks now, and from then on regularly. The answer to an earlier question is dropped.
   void poll();
   /// Keeps no connection open from now on, since that could keep a signalled backend from exiting.
-  void stay_disconnected();
+  void stay_disconnected() { source_.stay_disconnected(); }
   void stop();
 
  private:
   Context& context_;
   Callback on_reading_;
-  std::unique_ptr<sources::Source> source_;
+  sources::Source source_;
   bool asking_ = false;
   sys::Ticket next_poll_;
 };

@@ -25,8 +25,7 @@ class Client {
   using SocketObserver = std::function<void(int)>;
 
   Client(sys::Loop& loop, HttpOptions options, SocketObserver observer = {});
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
+  Client(Client&&) = delete;
   ~Client();
 
   /// Starts `request`. A request that is still under way is dropped without a callback.

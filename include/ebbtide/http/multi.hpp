@@ -20,13 +20,11 @@ class Multi {
 
   /// `observer` is called with the descriptor of each socket, at least once before it closes.
   explicit Multi(sys::Loop& loop, std::function<void(int)> observer = {});
-  Multi(const Multi&) = delete;
-  Multi& operator=(const Multi&) = delete;
+  Multi(Multi&&) = delete;
   ~Multi();
 
   /// Starts a transfer. `easy` must live until `release` is called or the Multi is destroyed.
   Status start(CURL* easy, Callback done);
-  /// Detaches the easy handle, if there is one, without calling back.
   void release();
 
  private:

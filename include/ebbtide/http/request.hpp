@@ -45,7 +45,6 @@ inline Request status_request(std::string method, std::string url, Duration time
           .on_body = [](std::string_view) -> Status { return Done{}; }};
 }
 
-/// Fails unless there was a 2xx reply.
 inline Status check_reply(const Result<Response>& reply) {
   if (!reply) return reply.failure();
   if (!reply->ok()) return Error{"HTTP " + std::to_string(reply->status)};

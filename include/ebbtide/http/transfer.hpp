@@ -15,8 +15,7 @@ namespace ebbtide::http {
 class Transfer {
  public:
   explicit Transfer(Request request) : request_(std::move(request)) {}
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
+  Transfer(Transfer&&) = delete;
 
   Status prepare(const HttpOptions& options);
   CURL* handle() const { return easy_.get(); }

@@ -16,8 +16,7 @@ class MachineClient {
  public:
   MachineClient(kube::Api& api, HoldRules rules) : api_(api), rules_(std::move(rules)) {}
 
-  std::optional<Machine> find(const std::string& namespace_name, const std::string& name);
-  /// Like `find` in the Api's namespace, but throws Fatal if there is no such Machine.
+  /// Looks in the Api's namespace, and throws Fatal if there is no such Machine.
   Machine get(const std::string& name);
   /// The present state of `machine`; nothing if it is gone, or if another has taken its name.
   std::optional<Machine> refresh(const Machine& machine);
@@ -33,6 +32,7 @@ class MachineClient {
   Release release(const Machine& machine, const Hold& hold);
 
  private:
+  std::optional<Machine> find(const std::string& namespace_name, const std::string& name);
   kube::Reply in_served_version(const std::string& namespace_name,
                                 const std::function<kube::Reply(const kube::Resource&)>& request);
   kube::Reply patch(const Machine& machine, kube::PatchType type, const std::string& body);

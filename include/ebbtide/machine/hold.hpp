@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "ebbtide/core/result.hpp"
 
@@ -35,7 +34,6 @@ struct HookOptions {
   std::optional<PauseCondition> condition;
 };
 
-/// One annotation that pauses a deletion.
 struct Hold {
   HookStage stage = HookStage::pre_terminate;
   std::string key;

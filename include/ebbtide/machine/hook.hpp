@@ -12,7 +12,6 @@
 
 namespace ebbtide::machine {
 
-/// What the hook runs for a paused Machine, and how.
 struct HookSettings {
   Hold hold;
   CommandLine command;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +19,6 @@ enum class MachineState {
 };
 std::string_view to_string(MachineState state);
 
-/// A hold on a Machine, and whether it is pausing the deletion.
 struct HoldStatus {
   Hold hold;
   MachineState state = MachineState::running;
@@ -39,7 +37,6 @@ struct Machine {
 
   /// The hold with this key, whoever owns it.
   const HoldStatus* find(std::string_view key) const;
-  /// The hold with the key and the owner of `hold`.
   const HoldStatus* find_own(const Hold& hold) const;
 };
 

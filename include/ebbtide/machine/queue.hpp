@@ -39,7 +39,6 @@ class MachineQueue {
   void forget(const std::string& uid);
 
   const std::vector<Entry>& entries() const { return entries_; }
-  std::vector<std::string> paused_names() const;
 
  private:
   Hold hold_;

@@ -9,7 +9,6 @@
 
 namespace ebbtide::ready {
 
-/// Opens --ready-port. Throws Fatal if that fails.
 sys::Fd open_ready_port(const Endpoint& endpoint);
 
 /// Answers readiness probes: 200 while the backend is ready, and 503 before that and in a drain.
@@ -23,10 +22,8 @@ class ReadyPort {
   /// `plan` must outlive this. `observer` is shown the sockets of the checks.
   ReadyPort(sys::Loop& loop, report::Log& log, const sys::Fd& listener, const Plan& plan,
             traffic::Scope scope, http::Client::SocketObserver observer);
-  ReadyPort(const ReadyPort&) = delete;
-  ReadyPort& operator=(const ReadyPort&) = delete;
+  ReadyPort(ReadyPort&&) = delete;
 
-  /// From now on the answer is 503.
   void begin_draining();
 
  private:

@@ -8,7 +8,6 @@
 
 namespace ebbtide::report {
 
-/// What the live view shows at one moment.
 struct Frame {
   std::string phase;
   std::string note;  ///< What the phase is waiting for.
@@ -19,7 +18,6 @@ struct Frame {
   std::vector<std::string> details;
 };
 
-/// The terminal's size and abilities.
 struct Screen {
   std::size_t columns = 80;
   std::size_t rows = 24;

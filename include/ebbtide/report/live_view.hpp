@@ -15,8 +15,7 @@ Screen measure_screen(int terminal);
 class LiveView {
  public:
   LiveView(sys::Loop& loop, Log& log, std::function<Frame()> frame);
-  LiveView(const LiveView&) = delete;
-  LiveView& operator=(const LiveView&) = delete;
+  LiveView(LiveView&&) = delete;
   ~LiveView() { hide(); }
 
   /// Whether a person is watching: the log is text, and goes to a terminal on which this process

@@ -24,14 +24,12 @@ namespace report {
 class Log {
  public:
   Log() = default;
-  Log(const Log&) = delete;
-  Log& operator=(const Log&) = delete;
+  Log(Log&&) = delete;
   ~Log();
 
   void configure(LogOptions options) { options_ = options; }
   const LogOptions& options() const { return options_; }
 
-  /// Sends every line to `output` as well.
   void mirror_to(sys::Fd output);
 
   void write(LogLevel level, std::string_view event, std::string_view message,

@@ -9,7 +9,6 @@
 
 namespace ebbtide::sources {
 
-/// How the end of a reply was recognised.
 enum class PageEnd {
   stated,  ///< By its length or its last chunk, so the page is whole.
   closed,  ///< Only by the close of the connection, so the page may have been cut short.

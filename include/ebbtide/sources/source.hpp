@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "ebbtide/core/plan.hpp"
 #include "ebbtide/http/client.hpp"
-#include "ebbtide/sys/reaper.hpp"
+#include "ebbtide/sources/page_parser.hpp"
+#include "ebbtide/sys/program.hpp"
 
 namespace ebbtide::sources {
 
@@ -14,20 +16,28 @@ class Source {
  public:
   using Callback = std::function<void(Reading)>;
 
-  virtual ~Source() = default;
+  /// `plan` must outlive this. `observer` is shown the sockets of the polls.
+  Source(const Plan& plan, sys::Loop& loop, sys::Reaper& reaper,
+         http::Client::SocketObserver observer)
+      : plan_(plan), loop_(loop), reaper_(reaper), client_(loop, plan.http, std::move(observer)) {}
 
   /// Starts a poll. `done` is called once, from the loop.
-  virtual void ask(Callback done) = 0;
+  void ask(Callback done);
   /// Abandons the running poll without calling back, and closes any connection.
-  virtual void cancel() = 0;
+  void cancel();
   /// Cancels, and from now on closes the connection after every poll, because an open connection
   /// keeps some servers from exiting.
-  virtual void stay_disconnected() { cancel(); }
-};
+  void stay_disconnected();
 
-/// `plan` must outlive the source.
-std::unique_ptr<Source> page_source(const Plan& plan, sys::Loop& loop,
-                                    http::Client::SocketObserver observer);
-std::unique_ptr<Source> program_source(const Plan& plan, sys::Loop& loop, sys::Reaper& reaper);
+ private:
+  const Plan& plan_;
+  sys::Loop& loop_;
+  sys::Reaper& reaper_;
+  std::unique_ptr<PageParser> parser_;
+  http::Client client_;
+  /// Between rare polls, a connection would only take up one of the server's workers.
+  bool keep_alive_ = plan_.interval < 1s;
+  std::optional<sys::Program> program_;
+};
 
 }  // namespace ebbtide::sources

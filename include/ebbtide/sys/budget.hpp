@@ -17,7 +17,6 @@ class Budget {
   int left_;
 };
 
-/// Whether a job that is done in slices needs another turn.
 enum class Progress { more, done };
 
 }  // namespace ebbtide::sys

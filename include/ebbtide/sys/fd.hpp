@@ -11,7 +11,6 @@
 
 namespace ebbtide::sys {
 
-/// Owns a file descriptor, and closes it.
 class Fd {
  public:
   Fd() = default;

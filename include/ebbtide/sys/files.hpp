@@ -20,7 +20,6 @@ namespace ebbtide::sys {
 /// Opens with O_CLOEXEC and O_NONBLOCK, so it never waits for a FIFO. A new file gets `mode`.
 Fd open_file(const std::string& path, int flags, mode_t mode = 0644);
 
-/// Reads a file of at most `limit` bytes.
 Result<std::string> read_file(const std::string& path, std::size_t limit = 1 << 20);
 Result<std::string> read_all(const Fd& fd, std::size_t limit);
 
@@ -29,7 +28,6 @@ Status write_all(int fd, std::string_view data);
 
 std::optional<std::string> read_link(const std::string& path);
 
-/// An open directory, whose names are read one at a time.
 class Directory {
  public:
   Directory() = default;

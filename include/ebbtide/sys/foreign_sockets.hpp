@@ -19,7 +19,6 @@ class ForeignSockets {
  public:
   explicit ForeignSockets(Scope scope);
 
-  /// Finds the unix sockets that the processes hold.
   Progress find_held(Budget& budget);
   /// Takes each socket of a listing of their own network namespace.
   void note_listed(std::uint64_t inode) { held_.erase(inode); }

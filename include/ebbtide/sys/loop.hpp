@@ -40,8 +40,7 @@ class Loop {
   using Callback = std::function<void()>;
 
   Loop() = default;
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
+  Loop(Loop&&) = delete;
 
   /// Calls back once, never before this call has returned.
   Ticket at(Instant when, Callback callback);

@@ -19,10 +19,8 @@ struct NetworkTotals {
   std::uint64_t datagrams = 0;  ///< UDP datagrams received, if they were asked for.
 };
 
-/// One network namespace.
 class Network {
  public:
-  /// The namespace of this process.
   Network() = default;
   /// The namespace of `pid`, which from a host may be a container's.
   explicit Network(pid_t pid);

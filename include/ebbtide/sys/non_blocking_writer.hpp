@@ -16,7 +16,6 @@ class NonBlockingWriter {
 
   void write(std::string_view text);
 
-  /// Waits up to `patience` for a slow reader to take the buffered text.
   void flush(Duration patience);
 
  private:

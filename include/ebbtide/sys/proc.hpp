@@ -65,7 +65,6 @@ class ProcessListing {
   Directory proc_;
 };
 
-/// A whole ProcessListing at once.
 ProcessTable list_processes(const Recall& recall = {});
 
 /// An index of a table by parent. Building it, and each query, take linear time at most. The table

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "ebbtide/sys/loop.hpp"
@@ -39,8 +38,7 @@ class Process {
 class ExitWatch {
  public:
   ExitWatch(Loop& loop, const Process& process, Loop::Callback exited);
-  ExitWatch(const ExitWatch&) = delete;
-  ExitWatch& operator=(const ExitWatch&) = delete;
+  ExitWatch(ExitWatch&&) = delete;
 
  private:
   void check();

@@ -34,8 +34,7 @@ class Program {
 
   Program(Loop& loop, Reaper& reaper, const CommandLine& command, const ProgramOptions& options,
           Callback done);
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
+  Program(Program&&) = delete;
   ~Program();
 
   /// Sends TERM to the program's process group. The callback then waits for the whole group, since

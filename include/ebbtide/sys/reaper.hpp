@@ -17,7 +17,6 @@ class WaitStatus {
 
   /// The signal that suspended it, or no_signal if it has ended.
   Signal stopped_by() const { return WIFSTOPPED(raw_) ? WSTOPSIG(raw_) : no_signal; }
-  /// The signal that killed it, or no_signal.
   Signal killed_by() const { return WIFSIGNALED(raw_) ? WTERMSIG(raw_) : no_signal; }
   /// Its exit code, or 128 plus the signal that killed it.
   int exit_status() const;
@@ -40,8 +39,7 @@ class Reaper {
     /// `changed` is called when such a child ends or is suspended. `reaped` is called after each
     /// round of reaping, with whether any child is left.
     Subscription(Reaper& reaper, Callback changed, std::function<void(bool)> reaped);
-    Subscription(const Subscription&) = delete;
-    Subscription& operator=(const Subscription&) = delete;
+    Subscription(Subscription&&) = delete;
     ~Subscription() { reaper_.subscription_ = nullptr; }
 
    private:
@@ -52,8 +50,7 @@ class Reaper {
   };
 
   explicit Reaper(Loop& loop);
-  Reaper(const Reaper&) = delete;
-  Reaper& operator=(const Reaper&) = delete;
+  Reaper(Reaper&&) = delete;
 
   /// Calls back once when the child `pid` ends. Until then its PID cannot be reused.
   void expect(pid_t pid, Callback callback) { expected_[pid] = std::move(callback); }

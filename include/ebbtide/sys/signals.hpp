@@ -41,7 +41,6 @@ class SignalSet {
   std::uint64_t mask_ = 0;
 };
 
-/// A signal that we have received.
 struct Delivery {
   Signal signal = no_signal;
   bool from_terminal = false;   ///< The kernel sent it for a key, a resize or a hang-up.

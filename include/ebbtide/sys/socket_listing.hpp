@@ -15,7 +15,6 @@ class SocketListing {
  public:
   SocketListing(const Network& network, const SocketQuery& query);
 
-  /// Visits sockets until there are no more, or `budget` is spent.
   Result<Progress> resume(Budget& budget, const SocketVisitor& visit);
 
   /// Whether the rows came from netlink. Ask after the first `resume`.

@@ -12,7 +12,6 @@
 
 namespace ebbtide::sys {
 
-/// A set of processes.
 struct Scope {
   enum class Kind {
     none,
@@ -25,7 +24,6 @@ struct Scope {
   pid_t root = 0;
 };
 
-/// A descriptor that is a socket.
 struct HeldSocket {
   pid_t pid = 0;
   pid_t thread = 0;  ///< The thread under which /proc shows it.

@@ -9,7 +9,6 @@
 
 namespace ebbtide::sys {
 
-/// The process group and session that a child is put in.
 enum class Placement { same_group, new_group, new_session };
 
 struct SpawnOptions {
@@ -27,7 +26,6 @@ struct SpawnOptions {
   bool pass_sockets = false;
   /// Give a file with no `#!` line to /bin/sh, as glibc's execvp does.
   bool shell_fallback = false;
-  /// Kill the child if we die first.
   bool dies_with_us = false;
 };
 

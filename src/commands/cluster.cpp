@@ -1,4 +1,4 @@
-#include "ebbtide/commands/cluster_link.hpp"
+#include "ebbtide/commands/cluster.hpp"
 
 #include <cstdlib>
 #include <new>
@@ -7,20 +7,6 @@
 #include "ebbtide/kube/discovery.hpp"
 
 namespace ebbtide::commands {
-namespace {
-
-/// std::bad_alloc would not do: nlohmann/json's destructor allocates, so unwinding past a parsed
-/// reply can abort. Exiting at once is safe, since every hold stays on its Machine.
-void exit_when_out_of_memory(const report::Log& log) {
-  static const report::Log* target = nullptr;
-  target = &log;
-  std::set_new_handler([] {
-    target->last_resort("out of memory", "; raise the memory limit");
-    std::_Exit(static_cast<int>(ExitCode::failed));
-  });
-}
-
-}  // namespace
 
 ClusterLink::ClusterLink(const ClusterRequest& request, report::Log& log)
     : runner(kube::TimeLimit::from(start, request.timeout)),
@@ -28,7 +14,13 @@ ClusterLink::ClusterLink(const ClusterRequest& request, report::Log& log)
         if (answer) return log.info("recovered", "the API server answers again");
         log.warn("unknown", answer.error() + "; trying again", {{"reason", answer.error()}});
       }) {
-  exit_when_out_of_memory(log);
+  // std::bad_alloc would not do: nlohmann/json's destructor allocates, so unwinding past a parsed
+  // reply can abort. Exiting at once is safe, since every hold stays on its Machine.
+  static const report::Log& target = log;
+  std::set_new_handler([] {
+    target.last_resort("out of memory", "; raise the memory limit");
+    std::_Exit(static_cast<int>(ExitCode::failed));
+  });
 }
 
 }  // namespace ebbtide::commands
