@@ -41,7 +41,10 @@ def abbreviated(users, everyone):
         first = user.split()[0]
         family = [command for command in everyone if command.split()[0] == first]
         names.append(first if set(family) <= set(users) else user)
-    return [name for name in dict.fromkeys(names) if name != "rehearse" or "run" not in names]
+    names = [name for name in dict.fromkeys(names) if name != "rehearse" or "run" not in names]
+    if all(name.startswith("machine ") for name in names):
+        names[1:] = [name.split()[1] for name in names[1:]]
+    return names
 
 
 def cell(text):

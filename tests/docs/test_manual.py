@@ -36,8 +36,16 @@ def test_each_preset_has_its_entry():
     presets = presets_in_man_page()
     assert len(presets) >= 8
     for name, values in presets.items():
-        flags = " ".join("--" + value.replace("=", " ") for value in values.split())
-        assert f"`--preset {name}` is `{flags}`" in page
+        (row,) = re.findall(rf"^\| `{name}` \| (.*)", page, re.M)
+        cells = row.split(" | ")
+        given = dict(value.split("=") for value in values.split())
+        first = given.pop("order") == "signal-first"
+        if cells[0].startswith("`--"):
+            flags = [f"--{option} {value}" for option, value in given.items()]
+            assert cells[0] == f"`{' '.join(['--order signal-first'] * first + flags)}`"
+        else:
+            signal = given["signal"] + ", first" * first
+            assert cells[:2] == [signal, given.get("wait-for", "connections")], name
 
 
 def anchors(page):
@@ -108,7 +116,7 @@ def test_the_readmes_pod_spec_fits_its_grace_period(call):
 
 
 def test_the_dry_run_in_the_manual_is_what_the_binary_prints(call):
-    (block,) = blocks("console", (ROOT / "docs/time-budget.md").read_text())
+    (block,) = blocks("console", (ROOT / "docs/stop.md").read_text())
     line, _, output = block.partition("\n")
     assert call([binary(), *shlex.split(line)[3:]], env=KUBERNETES).stdout == output
 
