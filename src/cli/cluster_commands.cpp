@@ -46,10 +46,8 @@ void declare_cluster(Options& options, ClusterRequest& request) {
 }
 
 void declare(Options& options, RolloutRequest& request) {
-  options.group("Workloads");
+  options.group("Rollout");
   options.add("-l, --selector LABELS", request.wait.selector, as_text, "Wait for the workloads with these labels");
-
-  options.group("Old pods");
   options.add("--verify", request.wait.verify, as_flag, "Fail if an old pod was killed or lost requests");
   options.add("--fail-on RESULT", request.wait.fail_on.names, as_result, "Verify, and fail on these").default_is("killed,lost");
 
@@ -60,7 +58,7 @@ void declare(Options& options, RolloutRequest& request) {
 }
 
 void declare(Options& options, StopsWatchRequest& request) {
-  options.group("Pods");
+  options.group("Stops");
   options.add("-A, --all-namespaces", request.all_namespaces, as_flag, "The pods of every namespace");
   options.add("-l, --selector LABELS", request.selector, as_text, "Only the pods with these labels");
   declare_cluster(options, request);

@@ -29,7 +29,8 @@ Reading read_output(const Result<std::string>& output, const std::string& progra
 
 void Source::ask(Callback done) {
   if (plan_.source == SourceKind::program) {
-    const sys::ProgramOptions options{.timeout = plan_.probe_timeout, .capture = 4096, .quote_errors = true};
+    const sys::ProgramOptions options{
+        .timeout = plan_.probe_timeout, .capture = 4096, .quote_errors = true};
     program_.emplace(loop_, reaper_, plan_.count_exec, options, [this, done](const auto& output) {
       done(read_output(output, plan_.count_exec.front()));
     });

@@ -62,15 +62,6 @@ std::optional<std::string_view> Directory::next() {
   return std::nullopt;
 }
 
-Status for_each_name(const std::string& path, const std::function<bool(std::string_view)>& visit) {
-  Directory directory{path};
-  if (!directory) return system_error("");
-  while (const auto name = directory.next()) {
-    if (!visit(*name)) break;
-  }
-  return Done{};
-}
-
 std::string_view variable(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";

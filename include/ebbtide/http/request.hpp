@@ -51,9 +51,4 @@ inline Status check_reply(const Result<Response>& reply) {
   return Done{};
 }
 
-inline std::string problem_with(const Result<Response>& reply) {
-  const auto checked = check_reply(reply);
-  return checked ? "" : checked.error();
-}
-
 }  // namespace ebbtide::http

@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,9 +47,6 @@ class Directory {
   std::unique_ptr<DIR, Close> stream_;
   std::uint64_t inode_ = 0;
 };
-
-/// Calls `visit` with each name in a directory until it returns false.
-Status for_each_name(const std::string& path, const std::function<bool(std::string_view)>& visit);
 
 /// The value of an environment variable; empty when it is unset.
 std::string_view variable(const char* name);
