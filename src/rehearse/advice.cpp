@@ -69,8 +69,8 @@ Advice about_pinned_clients() { return {"pinned_clients", report::advise_recipe(
 Advice about_a_bad_stop(const Observed& seen, const Options& options) {
   const auto& run = seen.run;
   const auto& plan = options.plan;
-  if (!run.rejection.empty()) {
-    return {"rejected", run.rejection +
+  if (!run.rejection().empty()) {
+    return {"rejected", run.rejection() +
                             ", so no real request was tested. Check the path, --load-method, "
                             "--load-data and --header."};
   }

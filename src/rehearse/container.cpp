@@ -97,8 +97,6 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, CommandLine command, 
 }
 
 Container::~Container() {
-  reaper_.abandon(main_);
-  reaper_.abandon(hook_);
   // A process may fork between the listing and its KILL, so this goes on until none is found.
   for (const auto limit = sys::now() + kill_patience; kill() && sys::now() < limit;) {
     ::poll(nullptr, 0, 5);

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "ebbtide/core/escape.hpp"
-
 namespace ebbtide::rehearse {
 
 // A group soon has a few clients, and gains one whenever all are busy. A client takes up to three
@@ -16,12 +12,12 @@ constexpr std::size_t most_clients = 192;
 
 Load::Load(const Client::Context& context, Run& run) : context_(context), run_(run) {
   const auto& options = context.options;
+  if (!options.program.empty()) groups_.push_back({.kind = ClientKind::program, .warm = true});
   for (const auto& url : options.urls) {
     for (const auto kind : all_clients) {
       if (std::ranges::count(options.clients, kind) > 0) groups_.push_back({kind, url});
     }
   }
-  if (!options.program.empty()) groups_.push_back({.kind = ClientKind::program, .warm = true});
   tick();
 }
 
@@ -35,15 +31,6 @@ bool Load::is_over() const {
   return !is_routed() && std::ranges::none_of(groups_, [](const Group& group) {
     return std::ranges::any_of(group.clients, &Client::is_busy);
   });
-}
-
-std::string Load::rejection() const {
-  for (const auto& group : groups_) {
-    if (const auto status = group.lowest_status; status / 100 == 4) {
-      return fmt::format("{} only ever answered with HTTP {}", redact_url(group.url), status);
-    }
-  }
-  return "";
 }
 
 void Load::tick() {
@@ -65,7 +52,7 @@ void Load::send_from(Group& group) {
   if (routed && needs_more && clients.size() < most) {
     const auto record = [this, &group](const Request& request) {
       group.warm = true;
-      if (request.status != 0) group.lowest_status = std::min(group.lowest_status, request.status);
+      if (request.status != 0) run_.statuses[group.url].insert(request.status);
       run_.requests.push_back(request);
     };
     return clients.emplace_back(context_, group.kind, group.url, record).send();

@@ -38,7 +38,7 @@ sys::SignalSet fatal_signals() {
 /// One run, which is the last of `runs`.
 class Rehearsal {
  public:
-  Rehearsal(const Options& options, report::Log& log, std::vector<Run>& runs)
+  Rehearsal(const Options& options, report::Log& log, std::span<Run> runs)
       : options_(options), log_(log), runs_(runs), run_(runs.back()) {}
   ~Rehearsal() {
     // Only then can no process make the mark again.
@@ -76,7 +76,6 @@ class Rehearsal {
     stop_server();
     set_stage("the server has gone; waiting for the last clients");
     loop_.run_until([&] { return load.is_over(); });
-    run_.rejection = load.rejection();
   }
 
  private:
@@ -112,15 +111,14 @@ class Rehearsal {
       wait(std::min(limit, sys::now() + probe_period));
     }
     const auto subject = url.empty() ? options_.program.front() : redact_url(url);
-    if (run_.ending) give_up(subject + (url.empty() ? " succeeded" : " answered"));
+    if (run_.ending) give_up(subject + " succeeded");
     // An attempt that began just before the limit has had no time to end.
     if (client.is_busy() && (last.problem.empty() || last.end + 1s < elapsed())) {
       last.problem = url.empty() ? "it was still running; it must end by itself"
                                  : "the reply did not end; load a stream through --load-exec";
     }
-    give_up(fmt::format("{} did not {} within {} ({}); check it, or raise --start-timeout", subject,
-                        url.empty() ? "succeed" : "answer", format_duration(options_.start_timeout),
-                        last.problem));
+    give_up(fmt::format("{} did not succeed within {} ({}); check it, or raise --start-timeout",
+                        subject, format_duration(options_.start_timeout), last.problem));
   }
 
   void stop_server() {

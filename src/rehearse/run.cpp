@@ -2,9 +2,19 @@
 
 #include <algorithm>
 
+#include "ebbtide/core/escape.hpp"
 #include "ebbtide/core/exit.hpp"
 
 namespace ebbtide::rehearse {
+
+std::string Run::rejection() const {
+  for (const auto& [url, seen] : statuses) {
+    if (const auto lowest = *seen.begin(); lowest / 100 == 4) {
+      return redact_url(url) + " only ever answered with HTTP " + std::to_string(lowest);
+    }
+  }
+  return "";
+}
 
 std::ptrdiff_t Run::failures(std::optional<ClientKind> client, std::optional<Cause> cause) const {
   return std::ranges::count_if(requests, [&](const Request& request) {
@@ -20,7 +30,7 @@ bool is_crash(int status, bool was_signalled) {
 }
 
 bool is_clean(const Run& run) {
-  return run.failures() == 0 && run.rejection.empty() && run.ending && !run.ending->overdue &&
+  return run.failures() == 0 && run.rejection().empty() && run.ending && !run.ending->overdue &&
          !run.ending->crashed;
 }
 

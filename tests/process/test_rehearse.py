@@ -360,7 +360,7 @@ class TestRefusals:
     def test_a_server_that_never_listens_is_killed(self, call, folder):
         server = Server(folder, command=["sh", "-c", "sleep 600; true", folder])
         rehearsal = call(server.rehearsal("--start-timeout=1s"), 1)
-        assert "did not answer within 1s (connection refused)" in rehearsal.stderr
+        assert "did not succeed within 1s (connection refused)" in rehearsal.stderr
         assert processes_of(server) == []
 
 

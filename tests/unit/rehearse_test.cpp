@@ -54,7 +54,8 @@ TEST_CASE("a run is clean if it served real requests, lost none, and ended in go
   CHECK_FALSE(is_clean(drained({{fresh, 0s, 1s, reset}})));
   CHECK_FALSE(is_clean(drained({{fresh, 0s, 1s}}, killed(30s))));
   CHECK_FALSE(is_clean(drained({{fresh, 0s, 1s}}, {.crashed = true})));
-  CHECK_FALSE(is_clean({.ending = exited(3s), .rejection = "404"}));
+  CHECK(is_clean({.ending = exited(3s), .statuses = {{"/a", {200, 404}}}}));
+  CHECK_FALSE(is_clean({.ending = exited(3s), .statuses = {{"/a", {200}}, {"/b", {404}}}}));
 }
 
 TEST_CASE("a crash is a fault after the signal, or any failure before it") {

@@ -28,7 +28,7 @@ class Container {
             Callbacks callbacks);
   Container(const Container&) = delete;
   Container& operator=(const Container&) = delete;
-  /// Kills all that is left, and waits for it to go.
+  /// Kills all that is left, and waits for it to go. The loop must not run again.
   ~Container();
 
   void run_hook(CommandLine command);

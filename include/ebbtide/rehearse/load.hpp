@@ -18,8 +18,6 @@ class Load {
   bool is_warm() const;
   /// Whether the balancer has let go and no request is in flight.
   bool is_over() const;
-  /// See Run::rejection.
-  std::string rejection() const;
 
  private:
   /// The clients of one kind that ask for one URL. They take turns.
@@ -29,7 +27,6 @@ class Load {
     std::deque<Client> clients;
     std::size_t next = 0;
     bool warm = false;
-    long lowest_status = 1000;
   };
 
   bool is_routed() const;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "ebbtide/rehearse/options.hpp"
 
 /// The record of one stop under load, and its totals. Every time counts from the moment at which
@@ -45,8 +48,10 @@ struct Run {
   std::optional<Ending> ending;        ///< Absent while the server runs.
   std::optional<std::string> summary;  ///< As ebbtide logged it.
   std::optional<std::string> verdict;
-  std::string rejection;  ///< Names a URL that only ever answered with 4xx, if there was one.
+  std::map<std::string, std::set<long>> statuses;  ///< What each URL has answered with.
 
+  /// Names a URL that only ever answered with 4xx. It is empty if there is none.
+  std::string rejection() const;
   std::ptrdiff_t failures(std::optional<ClientKind> client = {},
                           std::optional<Cause> cause = {}) const;
 };
