@@ -19,8 +19,9 @@ from support.binary import binary
 ALERTS = CHART / "alerts.yaml"
 LATE = "checkout"
 """The shop's workload whose balancer outlasts its sleep."""
-REPLICAS = 6
-"""A restart, a scale-down to three and an eviction then make the ten stops that advice takes."""
+REPLICAS = 7
+"""A restart, a scale-down to three and an eviction then make twelve stops; advice takes ten."""
+AT_ONCE = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
 
 
 @dataclass(frozen=True)
@@ -102,14 +103,25 @@ def follow_the_advice(
     busy = {name: replace(load, per_second=40) for name in quick if (load := WORKLOADS[name])}
     with patch.dict(WORKLOADS, busy), open_shop(cluster, "observe", [*quick, LATE]) as shop:
         for name in shop.names:
-            shop.patch(name, replicas=2 if name == LATE else REPLICAS)
+            replicas = 2 if name == LATE else REPLICAS
+            shop.patch(name, replicas=replicas, strategy=AT_ONCE, progressDeadlineSeconds=3600)
         shop.wait_until_steady()
+
+        def read_report() -> list[Object]:
+            watcher.stops(shop.namespace, sum(bool(life.gone_at) for life in shop.history.of()))
+            return list(json.loads(watcher.report(shop.namespace, "--json"))["workloads"])
+
         with shop.under_load() as before:
             _restart_scale_down_and_evict(shop)
-        watcher.stops(shop.namespace, sum(len(tally.stops) for tally in before.values()))
+            # A stop that a busy kubelet begins after the balancer has let go sees no traffic.
+            for _ in range(3):
+                if all(row["finding"] != "too_few_stops" for row in read_report()):
+                    break
+                shop.restart(*quick)
+        rows = read_report()
         print(watcher.report(shop.namespace), flush=True)
         outcomes = {}
-        for row in json.loads(watcher.report(shop.namespace, "--json"))["workloads"]:
+        for row in rows:
             tally = before[name := row["workload"].removeprefix("deployment/")]
             seconds = statistics.median(life.seconds_to_go for life in tally.stops)
             outcomes[name] = Outcome(row, seconds, tally.requests_lost)
@@ -117,6 +129,8 @@ def follow_the_advice(
         opt_in(shop.namespace, "true")
         shop.names = [*quick, LATE] if retry_late else quick
         for name in shop.names:
+            if outcomes[name].row["suggested_sleep"] is None:
+                raise RuntimeError(f"no sleep was suggested for {name}:\n{watcher.log()}")
             sleep = {"ebbtide/sleep": f"{outcomes[name].row['suggested_sleep']}s"}
             shop.patch(name, template={"metadata": {"annotations": sleep}})
         wait_for(

@@ -1,11 +1,16 @@
 """The chart's watcher against a real kubelet and Prometheus. bench/advice.py is the long form."""
 
+import json
+
 import pytest
 
-from cluster.kube import wait_for
+from cluster.kube import PATIENCE, wait_for
+from cluster.nodes import Lab
 from cluster.prometheus import running_prometheus
 from cluster.stops import ALERTS, LATE, follow_the_advice, running_watcher
 from cluster.workloads import workload
+from support.binary import binary
+from support.ports import free_port
 
 
 @pytest.fixture
@@ -44,10 +49,74 @@ def test_bad_stops_give_a_line_an_event_and_an_alert(cluster, watcher, namespace
         assert alert["metric"]["alertname"] == "EbbtidePodKilled"
 
 
+def test_the_least_role_lasts_through_a_restart_of_the_api_server(
+    cluster, namespace, images, start, folder
+):
+    if not isinstance(cluster.node, Lab):
+        pytest.skip("it starts a second API server on the lab's etcd")
+    state, port = cluster.node.kubeconfig.parent, free_port()
+    on_node, url = cluster.node.api_prefix(), f"https://{cluster.node_address()}:{port}"
+
+    def start_api_server():
+        options = {
+            "etcd-servers": "http://127.0.0.1:2379",
+            "secure-port": port,
+            "advertise-address": cluster.node_address(),
+            "service-cluster-ip-range": "10.96.0.0/24",
+            "endpoint-reconciler-type": "none",
+            "tls-cert-file": state / "tls.crt",
+            "tls-private-key-file": state / "tls.key",
+            "authorization-mode": "RBAC",
+            "service-account-issuer": "https://10.96.0.1",
+            "service-account-key-file": state / "tls.crt",
+            "service-account-signing-key-file": state / "tls.key",
+            "feature-gates": "SizeBasedListCostEstimate=false",
+        }
+        words = (f"--{name}={value}" for name, value in options.items())
+        server = start([*on_node, "kube-apiserver", *words])
+        ready = ("kubectl", f"--server={url}", f"--token={token}", "get", "--raw=/readyz")
+        wait_for("the API server", lambda: cluster.run(*ready, check=False).returncode == 0)
+        return server
+
+    namespace.kubectl("create", "role", "watch", "--verb=list,watch", "--resource=pods")
+    account = f"--serviceaccount={namespace.name}:default"
+    namespace.kubectl("create", "rolebinding", "watch", "--role=watch", account)
+    token = namespace.kubectl("create", "token", "default").stdout.strip()
+    (folder / "token").write_text(token)
+    web = workload("Deployment", images.busybox, replicas=3)
+    web["spec"]["template"]["spec"]["containers"][0]["command"][2] = 'trap "exit 0" TERM; sleep 3600 & wait'
+    namespace.apply([web])
+    before, during, after = (pod["metadata"]["name"] for pod in namespace.ready_pods(3))
+
+    def stop(pod):
+        namespace.kubectl("delete", "pod", pod)
+
+    server = start_api_server()
+    access = ["--server", url, "--cacert", state / "tls.crt", "--token-file", folder / "token"]
+    watcher = start([*on_node, binary(), "stops", "watch", "-n", namespace.name, *access])
+    watcher.wait_for_line("watching 3 pods")
+    stop(before)
+    watcher.wait_for_line(before)
+    server.close()
+    stop(during)
+    start_api_server()
+    watcher.wait_for_line(during, timeout=PATIENCE)
+    stop(after)
+    watcher.wait_for_line(after)
+    lines = [json.loads(line) for line in watcher.stdout.splitlines()]
+    assert [(line.get("pod"), line.get("result")) for line in lines] == [
+        (before, "clean"),
+        (None, None),  # The gap: a new API server has no events from before its start.
+        (during, "unseen"),
+        (after, "clean"),
+    ]
+
+
 def test_the_advice_makes_a_quick_workload_quick_and_loses_nothing(cluster, policy, watcher):
     outcomes = follow_the_advice(cluster, watcher, ["catalog"], retry_late=False)
     late, quick = outcomes[LATE], outcomes["catalog"]
     assert (late.row["finding"], late.row["suggested_sleep"] >= 14) == ("late_balancer", True)
-    assert (quick.row["finding"], quick.row["stops"]) == ("shorter_sleep", 10)
+    assert quick.row["finding"] == "shorter_sleep"
+    assert quick.row["results"]["clean"] == quick.row["stops"] >= 10
     assert quick.row["suggested_sleep"] <= 4
     assert (quick.lost_after, quick.requests_after > 0) == (0, True)
