@@ -171,7 +171,7 @@ def restart_together(
     workloads = [(shop, name) for name in names for shop in shops]
     old = [life for shop, name in workloads for life in shop.pods(name)]
     for shop, name in workloads:
-        shop.patch(name, minReadySeconds=600, template={"metadata": metadata})
+        shop.patch(name, minReadySeconds=300, template={"metadata": metadata})
 
     def has_a_new_pod(shop: Shop, name: str) -> bool:
         return any(life.ready_at and life not in old for life in shop.pods(name))
