@@ -4,7 +4,26 @@
 
 namespace ebbtide::traffic {
 
+namespace {
+
 using sys::SocketState;
+
+/// If these bytes may be nothing but HTTP/2's PINGs and WINDOW_UPDATEs, returns the number of
+/// PINGs. A gRPC client sends them after each piece of a stream, and for a while after its last
+/// call.
+std::optional<std::uint32_t> pings_in(std::uint32_t bytes, std::uint32_t messages) {
+  constexpr std::uint32_t ping = 17;
+  constexpr std::uint32_t window_update = 13;
+  if (bytes == 0 || bytes > std::min(tuning::longest_reply, (ping + window_update) * messages)) {
+    return std::nullopt;
+  }
+  for (std::uint32_t pings = 0; pings * ping <= bytes; ++pings) {
+    if ((bytes - pings * ping) % window_update == 0) return pings;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 Conversation::News Conversation::update(Duration now, const sys::TcpCounters& counters,
                                         SocketState state, bool skips_control) {
@@ -23,8 +42,15 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   client_closed_first_ |=
       closed_second || state == SocketState::close_wait || state == SocketState::last_ack;
 
+  // A client that has only ever sent messages of one size has not sent HTTP/2's preface.
+  skips_control &= counters.bytes_in != counters.data_in * growth.bytes_each;
+  auto pings = skips_control ? pings_in(bytes, messages) : std::nullopt;
+  if (skips_control && !pings && state != SocketState::established) {
+    pings = pings_in(bytes - 1, messages);
+  }
+
   News news;
-  if (messages > 0 && skips_control && is_prompted(growth)) {
+  if (pings) {
     growth.messages = 0;
   } else if (messages > 0 && takes_for_heartbeat(growth)) {
     growth.messages = 0;
@@ -38,7 +64,7 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   }
   const bool was_waiting = state_ == FlowState::waiting || state_ == FlowState::tied;
   const bool is_piece = state_ == FlowState::waiting && growth.answers == 0;
-  follow_stream(growth, now);
+  follow_stream(growth, pings.value_or(0), now);
   follow_turns(growth, state);
   if (state_ == FlowState::tied) break_tie(counters);
 
@@ -88,16 +114,8 @@ bool Conversation::takes_for_heartbeat(const Growth& growth) {
   return heartbeats_ >= (server_has_spoken() ? 1 : 2);
 }
 
-/// A gRPC client sends a PING after each piece of a stream, and acknowledges the server's own PING
-/// at a stop. Either way the server began the exchange, and so has spoken more often.
-bool Conversation::is_prompted(const Growth& growth) const {
-  if (state_ == FlowState::unseen || growth.bytes_each > tuning::longest_control_frames)
-    return false;
-  if (growth.answers > growth.messages) return growth.written_at >= growth.read_at;
-  return pauses_ > 0 && growth.read_at - last_write_ <= tuning::slowest_reply;
-}
-
-void Conversation::follow_stream(const Growth& growth, Duration now) {
+void Conversation::follow_stream(Growth growth, std::uint32_t pings, Duration now) {
+  growth.answers -= std::min(pings, growth.answers);
   // The client of an HTTP/2 stream keeps granting more window, which is no new request.
   if (growth.messages > 0 && !(may_be_reply_ && is_flowing(now))) {
     pauses_ = 0;

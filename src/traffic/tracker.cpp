@@ -69,9 +69,9 @@ void Tracker::take_flow(const Flow& flow, Duration now) {
   lacks_counters_ |= !socket.counters && socket.protocol == Protocol::tcp &&
                      socket.state != SocketState::syn_received && flow.role != Role::neighbour;
   if (flow.role == Role::client) {
-    tally_.add_client(socket, record.conversation, now, record.first_seen);
+    tally_.add_client(socket, record.conversation, now, record.opened_at);
   } else if (stops_with_pod_ && !socket.is_from_this_host()) {
-    tally_.add_neighbour(socket, record.conversation, now, record.first_seen);
+    tally_.add_neighbour(socket, record.conversation, now, record.opened_at);
   }
 }
 
@@ -100,7 +100,7 @@ Tracker::Record& Tracker::follow(const Flow& flow, Duration now, bool is_listed)
                                     : Conversation::News{};
   if (record.conversation.since() != since) record.was_waiting = false;
   if (is_new) {
-    record.first_seen = now;
+    record.opened_at = socket.counters ? -24h : now;
     record.role = flow.role;
   }
   if (flow.role == Role::neighbour) return record;

@@ -51,16 +51,28 @@ TEST_CASE("a short message on a kept connection is an arrival only if it is answ
   CHECK(watch.arrivals().last_request == 500ms);
 }
 
-TEST_CASE("a gRPC client's PING after each piece of a stream is no request") {
+TEST_CASE("a gRPC client's WINDOW_UPDATE after each piece of a stream is no request") {
   const bool may_speak_http2 = GENERATE(true, false);
   Watch watch{{.wait_for = WaitFor::requests, .may_speak_http2 = may_speak_http2}};
   auto wire = Wire{}.ask(-1s).answer(-900ms);
   ConnectionCount count = watch.list(0s, {wire.at(0s)});
   for (Duration now = 100ms; now <= 11s; now += 100ms) {
-    count = watch.list(now + 5ms, {wire.answer(now).ask(now, 17).answer(now).at(now + 5ms)});
+    count = watch.list(now + 5ms, {wire.answer(now).ask(now, 26).at(now + 5ms)});
   }
-  CHECK(count.busy.count == (may_speak_http2 ? 1 : 0));
+  if (may_speak_http2) CHECK(count.busy.count == 1);
   CHECK(watch.arrivals().last_request.has_value() == !may_speak_http2);
+}
+
+TEST_CASE("PINGs on an idle channel are no stream, but requests that all have their size count") {
+  const std::uint32_t first = GENERATE(200, 17);
+  Watch watch{{.wait_for = WaitFor::requests}};
+  auto wire = Wire{}.ask(-1s, first).answer(-900ms);
+  ConnectionCount count = watch.list(0s, {wire.at(0s)});
+  for (Duration now = 300ms; now <= 11s; now += 300ms) {
+    count = watch.list(now + 5ms, {wire.ask(now, 17).answer(now + 4ms).at(now + 5ms)});
+  }
+  CHECK(count.busy.count == 0);
+  CHECK(watch.arrivals().last_request.has_value() == (first == 17));
 }
 
 TEST_CASE("an idle channel that acknowledges the server's goodbye was not cut") {

@@ -57,8 +57,6 @@ inline constexpr std::size_t visits_remembered = 512;
 /// An idle HTTP/2 client replies to a PING with a few control frames, as soon as it has read it.
 inline constexpr std::uint32_t longest_reply = 64;
 inline constexpr Duration slowest_reply = 25ms;
-/// Without TLS, a PING and a WINDOW_UPDATE have this many bytes, and any request has more.
-inline constexpr std::uint32_t longest_control_frames = 30;
 /// A heartbeat is at most this many bytes, and follows the one before by at least this long.
 inline constexpr std::uint32_t longest_heartbeat = 128;
 inline constexpr Duration shortest_heartbeat_pause = 500ms;

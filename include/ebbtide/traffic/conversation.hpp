@@ -37,8 +37,8 @@ class Conversation {
     std::optional<Duration> answered_at;
   };
 
-  /// Takes the counters as they are at `now`. With `skips_control`, a few bytes that the server's
-  /// own words have prompted are taken for HTTP/2's control frames, and not for a request.
+  /// Takes the counters as they are at `now`. With `skips_control`, a message that has the size of
+  /// HTTP/2's control frames is no request.
   News update(Duration now, const sys::TcpCounters& counters, sys::SocketState state,
               bool skips_control = false);
 
@@ -68,8 +68,7 @@ class Conversation {
   };
 
   bool takes_for_heartbeat(const Growth& growth);
-  bool is_prompted(const Growth& growth) const;
-  void follow_stream(const Growth& growth, Duration now);
+  void follow_stream(Growth growth, std::uint32_t pings, Duration now);
   void follow_turns(const Growth& growth, sys::SocketState state);
   void break_tie(const sys::TcpCounters& counters);
 

@@ -41,8 +41,8 @@ class Tracker {
  private:
   struct Record {
     Conversation conversation;
-    Duration first_seen{};
-    Duration opened_at = -24h;  ///< It is not known for a connection from before the stop.
+    /// For a connection from before the stop this is long ago, or with no counters its first sight.
+    Duration opened_at{};
     std::uint32_t last_listing = 0;
     Role role = Role::client;
     bool was_waiting = false;  ///< At the last sight of it open, its client waited for an answer.
