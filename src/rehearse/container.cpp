@@ -20,7 +20,6 @@ namespace ebbtide::rehearse {
 namespace {
 
 constexpr std::size_t longest_line = 16384;
-constexpr std::size_t lines_in_tail = 10;
 /// How long to wait for processes that have had KILL. One that is stuck in the kernel may stay.
 constexpr Duration kill_patience = 5s;
 
@@ -91,7 +90,7 @@ Container::Container(sys::Loop& loop, sys::Reaper& reaper, CommandLine command, 
     main_ = -1;
     kill();
     read_output();
-    if (!line_.empty()) end_line();
+    if (!line_.empty()) callbacks_.line(std::exchange(line_, {}));
     callbacks_.exited(status);
   });
 }
@@ -170,17 +169,11 @@ void Container::read_output() {
   const auto size = ::read(output_.get(), buffer.data(), buffer.size());
   for (const char c : std::string_view{buffer.data(), size > 0 ? std::size_t(size) : 0}) {
     if (c == '\n') {
-      end_line();
+      callbacks_.line(std::exchange(line_, {}));
     } else if (line_.size() < longest_line) {
       line_ += c;
     }
   }
-}
-
-void Container::end_line() {
-  callbacks_.line(line_);
-  if (tail_.size() == lines_in_tail) tail_.pop_front();
-  tail_.push_back(std::exchange(line_, {}));
 }
 
 }  // namespace ebbtide::rehearse

@@ -20,6 +20,7 @@ namespace {
 
 constexpr Duration probe_period = 100ms;
 constexpr Duration redraw_period = 100ms;
+constexpr std::size_t lines_in_tail = 10;
 /// A kubelet leaves this much time between the signal and KILL, even if a hook has run too long.
 constexpr Duration kubelet_minimum = 2s;
 
@@ -153,12 +154,13 @@ class Rehearsal {
     run_.ending->crashed = is_crash(status.exit_status(), run_.signalled || may_be_signalled);
   }
 
-  void read_line(std::string_view line) {
+  void read_line(const std::string& line) {
     log_.debug("output", line);
+    if (tail_.size() == lines_in_tail) tail_.pop_front();
+    tail_.push_back(line);
     // The server writes to the same pipe, and may have left a line unfinished.
     const auto start = line.rfind(R"({"time":)");
-    if (run_.method != Method::ebbtide || !context_.stopping || start == std::string_view::npos)
-      return;
+    if (run_.method != Method::ebbtide || !context_.stopping || start == std::string::npos) return;
     const auto entry = kube::Value::parse(line.substr(start));
     if (!entry) return;
     const auto event = (*entry)["event"].text();
@@ -171,7 +173,7 @@ class Rehearsal {
   }
 
   [[noreturn]] void give_up(const std::string& why) {
-    for (const auto& line : container_->tail()) log_.info("output", "the server said: " + line);
+    for (const auto& line : tail_) log_.info("output", "the server said: " + line);
     if (!run_.ending) throw Fatal(ExitCode::failed, why);
     const int status = run_.ending->status;
     throw Fatal(ExitCode::failed,
@@ -214,17 +216,14 @@ class Rehearsal {
   sys::Ticket redraw_;
   std::optional<Container> container_;
   std::string stage_;
+  std::deque<std::string> tail_;
 };
 
 }  // namespace
 
 std::vector<Run> perform(const Options& options, report::Log& log) {
-  for (const auto& command : {options.command, options.program}) {
-    if (const int error = command.empty() ? 0 : sys::check_executable(command.front())) {
-      throw Fatal(ExitCode::failed,
-                  sys::system_error("cannot run " + command.front(), error).message);
-    }
-  }
+  sys::require_executable("cannot run", options.command);
+  sys::require_executable("cannot run", options.program);
   ::setenv(sys::rehearsal_variable, options.plan.in_kubernetes ? "pod" : "other", 1);
   std::vector<Run> runs;
   for (const auto method : options.methods) {

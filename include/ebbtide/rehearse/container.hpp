@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <string>
 
@@ -19,7 +18,7 @@ Status can_make_pid_1();
 class Container {
  public:
   struct Callbacks {
-    std::function<void(std::string_view)> line;  ///< A line of standard output or standard error.
+    std::function<void(std::string)> line;  ///< A line of standard output or standard error.
     std::function<void(sys::WaitStatus)> exited;
   };
 
@@ -38,15 +37,12 @@ class Container {
   /// Whether the main process is a PID 1 with no handler for `signal`, which the kernel then drops.
   bool drops(Signal signal) const;
   void signal(Signal signal) const;
-  /// Sends KILL to every process, and returns whether there was any.
+  /// Returns whether there was any process to kill.
   bool kill() const;
-  /// The last few lines of output.
-  const std::deque<std::string>& tail() const { return tail_; }
 
  private:
   pid_t launch(CommandLine command) const;
   void read_output();
-  void end_line();
 
   sys::Reaper& reaper_;
   Callbacks callbacks_;
@@ -59,7 +55,6 @@ class Container {
   sys::Fd their_end_;
   sys::Ticket reader_;
   std::string line_;
-  std::deque<std::string> tail_;
 };
 
 }  // namespace ebbtide::rehearse

@@ -12,12 +12,9 @@ using Lines = std::vector<std::string>;
 Lines render_timeline(std::span<const Run> runs, Duration now, const Options& options,
                       const report::Screen& screen);
 
-/// The table of totals, the failures by client and cause, the summary of the drain, and the advice.
-/// All runs have ended.
+/// For these two, all runs must have ended.
 Lines render_result(std::span<const Run> runs, const report::Advice& advice,
                     const report::Screen& screen);
-
-/// The same as one line of JSON.
 std::string render_json(std::span<const Run> runs, const report::Advice& advice,
                         const Options& options);
 

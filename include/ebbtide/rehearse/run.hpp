@@ -27,11 +27,10 @@ struct Request {
   Duration start{};
   Duration end{};
   std::optional<Cause> failure;
-  long status = 0;      ///< The HTTP status, if a reply began.
-  std::string problem;  ///< Why it failed, for the user.
+  long status = 0;  ///< The HTTP status, if a reply began.
+  std::string problem;
 };
 
-/// How the main process ended.
 struct Ending {
   Duration time{};
   int status = 0;  ///< As a shell reports it: 143 for TERM.
