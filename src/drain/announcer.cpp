@@ -41,10 +41,9 @@ void Announcer::announce(sys::Loop::Callback done) {
   }
   if (!plan.notify_exec.empty()) {
     ++unfinished_;
-    program_.emplace(
-        context_.loop, context_.reaper, plan.notify_exec,
-        sys::ProgramOptions{.timeout = plan.probe_timeout},
-        [this](const auto& output) { finish_one("--notify-exec", output); });
+    program_.emplace(context_.loop, context_.reaper, plan.notify_exec,
+                     sys::ProgramOptions{.timeout = plan.probe_timeout},
+                     [this](const auto& output) { finish_one("--notify-exec", output); });
   }
 }
 

@@ -15,7 +15,9 @@ namespace {
 
 Result<pid_t> read_pidfile(const std::string& path) {
   const auto text = sys::read_file(path);
-  if (!text) return Error{text.error() + "; give the file where the server writes its PID", text.failure().kind};
+  if (!text)
+    return Error{text.error() + "; give the file where the server writes its PID",
+                 text.failure().kind};
   // Only the first word is read, because PostgreSQL's pidfile has more lines.
   auto content = without_bom(*text);
   const auto pid = parse_integer<pid_t>(take_word(content));

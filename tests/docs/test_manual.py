@@ -123,7 +123,7 @@ def test_the_dry_run_in_the_manual_is_what_the_binary_prints(call):
 
 def test_the_readmes_two_commands():
     """The second, scripts/test, is what runs this."""
-    demo, test = (line.split()[0] for line in blocks("sh", README)[0].splitlines())
+    demo, test = (line.split()[0] for line in blocks("sh", README)[1].splitlines())
     with Process([ROOT / demo, "--sleep=2s"], {"TEST_EBBTIDE": binary()}) as shown:
         assert shown.wait(300) == 0, shown
     bare, drained = map(int, re.findall(r"^(?:bare|ebbtide) +\d+ +(\d+)", shown.stdout, re.M))

@@ -10,7 +10,7 @@ import pytest
 from support.load import Balancer, Load
 from support.namespaces import LOOPBACK
 from support.pod import Pod
-from support.servers.applications import HttpClient, Node
+from support.servers.applications import Grpc, HttpClient, Node
 from support.servers.php import NginxAndPhp
 from support.servers.web import Nginx
 from support.waiting import wait_until
@@ -80,3 +80,17 @@ def test_a_server_that_resets_its_connections(guard, folder, keep, start):
     load = keep(Load(lambda: HttpClient(haproxy.port), 0.1))
     stop_under(load, pod, lag=6)
     assert_only_the_control_loses(load, guard)
+
+
+@pytest.mark.parametrize("kind", [Node, Grpc])
+def test_a_real_stream_is_waited_for_and_an_idle_pool_is_not(kind, folder, keep):
+    server = kind(folder)
+    pod = keep(Pod(server.command, "wrapper", ["--preset", "auto", "--sleep", "3s"]))
+    server.wait_ready()
+    idle, streaming = keep(server.client()), keep(server.client())
+    assert idle.request(0.1) and streaming.request(0.1)
+    pod.stop()
+    assert streaming.get("/stream/50")
+    pod.wait()
+    assert (pod.summary["outcome"], pod.summary["verdict"]) == ("drained", "clean")
+    assert pod.summary["signalled"] > 4.5

@@ -85,7 +85,9 @@ def test_by_default_an_idle_connection_holds_the_count_to_the_deadline(run, ask)
 
 
 def test_after_the_sleep_a_long_request_still_finishes(run, ask):
-    server = run("--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m")
+    server = run(
+        "--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m"
+    )
     ask("0", 1)
     client = ask("3.5", 0)
     stop(server)
@@ -94,7 +96,9 @@ def test_after_the_sleep_a_long_request_still_finishes(run, ask):
 
 
 def test_a_client_that_is_never_without_a_request_does_not_hold_the_drain(run, ask):
-    server = run("--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m")
+    server = run(
+        "--wait-for", "requests", "--sleep", "0.3s", "--max-delay", "0.3s", "--deadline", "1m"
+    )
     clients = [ask("0.4"), ask("0.2")]
     stop(server)
     with pytest.raises((AssertionError, ConnectionError)):

@@ -202,16 +202,16 @@ def test_outside_a_pod_auto_serves_while_connections_come(start, network, keep):
     assert run.summary["verdict"] == "clean"
 
 
-def test_an_observing_hook_only_sleeps_and_still_measures(
-    container, network, start, folder, keep
-):
+def test_an_observing_hook_only_sleeps_and_still_measures(container, network, start, folder, keep):
     log = folder / "termination-log"
     log.touch()
     setup = (
         "mount -n -t tmpfs dev /dev; touch /dev/termination-log /dev/null\n"
         f"mount -n --bind {log} /dev/termination-log"
     )
-    server = container(["tini", "--", *program("scripted_server", PORT)], network=network, setup=setup)
+    server = container(
+        ["tini", "--", *program("scripted_server", PORT)], network=network, setup=setup
+    )
     server.wait_for_line("server ready")
     keep(Client(network)).send("60")
     facts = ["--fact", "mode=observe", "--fact", "old-sleep=1"]
