@@ -131,10 +131,6 @@ Json to_json(const std::vector<Row>& rows, std::array<std::string_view, 3> names
   return Json::array(items);
 }
 
-std::string indented(const std::vector<Row>& rows) {
-  return "  " + join(report::align(rows), "\n  ");
-}
-
 }  // namespace
 
 std::string describe_dry_run(const Options& options, PlanOptions& plan_options, const Plan& plan) {
@@ -158,16 +154,16 @@ std::string describe_dry_run(const Options& options, PlanOptions& plan_options, 
         .text();
   }
   return fmt::format(
-      "When each step ends, with the defaults for {}:\n{}\n{}{}\nValues:\n{}\n\n"
+      "When each step ends, with the defaults for {}:\n  {}\n{}{}\nValues:\n  {}\n\n"
       "The least grace period that fits is {}s: --deadline, --exit-timeout and 1s to spare.",
       plan.in_kubernetes ? "a pod" : "outside a pod (KUBERNETES_SERVICE_HOST is not set)",
-      indented(steps),
+      join(report::align(steps), "\n  "),
       plan.recognises ? "This is for an unknown program. A known server gets its own preset.\n"
                       : "",
       plan.portless_timing == plan.timing
           ? ""
           : "The default --sleep is 0 if the backend has no socket to serve on.\n",
-      indented(values(options, settings)), grace);
+      join(report::align(values(options, settings)), "\n  "), grace);
 }
 
 }  // namespace ebbtide::cli

@@ -152,17 +152,14 @@ std::string help_for(const CommandInfo& command, bool everything) {
   auto text = fmt::format("Usage: {}\n\n{}\n\n", usage_of(command), command.description);
   const Invocation call{command};
   std::string_view heading;
-  bool has_more = false;
   for (const auto& option : call.options.listed()) {
-    if (!everything && !option.is_common) {
-      has_more = true;
-      continue;
-    }
+    if (!everything && !option.is_common) continue;
     const auto group = everything ? option.group : "Options";
     if (std::exchange(heading, group) != group) text += fmt::format("{}:\n", group);
     text += two_columns(synopsis_of(option), option.help());
   }
   if (contains(text, "--preset NAME")) text += list_presets();
+  const bool has_more = !everything && !std::ranges::all_of(call.options.all(), &Option::is_common);
   std::string notes;
   if (contains(text, " TIME")) notes += fmt::format("{}\n", conventions);
   if (command.reads_variables) notes += fmt::format("{}\n", variables);

@@ -1,7 +1,6 @@
 #include "ebbtide/commands/auto_preset.hpp"
 
 #include <utility>
-#include <vector>
 
 #include <fmt/format.h>
 
@@ -15,12 +14,10 @@ using recognition::Sender;
 std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
                              const Plan& given, report::Log& log) {
   auto plan = resolve(settings, choice.preset, platform_for(settings.command, given.in_kubernetes));
-  if (!plan) {
-    log.warn("preset", fmt::format("{}, but that preset does not fit the given options: {}",
-                                   choice.reason, plan.error()));
-    return std::nullopt;
-  }
-  return std::move(*plan);
+  if (plan) return std::move(*plan);
+  log.warn("preset",
+           choice.reason + ", but that preset does not fit the given options: " + plan.error());
+  return std::nullopt;
 }
 
 void log_choice(const recognition::Choice& choice, const Plan& plan, Signal signal,

@@ -38,9 +38,7 @@ std::optional<Address> parse_address(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   const bool v6 = contains(text, ":");
   std::array<std::uint8_t, 16> raw{};
-  if (inet_pton(v6 ? AF_INET6 : AF_INET, std::string{text}.c_str(), raw.data()) != 1) {
-    return std::nullopt;
-  }
+  if (inet_pton(v6 ? AF_INET6 : AF_INET, std::string{text}.c_str(), raw.data()) != 1) return {};
   return Address::from_bytes(raw.data(), v6 ? 16 : 4);
 }
 

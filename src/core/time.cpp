@@ -26,9 +26,7 @@ std::optional<Duration> scale(std::string_view number, Duration unit) {
   const auto [whole, fraction] = cut(number, '.');
   if ((whole.empty() && fraction.empty()) || contains(fraction, ".")) return std::nullopt;
   Duration total{};
-  for (const char digit : whole) {
-    total = std::min(total * 10 + (digit - '0') * unit, 2 * longest);
-  }
+  for (const char digit : whole) total = std::min(total * 10 + (digit - '0') * unit, 2 * longest);
   for (const char digit : fraction) {
     unit /= 10;
     total += (digit - '0') * unit;

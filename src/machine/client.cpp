@@ -10,6 +10,8 @@ namespace {
 
 using Kind = kube::Reply::Kind;
 
+[[noreturn]] void fail(const std::string& why) { throw Fatal(ExitCode::failed, why); }
+
 /// The API versions in which a provider may serve its Machines, newest first.
 std::vector<kube::Resource> versions_of(Provider provider, const std::string& namespace_name) {
   if (provider == Provider::gardener) {
@@ -24,9 +26,8 @@ std::vector<kube::Resource> versions_of(Provider provider, const std::string& na
 void refuse_foreign_hold(const Machine& machine, const Hold& hold) {
   const auto* const held = machine.find(hold.key);
   if (held == nullptr || held->hold.owner == hold.owner) return;
-  throw Fatal(ExitCode::failed,
-              fmt::format("the hold {} on machine {} belongs to {}, not to {}, and is left alone",
-                          hold.key, machine.name, excerpt(held->hold.owner), excerpt(hold.owner)));
+  fail(fmt::format("the hold {} on machine {} belongs to {}, not to {}, and is left alone",
+                   hold.key, machine.name, excerpt(held->hold.owner), excerpt(hold.owner)));
 }
 
 kube::Reply MachineClient::in_served_version(
@@ -42,10 +43,7 @@ kube::Reply MachineClient::in_served_version(
       return reply;
     }
     const auto problem = fmt::format("the API server has no machines.{}", versions.front().group);
-    if (!served_) {
-      throw Fatal(ExitCode::failed,
-                  problem + "; check --provider, and that this is the cluster that manages them");
-    }
+    if (!served_) fail(problem + "; check --provider, and that this cluster manages them");
     // An API server that has just started may not have loaded its custom resources.
     api_.wait_to_retry({.problem = problem}, failures);
   }
@@ -56,14 +54,13 @@ std::optional<Machine> MachineClient::find(const std::string& namespace_name,
   const auto reply = in_served_version(
       namespace_name, [&](const kube::Resource& resource) { return api_.get(resource, name); });
   if (reply.kind == Kind::missing) return std::nullopt;
-  if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
+  if (!reply.ok()) fail(reply.problem);
   return read_machine(rules_, reply.body);
 }
 
 Machine MachineClient::get(const std::string& name) {
   if (auto machine = find(api_.namespace_name(), name)) return std::move(*machine);
-  throw Fatal(ExitCode::failed, fmt::format("machine {} does not exist in namespace {}", name,
-                                            api_.namespace_name()));
+  fail(fmt::format("machine {} does not exist in namespace {}", name, api_.namespace_name()));
 }
 
 std::optional<Machine> MachineClient::refresh(const Machine& machine) {
@@ -83,7 +80,7 @@ std::vector<Machine> MachineClient::list_held(const std::string& namespace_name,
     machines.clear();
     return api_.list(resource, selector, keep_if_held, [&] { machines.clear(); });
   });
-  if (!reply.ok()) throw Fatal(ExitCode::failed, reply.problem);
+  if (!reply.ok()) fail(reply.problem);
   return machines;
 }
 
@@ -100,12 +97,11 @@ Machine MachineClient::hold(Machine machine, const Hold& hold) {
     const auto reply = patch(machine, kube::PatchType::merge, hold_patch(machine, hold));
     // Read back even after a success: an admission webhook can undo a change without an error.
     auto current = refresh(machine);
-    if (!current) throw Fatal(ExitCode::failed, "machine " + machine.name + " has vanished");
+    if (!current) fail("machine " + machine.name + " has vanished");
     const bool overtaken = !reply.ok() && current->resource_version != machine.resource_version;
     machine = std::move(*current);
     if (overtaken || machine.find(hold.key) != nullptr) continue;
-    throw Fatal(ExitCode::failed,
-                reply.ok() ? "the hold did not stay on machine " + machine.name : reply.problem);
+    fail(reply.ok() ? "the hold did not stay on machine " + machine.name : reply.problem);
   }
   return machine;
 }
@@ -114,14 +110,14 @@ MachineClient::Release MachineClient::release(const Machine& machine, const Hold
   const auto reply = patch(machine, kube::PatchType::json, release_patch(machine, hold));
   if (reply.ok()) {
     if (read_machine(rules_, reply.body).find_own(hold) == nullptr) return Release::released;
-    throw Fatal(ExitCode::failed, "the hold was put back on machine " + machine.name);
+    fail("the hold was put back on machine " + machine.name);
   }
   // The server does not say which of the patch's tests failed, so read the Machine again. If the
   // patch was retried, an earlier try may have released the hold and only lost its answer.
   const auto current = refresh(machine);
   if (!current) return reply.repeated ? Release::released : Release::vanished;
   refuse_foreign_hold(*current, hold);
-  if (current->find_own(hold) != nullptr) throw Fatal(ExitCode::failed, reply.problem);
+  if (current->find_own(hold) != nullptr) fail(reply.problem);
   return reply.repeated ? Release::released : Release::not_held;
 }
 

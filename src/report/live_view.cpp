@@ -14,9 +14,7 @@ constexpr std::size_t most_samples = 64;
 
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    if (const auto locale = sys::variable(name); !locale.empty()) {
-      return contains(to_lower(locale), "utf");
-    }
+    if (!sys::variable(name).empty()) return contains(to_lower(sys::variable(name)), "utf");
   }
   return false;
 }

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t longest_string = 4096;
 constexpr std::size_t longest_stretch = std::size_t{128} * 1024;
 
-bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+bool is_one_of(char c, std::string_view set) { return contains(set, {&c, 1}); }
 
 }  // namespace
 

@@ -30,14 +30,12 @@ class MetricsParser final : public LineParser {
     const auto candidate = std::ranges::find_if(
         wanted_, [&](const Wanted& wanted) { return may_hold(line, wanted.selector.name); });
     if (candidate == wanted_.end()) return Done{};
-    const auto status = is_whole ? read_series(line) : Error{"a line is longer than 64 KiB"};
-    if (!status) return status.failure().with_context("metric " + candidate->selector.name);
-    return Done{};
-  }
-
-  Status read_series(std::string_view line) {
+    const auto failure = [&](const Error& error) {
+      return error.with_context("metric " + candidate->selector.name);
+    };
+    if (!is_whole) return failure({"a line is longer than 64 KiB"});
     const auto series = take_series(line);
-    if (!series) return Error{"the labels of a series are malformed"};
+    if (!series) return failure({"the labels of a series are malformed"});
     bool counts = false;
     for (auto& wanted : wanted_) {
       wanted.name_seen |= wanted.selector.name == series->name;
@@ -46,7 +44,7 @@ class MetricsParser final : public LineParser {
     if (!counts) return Done{};
     // A timestamp or an exemplar may follow the value.
     const auto sum = sum_of(sum_, parse_count(take_word(line)));
-    if (!sum) return sum.failure();
+    if (!sum) return failure(sum.failure());
     sum_ = *sum;
     return Done{};
   }

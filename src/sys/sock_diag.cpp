@@ -1,5 +1,6 @@
 #include "ebbtide/sys/sock_diag.hpp"
 
+#include <endian.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
@@ -9,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstring>
 
@@ -45,11 +45,6 @@ std::string_view find_attribute(std::string_view attributes, int type) {
   return {};
 }
 
-/// Converts a port to or from network order.
-constexpr Port swapped(Port port) {
-  return std::endian::native == std::endian::big ? port : static_cast<Port>(port << 8 | port >> 8);
-}
-
 constexpr std::uint32_t bit(SocketState state) { return 1U << static_cast<unsigned>(state); }
 
 /// The end that sent the first SYN counts it as an acknowledged byte, and the other end does not.
@@ -62,9 +57,8 @@ std::optional<bool> was_accepted(const tcp_info& info, std::uint32_t unacknowled
 std::optional<TcpCounters> read_counters(std::string_view payload, std::uint32_t unacknowledged) {
   const auto info = load<tcp_info>(payload);
   // A close with SO_LINGER 0 wipes the counters before the event is made.
-  if (payload.size() < offsetof(tcp_info, tcpi_delivery_rate) || info.tcpi_segs_in == 0) {
-    return std::nullopt;
-  }
+  if (info.tcpi_segs_in == 0) return std::nullopt;
+  if (payload.size() < offsetof(tcp_info, tcpi_delivery_rate)) return std::nullopt;
   const bool has_bytes_sent = payload.size() >= offsetof(tcp_info, tcpi_dsack_dups);
   return TcpCounters{
       .since_sent = info.tcpi_last_data_sent * 1ms,
@@ -85,8 +79,8 @@ Socket read_tcp_socket(std::string_view payload) {
   return {
       .state = static_cast<SocketState>(row.idiag_state),
       .id = std::uint64_t{row.id.idiag_cookie[1]} << 32 | row.id.idiag_cookie[0],
-      .local = {Address::from_bytes(row.id.idiag_src, size), swapped(row.id.idiag_sport)},
-      .remote = {Address::from_bytes(row.id.idiag_dst, size), swapped(row.id.idiag_dport)},
+      .local = {Address::from_bytes(row.id.idiag_src, size), be16toh(row.id.idiag_sport)},
+      .remote = {Address::from_bytes(row.id.idiag_dst, size), be16toh(row.id.idiag_dport)},
       .unread = row.idiag_rqueue,
       .unacknowledged = row.idiag_wqueue,
       .inode = row.idiag_inode,
@@ -178,7 +172,7 @@ Fd request_listing(const SocketQuery& query) {
   }
   // This older request lists IPv4 and IPv6 in one walk of the kernel's table; the newer takes two.
   inet_diag_req request{.idiag_states = tcp_states(query.kind)};
-  request.id.idiag_sport = swapped(query.port);
+  request.id.idiag_sport = htobe16(query.port);
   if (query.kind != SocketQuery::Kind::listeners) request.idiag_ext = 1U << (INET_DIAG_INFO - 1);
   return request_dump(TCPDIAG_GETSOCK, request);
 }

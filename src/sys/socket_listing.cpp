@@ -14,16 +14,13 @@ namespace {
 
 /// A read takes about a hundred rows from netlink, or thirty from /proc.
 constexpr int cost_of_read = 200;
-
-const char* file_name(Protocol protocol) {
-  if (protocol == Protocol::unix_domain) return "unix";
-  return protocol == Protocol::udp ? "udp" : "tcp";
-}
+constexpr std::array file_names{"tcp", "udp", "unix"};  // For each Protocol.
 
 }  // namespace
 
 SocketListing::SocketListing(const Network& network, const SocketQuery& query)
-    : query_(query), path_(network.directory() + file_name(query.protocol)) {
+    : query_(query),
+      path_(network.directory() + file_names.at(static_cast<std::size_t>(query.protocol))) {
   // Netlink shows only our own network namespace, and its module for UDP is often missing.
   if (network.is_ours() && query.protocol != Protocol::udp) netlink_ = request_listing(query);
 }
