@@ -18,7 +18,7 @@ def main() -> None:
     with running_lab("bench") as lab, connect(lab) as cluster:
         install_policy(cluster)
         with running_watcher(cluster, Images(cluster).ebbtide) as watcher:
-            outcomes = follow_the_advice(cluster, watcher, ["api", "catalog"], retry_late=True)
+            outcomes = follow_the_advice(cluster, watcher, ["api", "catalog"], short=False)
     rows = [
         [
             name,

@@ -4,15 +4,17 @@ import json
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
+from cluster.balancer import LateBalancer
 from cluster.fleet import CHART, helm, opt_in
 from cluster.history import Life
-from cluster.kube import Cluster, Namespace, Object, wait_for
+from cluster.kube import PATIENCE, Cluster, Namespace, Object, is_ready, wait_for
 from cluster.shop import WORKLOADS, Shop, open_shop
 from support.binary import binary
 
@@ -73,8 +75,35 @@ class Outcome:
     requests_after: int = 0
 
 
-def _restart_scale_down_and_evict(shop: Shop) -> None:
-    shop.restart()
+def _probe_only_at_start(shop: Shop, name: str) -> None:
+    (old,) = shop.pods(name)
+    container = "/spec/template/spec/containers/0"
+    steps = [
+        {"op": "move", "from": f"{container}/readinessProbe", "path": f"{container}/startupProbe"},
+        {"op": "add", "path": f"{container}/startupProbe/failureThreshold", "value": 60},
+    ]
+    shop.namespace.kubectl("patch", "deploy", name, "--type=json", "--patch", json.dumps(steps))
+    wait_for("the pod to be replaced", lambda: old.deleted_at)
+
+
+def _restart(shop: Shop, names: Sequence[str]) -> None:
+    """A rolling restart in which every new pod is ready first, so that the kubelet is idle."""
+    old = [life for name in names for life in shop.pods(name)]
+    template = {"metadata": {"annotations": {"restarted": str(time.time())}}}
+    for name in names:
+        shop.patch(name, minReadySeconds=300, template=template)
+
+    def all_are_ready() -> bool:
+        return sum(is_ready(life.pod) for name in names for life in shop.pods(name)) == 2 * len(old)
+
+    wait_for("the new pods", all_are_ready, 2 * PATIENCE)
+    for name in names:
+        shop.patch(name, minReadySeconds=0)
+        time.sleep(1.5)
+    wait_for("the old pods to go", lambda: all(life.gone_at for life in old), 2 * PATIENCE)
+
+
+def _scale_down_and_evict(shop: Shop) -> None:
     victims = []
     for name in shop.names:
         if len(shop.pods(name)) == REPLICAS:
@@ -93,18 +122,23 @@ def _restart_scale_down_and_evict(shop: Shop) -> None:
 
 
 def follow_the_advice(
-    cluster: Cluster, watcher: Watcher, quick: Sequence[str], retry_late: bool
+    cluster: Cluster, watcher: Watcher, quick: Sequence[str], short: bool
 ) -> dict[str, Outcome]:
     """Observe the `quick` workloads and the late one, apply the advice, and restart them again.
 
-    It prints the report. The late one's advice is only tried if `retry_late`.
+    It prints the report. The `short` form does not try the late one's advice, and suits a crowded
+    machine, whose kubelet begins stops late and probes unevenly: the quick workloads' balancers lag
+    by 3 seconds instead of 1, and their probes end once they have started.
     """
     # Each of the replicas must get several requests in the second that its balancer lags.
     busy = {name: replace(load, per_second=40) for name in quick if (load := WORKLOADS[name])}
+    if short:
+        busy = {name: replace(load, balancer=LateBalancer(3, True)) for name, load in busy.items()}
     with patch.dict(WORKLOADS, busy), open_shop(cluster, "observe", [*quick, LATE]) as shop:
+        for name in quick if short else []:
+            _probe_only_at_start(shop, name)
         for name in shop.names:
-            replicas = 2 if name == LATE else REPLICAS
-            shop.patch(name, replicas=replicas, strategy=AT_ONCE, progressDeadlineSeconds=3600)
+            shop.patch(name, replicas=2 if name == LATE else REPLICAS, strategy=AT_ONCE)
         shop.wait_until_steady()
 
         def read_report() -> list[Object]:
@@ -112,12 +146,13 @@ def follow_the_advice(
             return list(json.loads(watcher.report(shop.namespace, "--json"))["workloads"])
 
         with shop.under_load() as before:
-            _restart_scale_down_and_evict(shop)
+            _restart(shop, [*quick, LATE])
+            _scale_down_and_evict(shop)
             # A stop that a busy kubelet begins after the balancer has let go sees no traffic.
             for _ in range(3):
                 if all(row["finding"] != "too_few_stops" for row in read_report()):
                     break
-                shop.restart(*quick)
+                _restart(shop, quick)
         rows = read_report()
         print(watcher.report(shop.namespace), flush=True)
         outcomes = {}
@@ -127,7 +162,7 @@ def follow_the_advice(
             outcomes[name] = Outcome(row, seconds, tally.requests_lost)
 
         opt_in(shop.namespace, "true")
-        shop.names = [*quick, LATE] if retry_late else quick
+        shop.names = list(quick) if short else [*quick, LATE]
         for name in shop.names:
             if outcomes[name].row["suggested_sleep"] is None:
                 raise RuntimeError(f"no sleep was suggested for {name}:\n{watcher.log()}")
@@ -143,7 +178,7 @@ def follow_the_advice(
         )
         shop.wait_until_steady()
         with shop.under_load() as after:
-            shop.restart()
+            _restart(shop, shop.names)
         for name, tally in after.items():
             outcome = outcomes[name]
             outcome.seconds_after = statistics.median(life.seconds_to_go for life in tally.stops)

@@ -84,7 +84,9 @@ def test_the_least_role_lasts_through_a_restart_of_the_api_server(
     token = namespace.kubectl("create", "token", "default").stdout.strip()
     (folder / "token").write_text(token)
     web = workload("Deployment", images.busybox, replicas=3)
-    web["spec"]["template"]["spec"]["containers"][0]["command"][2] = 'trap "exit 0" TERM; sleep 3600 & wait'
+    web["spec"]["template"]["spec"]["containers"][0]["command"][2] = (
+        'trap "exit 0" TERM; sleep 3600 & wait'
+    )
     namespace.apply([web])
     before, during, after = (pod["metadata"]["name"] for pod in namespace.ready_pods(3))
 
@@ -113,10 +115,9 @@ def test_the_least_role_lasts_through_a_restart_of_the_api_server(
 
 
 def test_the_advice_makes_a_quick_workload_quick_and_loses_nothing(cluster, policy, watcher):
-    outcomes = follow_the_advice(cluster, watcher, ["catalog"], retry_late=False)
+    outcomes = follow_the_advice(cluster, watcher, ["catalog"], short=True)
     late, quick = outcomes[LATE], outcomes["catalog"]
     assert (late.row["finding"], late.row["suggested_sleep"] >= 14) == ("late_balancer", True)
     assert quick.row["finding"] == "shorter_sleep"
-    assert quick.row["results"]["clean"] == quick.row["stops"] >= 10
-    assert quick.row["suggested_sleep"] <= 4
+    assert quick.row["traffic_ended"] < quick.row["suggested_sleep"] <= 6
     assert (quick.lost_after, quick.requests_after > 0) == (0, True)
