@@ -75,7 +75,8 @@ def stand_in_images(folder):
     # Without lingering, nginx exits while the kernel still holds the end of the download.
     nginx.place("/etc/nginx/nginx.conf").write_text("""
         pid /nginx.pid; events {}
-        http { access_log off; server { listen 80; root /var/lib/nginx; lingering_close always; } }""")
+        http { access_log off; lingering_close always;
+               server { listen 80; root /var/lib/nginx; } }""")
     shutil.copy(binary(), ebbtide.place("/ebbtide"))
     ebbtide_image = re.search(r"--from=(\S+)", (EXAMPLES / "Dockerfile").read_text())[1]
     return {"nginx:1.28": nginx.path, ebbtide_image: ebbtide.path}

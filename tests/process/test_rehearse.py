@@ -11,7 +11,7 @@ from rehearsed import NODE_RECIPE, QUICK, Server, go, gunicorn, nginx, node
 
 from support.binary import ROOT, binary
 from support.certificates import Authority
-from support.namespaces import LOOPBACK, Network, UNPRIVILEGED
+from support.namespaces import LOOPBACK, UNPRIVILEGED, Network
 from support.terminal import CTRL_C, Terminal
 from support.waiting import wait_until
 
