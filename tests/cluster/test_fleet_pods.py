@@ -14,12 +14,14 @@ IDLE = "sleep 1h & wait"
 
 @pytest.fixture
 def start_pod(policy, images, namespace, history):
-    """`start_pod(name, container, ...)` is a running pod of these containers, by default busybox."""
+    """`start_pod(name, container, ...)` is a running pod. The default image is busybox."""
     assert images.ebbtide
     defaults = {"image": images.busybox}
 
     def start(name, *containers, mode="true", **fields):
-        manifest = pod(*(defaults | c for c in containers), labels={LABEL: mode, "app": name}, **fields)
+        manifest = pod(
+            *(defaults | c for c in containers), labels={LABEL: mode, "app": name}, **fields
+        )
         manifest["metadata"]["name"] = name
         namespace.cluster.post(f"{namespace.path}/pods", manifest)
         (life,) = history.follow(namespace.ready_pods(1, f"app={name}"))
@@ -73,7 +75,9 @@ def test_a_longer_sleep_outlives_a_neighbour_that_is_held_for_a_request(start_po
 def test_an_exporter_starts_with_a_mistyped_sleep_and_does_not_get_nginxs_signal(
     start_pod, namespace
 ):
-    exporter = shell('for s in TERM QUIT; do trap "echo got $s; exit" $s; done', "echo started", IDLE)
+    exporter = shell(
+        'for s in TERM QUIT; do trap "echo got $s; exit" $s; done', "echo started", IDLE
+    )
 
     def check(form):
         notes = {"ebbtide/preset": "nginx", "ebbtide/sleep": "ten", "ebbtide/form": form}
