@@ -48,8 +48,8 @@ Visits series_of_last(const Visits& visits, Duration from, Duration now) {
     if (period < tuning::shortest_period || last + period + period / 10 < now) continue;
     auto series = follow_back(own, previous);
     // Among other visits, a few even intervals are easy to find. So a series must go back to the
-    // start of the watch, unless it has been alone for two periods.
-    const bool is_alone = series.size() >= proof && series[proof - 1] == own[own.size() - proof];
+    // start of the watch, unless it has been alone for three periods.
+    const bool is_alone = series.size() > proof && series[proof] == own[own.size() - 1 - proof];
     const bool is_whole = series.back()->when - period < from + period / 10;
     if ((is_alone || is_whole) && series.size() > longest.size()) longest = std::move(series);
     if (is_whole) break;
