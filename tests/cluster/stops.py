@@ -150,7 +150,7 @@ def follow_the_advice(
             _scale_down_and_evict(shop)
             # A stop that a busy kubelet begins after the balancer has let go sees no traffic.
             for _ in range(3):
-                if all(row["finding"] != "too_few_stops" for row in read_report()):
+                if all(row["suggested_sleep"] for row in read_report()):
                     break
                 _restart(shop, quick)
         rows = read_report()
