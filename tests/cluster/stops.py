@@ -130,8 +130,10 @@ def follow_the_advice(
     machine, whose kubelet begins stops late and probes unevenly: the quick workloads' balancers lag
     by 3 seconds instead of 1, and their probes end once they have started.
     """
-    # Each of the replicas must get several requests in the second that its balancer lags.
-    busy = {name: replace(load, per_second=40) for name in quick if (load := WORKLOADS[name])}
+    # Three requests or fewer pass for lone callers, so each of the 14 pods of a restart must get
+    # more than that while its balancer lags.
+    rate = 80 if short else 200
+    busy = {name: replace(load, per_second=rate) for name in quick if (load := WORKLOADS[name])}
     if short:
         busy = {name: replace(load, balancer=LateBalancer(3, True)) for name, load in busy.items()}
     with patch.dict(WORKLOADS, busy), open_shop(cluster, "observe", [*quick, LATE]) as shop:
