@@ -9,13 +9,13 @@ set(EBBTIDE_FUZZ_SECONDS 4 CACHE STRING "How long CTest runs each fuzzer")
 set(EBBTIDE_FUZZ_CORPUS ${PROJECT_BINARY_DIR}/corpus CACHE PATH "Where the fuzzers keep their finds")
 
 # Only the parsers and what they call, as instrumented code is slow to compile.
-file(GLOB parser_sources CONFIGURE_DEPENDS
-  src/core/*.cpp src/sources/*_page.cpp src/sources/*_parser.cpp src/sources/json_buffer.cpp
-  src/http/probe.cpp src/kube/encoding.cpp src/kube/json_splitter.cpp src/kube/value.cpp
-  src/sys/fd.cpp src/sys/files.cpp src/sys/proc.cpp src/sys/proc_net.cpp src/sys/sock_diag.cpp
-  src/stops/json_view.cpp src/stops/message.cpp src/stops/stop.cpp src/stops/line_reader.cpp
-  src/stops/tally.cpp src/stops/advice.cpp src/report/advice.cpp src/report/json.cpp)
-add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources})
+file(GLOB parser_sources CONFIGURE_DEPENDS src/core/*.cpp src/sources/*_page.cpp)
+add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources}
+  src/sources/line_parser.cpp src/sources/json_buffer.cpp src/http/probe.cpp
+  src/kube/encoding.cpp src/kube/json_splitter.cpp src/kube/names.cpp src/kube/value.cpp
+  src/sys/files.cpp src/sys/proc.cpp src/sys/proc_net.cpp src/sys/sock_diag.cpp
+  src/stops/json_view.cpp src/stops/line.cpp src/stops/message.cpp src/stops/stop.cpp
+  src/stops/tally.cpp src/report/advice.cpp src/report/json.cpp)
 target_include_directories(parsers PUBLIC include)
 target_link_libraries(parsers PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 precompile_headers(parsers)
