@@ -114,7 +114,7 @@ void Engine::take_kernel_count() {
   if (rules_.wait_for == WaitFor::connections || !has_slept || !serves) return;
   if (!lull_) lull_.emplace(traffic.as_of);
   if (!lull_->should_signal_now(now_, seen)) return;
-  if (count_->count <= rules_.threshold) return end_waiting(Outcome::drained);
+  if (seen.awaited <= rules_.threshold) return end_waiting(Outcome::drained);
   history_.no_lull = true;
   ask(Kind::report_deadline);
   end_waiting(Outcome::deadline);

@@ -50,7 +50,8 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   }
 
   News news;
-  if (pings) {
+  // With TLS the sizes differ, but within a stream nothing else is so short.
+  if (pings || (skips_control && is_flowing(now) && growth.bytes_each <= tuning::longest_reply)) {
     growth.messages = 0;
   } else if (messages > 0 && takes_for_heartbeat(growth)) {
     growth.messages = 0;
@@ -64,7 +65,7 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   }
   const bool was_waiting = state_ == FlowState::waiting || state_ == FlowState::tied;
   const bool is_piece = state_ == FlowState::waiting && growth.answers == 0;
-  follow_stream(growth, pings.value_or(0), now);
+  follow_stream(growth, pings.value_or(0));
   follow_turns(growth, state);
   if (state_ == FlowState::tied) break_tie(counters);
 
@@ -114,10 +115,9 @@ bool Conversation::takes_for_heartbeat(const Growth& growth) {
   return heartbeats_ >= (server_has_spoken() ? 1 : 2);
 }
 
-void Conversation::follow_stream(Growth growth, std::uint32_t pings, Duration now) {
+void Conversation::follow_stream(Growth growth, std::uint32_t pings) {
   growth.answers -= std::min(pings, growth.answers);
-  // The client of an HTTP/2 stream keeps granting more window, which is no new request.
-  if (growth.messages > 0 && !(may_be_reply_ && is_flowing(now))) {
+  if (growth.messages > 0) {
     pauses_ = 0;
     longest_pause_ = 0s;
   } else if (growth.answers > 0 && server_has_spoken() &&

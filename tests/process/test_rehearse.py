@@ -46,6 +46,12 @@ class TestCounting:
         assert sleep["seconds"] >= 10 > ebbtide["seconds"] >= 3
         assert sleep["failed"] > ebbtide["failed"] == 0
 
+    def test_a_sleep_that_does_not_fit_the_deadline_is_only_the_comparisons(self, folder):
+        result = go(folder).rehearse(
+            *QUICK, *COMPARE, "--sleep=4s", "--deadline=2s", "--preset=http"
+        )
+        assert result.runs["sleep"]["seconds"] >= 4 > result.run["seconds"]
+
     def test_gunicorn_loses_requests_unless_it_outlasts_the_balancer(self, folder):
         server = gunicorn(folder)
         early = server.rehearse(*QUICK, *AT_ONCE, "--lag=3s")

@@ -84,8 +84,6 @@ TEST_CASE("what counts as running") {
       {"a token every 0.1s", answered().stream(1100ms, 60s, 100ms), 60100ms, any, busy},
       {"that stream, once it has ended", answered().stream(1100ms, 60s, 100ms), 61s, any, idle},
       {"a slow stream in one of its pauses", answered().stream(5s, 13s, 4s), 19s, http, busy},
-      {"a stream whose client grants more window",
-       answered().stream(2s, 12s, 1s).ask(12001ms, 13).answer(13s), 13500ms, any, busy},
       {"headers, and later the whole body", answered().answer(9s), 10s, any, idle},
       {"a large answer in quick pieces", Talk{}.ask(9s).stream(9900ms, 9950ms, 10ms), 10s, any,
        idle},

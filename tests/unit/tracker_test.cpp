@@ -57,7 +57,7 @@ TEST_CASE("a gRPC client's WINDOW_UPDATE after each piece of a stream is no requ
   auto wire = Wire{}.ask(-1s).answer(-900ms);
   ConnectionCount count = watch.list(0s, {wire.at(0s)});
   for (Duration now = 100ms; now <= 11s; now += 100ms) {
-    count = watch.list(now + 5ms, {wire.answer(now).ask(now, 26).at(now + 5ms)});
+    count = watch.list(now + 5ms, {wire.answer(now).ask(now, now > 5s ? 48 : 26).at(now + 5ms)});
   }
   if (may_speak_http2) CHECK(count.busy.count == 1);
   CHECK(watch.arrivals().last_request.has_value() == !may_speak_http2);

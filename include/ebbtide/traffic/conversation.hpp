@@ -68,7 +68,7 @@ class Conversation {
   };
 
   bool takes_for_heartbeat(const Growth& growth);
-  void follow_stream(Growth growth, std::uint32_t pings, Duration now);
+  void follow_stream(Growth growth, std::uint32_t pings);
   void follow_turns(const Growth& growth, sys::SocketState state);
   void break_tie(const sys::TcpCounters& counters);
 
