@@ -31,13 +31,10 @@ def restart_and_check_endings(deployment, old, preset):
     ended = {each["name"]: each for each in result["ended"]}
     assert set(ended) == {life.name for life in old}
     for each in ended.values():
-        # On a slow machine a hook starts after the traffic has gone. It then sees only the
-        # readiness probe, which it cannot tell from a rare client, and is unsure.
-        assert each["result"] == each["verdict"]
-        assert each["verdict"] in ("clean", "unsure")
+        assert (each["result"], each["verdict"]) == ("clean", "clean"), each
     for life in old:
         life.wait_until_gone()
-        assert f"using the preset {preset}" in life.log
+        assert f") is {preset};" in life.log
 
 
 def restart_server(server, preset):
