@@ -70,9 +70,9 @@ void mark_tail(Visits visits, Duration from, Duration now) {
     const bool are_few = number <= tuning::most_series_sharing &&
                          std::ssize(taken) <= 1 + (now - from) / tuning::shortest_shared_period;
     // The more series it takes to explain the tail, the longer the silence before it must be.
-    const bool has_ended = visits.empty() ? are_few
-                                          : last - visits.back()->when >=
-                                                rest.ending_silence() * std::max(number - 1, 1);
+    const bool has_ended =
+        visits.empty() ? are_few
+                       : last - visits.back()->when >= rest.ending_silence() * (number + 1) / 2;
     if (!has_ended) continue;
     for (Visit* const visit : taken) visit->periodic = true;
   }

@@ -14,10 +14,10 @@ namespace {
 
 using Random = std::mt19937_64;
 
-/// The guesses in tuning.hpp were tuned with the seed 1.
+/// The guesses in tuning.hpp were tuned with other seeds.
 Random seeded() {
   const char* const seed = std::getenv("SIMULATION_SEED");  // NOLINT(concurrency-mt-unsafe)
-  return Random{seed != nullptr ? std::stoull(seed) : 20261226};
+  return Random{seed != nullptr ? std::stoull(seed) : 20261230};
 }
 
 template <typename T>
