@@ -50,7 +50,7 @@ void Session::feed(const Event& event) {
   while (consequence_) handle(*std::exchange(consequence_, std::nullopt));
   alarm_ = {};
   // An observer is killed with its container, and gets no chance to write at the end.
-  if (engine_.rules().observes && engine_.phase() == Phase::exit) reporter_.foresee(no_signal);
+  if (engine_.rules().observes && !finished()) reporter_.foresee(no_signal);
   if (const auto wake = engine_.next_wake()) {
     alarm_ = context_.loop.at(start_ + *wake, [this] { feed(Tick{}); });
   }
