@@ -130,7 +130,7 @@ def follow_the_advice(
     machine, whose kubelet begins stops late and probes unevenly: the quick workloads' balancers lag
     by 3 seconds instead of 1, and their probes end once they have started.
     """
-    # Three requests or fewer pass for lone callers, so each of the 14 pods of a restart must get
+    # A few requests pass for lone callers, so each of the 14 pods of a restart must get
     # more than that while its balancer lags.
     rate = 80 if short else 200
     busy = {name: replace(load, per_second=rate) for name in quick if (load := WORKLOADS[name])}
