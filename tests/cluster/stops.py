@@ -179,6 +179,10 @@ def follow_the_advice(
             ),
         )
         shop.wait_until_steady()
+        # A balancer that started now would still call the pods that have just gone.
+        for name in shop.names:
+            if (load := WORKLOADS[name]) and load.balancer:
+                load.balancer.wait_until_it_knows(shop.history, name)
         with shop.under_load() as after:
             _restart(shop, shop.names)
         for name, tally in after.items():
