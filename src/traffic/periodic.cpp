@@ -103,9 +103,14 @@ void mark_periodic(std::span<Visit> visits, Duration from, Duration now) {
     ++lone;
     unproven.insert(unproven.end(), own.begin(), own.end());
   }
-  // Where traffic comes from many addresses, an address does not set a caller apart.
-  if (lone > tuning::most_lone_callers) {
-    for (Visit* const visit : unproven) visit->periodic = false;
+  // Where traffic comes from many addresses, an address does not set a caller apart. Nor does a
+  // kept connection, if traffic from its address may have opened it.
+  for (Visit* const visit : unproven) {
+    const auto is_its_traffic = [&](const Visit& other) {
+      return !other.periodic && other.peer == visit->peer;
+    };
+    visit->periodic = lone <= tuning::most_lone_callers &&
+                      !(visit->kept && std::ranges::any_of(visits, is_its_traffic));
   }
 
   rest.clear();

@@ -17,7 +17,7 @@ using Random = std::mt19937_64;
 /// The guesses in tuning.hpp were tuned with other seeds.
 Random seeded() {
   const char* const seed = std::getenv("SIMULATION_SEED");  // NOLINT(concurrency-mt-unsafe)
-  return Random{seed != nullptr ? std::stoull(seed) : 20261230};
+  return Random{seed != nullptr ? std::stoull(seed) : 20261231};
 }
 
 template <typename T>

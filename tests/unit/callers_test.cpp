@@ -54,6 +54,10 @@ TEST_CASE("the last of the traffic is not taken for a caller that comes just onc
   CHECK(Log{}.every(100ms, proxy, 0s, 4s).visit(proxy, 4150ms).last() == 4150ms);
 }
 
+TEST_CASE("nor is a pool's first request on a connection that it has opened") {
+  CHECK(Log{}.every(100ms, proxy, 0s, 4s).visit(proxy, 4150ms, true).last() == 4150ms);
+}
+
 TEST_CASE("a few lone callers may be periodic, and more are traffic") {
   const auto callers = GENERATE(5U, 6U);
   Log log;
