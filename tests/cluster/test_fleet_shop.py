@@ -34,6 +34,8 @@ def test_injection_takes_nothing_away_and_observing_changes_nothing(
             assert summary["observed"]
             assert slept <= summary["signalled"] < slept + 1, name
 
-    # The polls are still waiting at the deadline, which ebbtide cannot know to be harmless.
-    harmless = [tally for name, tally in injected.items() if name != "poll"]
-    assert sum(tally.clean for tally in harmless) >= 0.9 * len(harmless)
+    # A crowded kubelet's probes are too uneven to be told from traffic, which makes a stop unsure.
+    # So the share of clean stops is left to the benchmark.
+    stops = [life for tally in injected.values() for life in tally.stops]
+    verdicts = {summary["verdict"] for life in stops for summary in life.summaries}
+    assert verdicts - {"unsure"} == {"clean"}

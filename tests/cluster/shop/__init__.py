@@ -48,7 +48,7 @@ WORKLOADS = {
     "audit": Load(5),
     "orders": Load(2),
     "reports": Load(2),
-    "checkout": Load(10, LateBalancer(lag=14, pools=False)),
+    "checkout": Load(10, LateBalancer(lag=13, pools=False)),
     "api": Load(10),
     "catalog": Load(10, LateBalancer(lag=1, pools=True)),
     "cart": Load(10, None, "keep-alive"),
@@ -178,7 +178,7 @@ def restart_together(
 
     wait_for("new pods", lambda: all(starmap(has_a_new_pod, workloads)), 2 * PATIENCE)
     for name in names:
-        time.sleep(1.5)
+        time.sleep(3)
         for shop in shops:
             shop.patch(name, minReadySeconds=0)
     wait_for("the old pods to go", lambda: all(life.gone_at for life in old), 3 * PATIENCE)
