@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "ebbtide/core/tuning.hpp"
+
 namespace ebbtide::report {
 namespace {
 
@@ -14,14 +16,15 @@ std::string spell(SleepSetting setting, Duration sleep) {
 
 }  // namespace
 
-Duration shortest_sleep(Duration traffic_ended) {
+Duration shortest_sleep(Duration traffic_ended, Duration gap) {
+  const auto silence = std::clamp<Duration>(20 * gap, 1250ms, tuning::longest_silence);
   return std::chrono::ceil<std::chrono::seconds>(traffic_ended +
-                                                 std::max<Duration>(traffic_ended / 2, 1s));
+                                                 std::max(traffic_ended / 2, silence));
 }
 
 Advice advise_shorter_sleep(Duration traffic_ended, Duration sleep, SleepSetting setting,
-                            std::string_view when) {
-  const auto enough = shortest_sleep(traffic_ended);
+                            std::string_view when, Duration gap) {
+  const auto enough = shortest_sleep(traffic_ended, gap);
   return {"shorter_sleep",
           fmt::format("Traffic ended within {}{}; {} would save {}, unless the server works on "
                       "after a reply, which cannot be seen.",

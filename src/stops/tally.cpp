@@ -91,6 +91,7 @@ void Tally::add_measurements(const Stop& stop, const Message& message, Fault fau
   }
   if (!message.traffic_ended) return;
   ++measured_;
+  traffic_time_ += *message.traffic_ended;
   // A server that was left to stop at once cannot show how long its traffic would have lasted.
   if (message.traffic_ended > 0s && fault != Fault::unprotected) ++with_traffic_;
   traffic_ended_ = std::max(traffic_ended_, message.traffic_ended);
@@ -155,11 +156,14 @@ Advice Tally::advise_on_the_rest() const {
     return say("traffic_unseen", "The traffic could not be seen", some, "keep the sleep as it is");
   }
   const auto lag = std::max(traffic_ended_.value_or(0s), outlasted_);
-  const bool sleeps_too_long = report::shortest_sleep(lag) < sleep_;
+  const double requests = std::accumulate(arrivals_.begin(), arrivals_.end(), 0.0);
+  const auto gap = std::chrono::duration_cast<Duration>(
+      std::min(traffic_time_ / std::max(requests, 1.0), Seconds{1s}));
+  const bool sleeps_too_long = report::shortest_sleep(lag, gap) < sleep_;
   if (with_traffic_ >= enough_stops && sleeps_too_long) {
     return report::advise_shorter_sleep(
         lag, sleep_.value_or(0s), annotation,
-        fmt::format(" in all {} {}stops", measured_, measured_ < stops_ ? "measured " : ""));
+        fmt::format(" in all {} {}stops", measured_, measured_ < stops_ ? "measured " : ""), gap);
   }
   if (const auto some = count(Fault::other_doubt); some > 0) {
     return say("unsure", "The verdict was unsure (" + doubt_ + ")", some,

@@ -114,7 +114,7 @@ TEST_CASE("KILL calls for a longer grace period where the time that is needed is
 }
 
 TEST_CASE("a clean run gives the shortest sleep, if it slept longer than that") {
-  auto run = drained({{fresh, 1900ms, 2s}}, exited(10s));
+  auto run = drained({{fresh, 1600ms, 1700ms}}, exited(10s));
   CHECK_FALSE(advice_on({run}).sleep);
   CHECK_FALSE(advice_on({run}, in_pod()).sleep);
   run.signalled = 10s;

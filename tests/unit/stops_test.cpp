@@ -29,6 +29,7 @@ Stop stop_with(Duration lag, Strings doubts = {}, std::vector<LateCaller> caller
                              .signal = "TERM",
                              .sleep = 10s,
                              .traffic_ended = lag,
+                             .arrivals = {lag > 0s ? 50U : 0U},
                              .late_callers = std::move(callers)}};
 }
 
@@ -175,12 +176,17 @@ TEST_CASE("the shortest sleep has a margin") {
   CHECK(report::shortest_sleep(100ms) == 2s);
   CHECK(report::shortest_sleep(1400ms) == 3s);
   CHECK(report::shortest_sleep(13s) == 20s);
+  CHECK(report::shortest_sleep(1s, 100ms) == 3s);
+  CHECK(report::shortest_sleep(1s, 500ms) == 5s);
 }
 
 TEST_CASE("a shorter sleep takes ten stops that had traffic, and covers the latest of them") {
   CHECK(advice_after(62).text.starts_with(
       "Traffic ended within 1.4s in all 62 stops; `ebbtide/sleep: 3s` would save 7s"));
   CHECK(advice_after(10).sleep == 3s);
+  auto sparse = stop_with(1400ms);
+  sparse.message.value().arrivals = {6};
+  CHECK(advice_after(0, std::vector(10, sparse)).sleep == 6s);
   CHECK(advice_after(9, std::vector(50, stop_with(0s))).name == "too_few_stops");
   CHECK(advice_after(60, {stop_with(4s)}).sleep == 6s);
   CHECK(advice_after(60, {stop_with(7s)}).name == "keep_sleep");

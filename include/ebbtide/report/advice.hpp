@@ -19,13 +19,14 @@ struct Advice {
 /// How the reader sets a sleep: by `--sleep 3s`, or by `ebbtide/sleep: 3s`.
 enum class SleepSetting { option, annotation };
 
-/// The shortest sleep that is safe if traffic has never lasted longer than `traffic_ended`. It adds
-/// a margin of half that time, or of one second if that is more, and rounds up to whole seconds.
-Duration shortest_sleep(Duration traffic_ended);
+/// The shortest sleep that is safe if traffic has never lasted longer than `traffic_ended`, in
+/// whole seconds. Its margin is also long enough for a stop to tell that the traffic has ended, if
+/// the requests are `gap` apart on average.
+Duration shortest_sleep(Duration traffic_ended, Duration gap = {});
 
-/// `sleep` is longer than `shortest_sleep(traffic_ended)`.
+/// `sleep` is longer than `shortest_sleep(traffic_ended, gap)`.
 Advice advise_shorter_sleep(Duration traffic_ended, Duration sleep, SleepSetting setting,
-                            std::string_view when = {});
+                            std::string_view when = {}, Duration gap = {});
 
 /// New connections kept coming for `traffic_ended`, which `sleep` does not cover.
 Advice advise_longer_sleep(Duration traffic_ended, Duration sleep, SleepSetting setting,

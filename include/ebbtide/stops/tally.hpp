@@ -38,6 +38,8 @@ class Tally {
   report::Advice advise() const;
 
  private:
+  using Seconds = std::chrono::duration<double>;
+
   /// What was wrong with one stop.
   enum class Fault {
     killed_unsignalled,  ///< It was killed, and only the kubelet had signalled it.
@@ -69,7 +71,8 @@ class Tally {
   std::uint64_t measured_ = 0;  ///< The stops whose traffic was seen.
   std::uint64_t with_traffic_ = 0;
   std::optional<Duration> traffic_ended_;
-  Duration outlasted_{};  ///< The longest time that a late balancer is known to have needed.
+  Seconds traffic_time_{};  ///< The sum over all stops.
+  Duration outlasted_{};    ///< The longest time that a late balancer is known to have needed.
 
   /// These are from the latest stop that had them.
   std::optional<kube::Timestamp> latest_;
