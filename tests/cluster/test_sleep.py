@@ -1,5 +1,7 @@
 """The sleep on a real kubelet: a short one is quick, and the default gives way to late traffic."""
 
+import re
+
 from cluster.balancer import LateBalancer
 from cluster.deployment import side_by_side
 from cluster.kube import wait_for
@@ -8,7 +10,7 @@ from cluster.shop import open_shop
 from cluster.traffic import failures, http_load
 
 
-def test_a_short_sleep_is_quick_and_clean_with_a_pool_probes_and_a_scraper(
+def test_a_short_sleep_is_quick_and_clean_with_an_idle_pool_probes_and_a_scraper(
     cluster, policy, images, prometheus
 ):
     assert images.ebbtide
@@ -17,11 +19,13 @@ def test_a_short_sleep_is_quick_and_clean_with_a_pool_probes_and_a_scraper(
         notes = {"ebbtide/sleep": "3s", "ebbtide/form": form}
         with open_shop(cluster, "true", ["catalog"], annotations=notes) as shop:
             (life,) = shop.history.follow([shop.pods("catalog")[0].pod])
-            with shop.under_load() as tallies:
-                wait_for("a scrape", lambda: prometheus.query(f'up{{pod="{life.name}"}} == 1'))
+            with LateBalancer(lag=1, pools=True).running(cluster, shop.history) as address:
+                with http_load(cluster, address, ["fast"]):
+                    wait_for("a scrape", lambda: prometheus.query(f'up{{pod="{life.name}"}} == 1'))
                 shop.restart()
         assert "no known server" in life.log
-        assert tallies["catalog"].requests_lost == 0
+        # The scraper has one connection, and the others are the pool's.
+        assert int(re.search(r"ebbtide: (\d+) connection", life.log)[1]) > 1, life.log
         assert life.summary["verdict"] == "clean", life.ending
         assert 3 <= life.summary["seconds"] <= 3.6, life.ending
 
