@@ -35,7 +35,7 @@ std::string_view take_value(std::string_view& text) {
     const char c = text[at];
     const bool closes = c == '}' || c == ']';
     if (c == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1 : 0;
+      for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
     } else if (depth == 0 && (closes || c == ',' || c == ':' || is_blank(c))) {
       return take_prefix(text, at);
     } else if (closes) {

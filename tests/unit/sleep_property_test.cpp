@@ -1,5 +1,6 @@
 #include <random>
 
+#include "catch.hpp"
 #include "ebbtide/core/resolve.hpp"
 #include "ebbtide/drain/decisions.hpp"
 #include "story.hpp"
