@@ -1,11 +1,14 @@
 """The shop under load: as written, observed and injected. bench/fleet.py is the long form."""
 
+import pytest
+
 from cluster.shop import WORKLOADS, compare_modes
 
 LOSE_AS_WRITTEN = {"web", "checkout", "cart", "reports", "db"}
 NO_HARM = (0, 0, 0, 0)
 
 
+@pytest.mark.shop
 def test_injection_takes_nothing_away_and_observing_changes_nothing(
     cluster, policy, images, prometheus
 ):

@@ -114,10 +114,12 @@ def test_the_least_role_lasts_through_a_restart_of_the_api_server(
     ]
 
 
+@pytest.mark.shop
 def test_the_advice_makes_a_quick_workload_quick_and_loses_nothing(cluster, policy, watcher):
     outcomes = follow_the_advice(cluster, watcher, ["catalog"], short=True)
     late, quick = outcomes[LATE], outcomes["catalog"]
     assert (late.row["finding"], late.row["suggested_sleep"] >= 14) == ("late_balancer", True)
     assert quick.row["finding"] == "shorter_sleep"
-    assert quick.row["traffic_ended"] < quick.row["suggested_sleep"] <= 6
+    # Each pod's traffic is sparse, so the margin may be the widest: 4s above a lag of about 3s.
+    assert quick.row["traffic_ended"] < quick.row["suggested_sleep"] <= 8
     assert (quick.lost_after, quick.requests_after > 0) == (0, True)

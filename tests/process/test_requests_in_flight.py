@@ -144,8 +144,8 @@ def test_count_tells_a_peers_waiting_connections_from_its_idle_ones(run, ask, ne
     )
 
 
-def test_a_backend_that_is_overdue_gets_a_summary_before_it_is_killed(wrapped):
-    drain = wrapped("--deadline", "2s", "--exit-timeout", "0.1s", child=[]).stop()
+def test_a_backend_that_is_overdue_gets_a_summary_before_it_is_killed(wrapped, network):
+    drain = wrapped("--deadline", "2s", "--exit-timeout", "0.1s", child=[], inside=network).stop()
     assert drain.summary["doubts"] == ["backend_overdue"]
     assert drain.running
 

@@ -228,8 +228,12 @@ def open_shop(
             opt_in(namespace, mode)
         shop = Shop(namespace, stack.enter_context(record(namespace)), ledger, names)
         namespace.apply(needs + objects)
-        shop.wait_until_steady()
-        yield shop
+        try:
+            shop.wait_until_steady()
+            yield shop
+        except AssertionError:
+            print(namespace.kubectl("get", "pods,events", check=False).stdout)
+            raise
 
 
 def compare_modes(cluster: Cluster, restarts: int) -> list[dict[str, Tally]]:
