@@ -49,7 +49,8 @@ void Losses::report(const Callers& callers, TrafficReport& report) const {
     const bool came_late = signalled_at_ && asked_at > *signalled_at_ - tuning::writing;
     if (when < from || (came_late && callers.is_periodic(connection))) continue;
     // A server that goes on after it has closed a connection has dismissed that client.
-    const bool is_with_exit = exited_at_ && when > *exited_at_ - coincidence;
+    const bool was_outlived = when < signalled_at_ && when < ports_closed_at_;
+    const bool is_with_exit = !was_outlived && exited_at_ && when > *exited_at_ - coincidence;
     // A stream that finishes may itself be what lets the signal go out.
     const bool follows_signal = when > signalled_at_ && when - from < coincidence;
     if (fate == Fate::cut) {

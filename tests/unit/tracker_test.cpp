@@ -261,6 +261,20 @@ TEST_CASE("a connection that ends with the exit is in doubt, and one that was di
   CHECK(watch.exit(exit).doubtful_ends == doubtful);
 }
 
+TEST_CASE("a goodbye just before the signal is no doubt, if the backend was seen to outlive it") {
+  const bool listens = GENERATE(true, false);
+  Watch watch;
+  auto wire = Wire{}.ask(-2s).answer(-1s);
+  watch.awaited(9s, wire);
+  watch.close(9950ms, wire.ask(9949ms, 5));
+  watch.end.listens = listens;
+  watch.list(9990ms, {});
+  watch.tracker.note_signal(10s);
+  watch.end.listens = false;
+  watch.list(10010ms, {});
+  CHECK(watch.exit(10010ms).doubtful_ends == (listens ? 0 : 1));
+}
+
 TEST_CASE("a tie from before the first sample stays unsure, unless the client acknowledged later") {
   const auto policy = GENERATE(CountPolicy{http}, CountPolicy{.ignore_idle = 1s});
   CHECK(Watch{policy}.awaited(0s, tied()) == 1);
