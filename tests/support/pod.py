@@ -1,5 +1,6 @@
 """One container that is stopped as a kubelet would stop it, with ebbtide or in another way."""
 
+import contextlib
 import signal
 import threading
 import time
@@ -48,7 +49,8 @@ class Pod:
             self._hook.popen.wait()
         elif not isinstance(self._guard, str):
             time.sleep(self._guard)
-        if self.container.running:
+        # The container may end at any moment once its hook has signalled it.
+        with contextlib.suppress(AssertionError, ProcessLookupError):
             self.container.signal(self._stop_signal)
         self.container.popen.wait()
         self._ended = time.monotonic()

@@ -132,7 +132,7 @@ def test_a_passed_socket_is_drained_and_no_helper_gets_it(start):
     wait_ready(process)
     process.signal(signal.SIGTERM)
     assert process.wait() == 7
-    assert process.wait_for_event("ports")["ports"] == [port]
+    assert port in process.wait_for_event("ports")["ports"]  # other tests share this network
     assert "\nhelper has no socket\n" in f"\n{process.stderr}"
 
 
