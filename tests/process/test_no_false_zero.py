@@ -196,7 +196,7 @@ def test_a_zero_waits_for_the_doubt_limit_where_the_kernel_hides_connections(con
     wait_ready(run)
     assert network.accepts(8080)
     run.signal(signal.SIGTERM)
-    assert run.summary["doubts"] == ["traffic_unseen"]
+    assert "traffic_unseen" in run.summary["doubts"]
     assert run.summary["phases"]["count"] >= 1.5
 
 

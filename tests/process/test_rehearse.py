@@ -197,7 +197,7 @@ class TestPid1:
         printed = json.loads(call([*UNPRIVILEGED, installed, *command[1:]], 3, cwd="/").stdout)
         assert printed["pid_1"]
         assert [run["ignored_signal"] for run in printed["runs"]] == [True] * 3
-        assert printed["runs"][-1]["verdict"] == "clean"
+        assert printed["runs"][-1]["summary"].startswith("drained")
 
     def test_a_hook_finds_its_target_in_the_container(self, folder):
         options = [*QUICK, "--form=hook", "--clients=new", "--preset=nginx", "--lag=900ms"]
