@@ -273,17 +273,16 @@ kind: MutatingAdmissionPolicy
 metadata: {name: ebbtide-limit-ranges}
 spec:
   failurePolicy: Ignore
-  reinvocationPolicy: IfNeeded # it may run before the policy above
+  # It may run before the policy above. It has no match condition, because a policy that did not
+  # match the first time is not invoked again.
+  reinvocationPolicy: IfNeeded
   paramKind: {apiVersion: v1, kind: LimitRange}
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
-  matchConditions:
-    - name: has-the-installer
-      expression: object.spec.?initContainers.orValue([]).exists(c, c.name == 'install-ebbtide')
   variables:
     - name: position
-      expression: object.spec.initContainers.map(c, c.name).indexOf('install-ebbtide')
+      expression: object.spec.?initContainers.orValue([]).map(c, c.name).indexOf('install-ebbtide')
     - name: resources
       expression: object.spec.initContainers[variables.position].resources
     - name: minimum
@@ -295,6 +294,7 @@ spec:
         expression: >-
           [['requests', 'cpu'], ['requests', 'memory'], ['limits', 'cpu'], ['limits', 'memory']].map(
             at,
+            variables.position >= 0 &&
             at[1] in variables.minimum && variables.resources[?at[0]][?at[1]].optMap(amount,
               quantity(string(amount)).isLessThan(quantity(string(variables.minimum[at[1]])))
             ).orValue(false),

@@ -25,6 +25,7 @@ from cluster.fleet import (
 from cluster.kube import wait_for
 from cluster.manifests import example, pod_specs
 from support.binary import KUBERNETES, binary
+from support.waiting import stays
 
 EBBTIDE = "/.ebbtide/ebbtide"
 UNPRIVILEGED = {
@@ -404,6 +405,10 @@ def test_the_installer_asks_for_the_minimum_of_a_limit_range(policy, namespace, 
             return admitted(namespace, manifest)["initContainers"][0]["resources"]
 
     wait_for("the minimum", lambda: installer_resources(namespace, original) == expected, 20)
+    # The API server shuffles its policies within a second of each change to one.
+    for change in range(20):
+        namespace.kubectl("annotate", "mutatingadmissionpolicy/ebbtide", f"change-{change}=")
+        assert stays(lambda: installer_resources(namespace, original) == expected, 1)
     settings = {f"minimum-{name}": amount for name, amount in least.items()}
     built = yaml.safe_load(kustomize(tmp_path, yaml.safe_dump(original), settings))
     assert installer_resources(plain, built) == expected
