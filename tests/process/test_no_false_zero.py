@@ -194,9 +194,11 @@ def test_a_zero_waits_for_the_doubt_limit_where_the_kernel_hides_connections(con
     command = ebbtide("run", "--max-delay", "1.5s", "--", *recorder(*SERVER))
     run = container([*without_netlink(), *command], PATIENT, network, hide)
     wait_ready(run)
-    assert network.accepts(8080)
+    with network.connect(8080) as client:  # Both ends close before the stop.
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(1) == b""
     run.signal(signal.SIGTERM)
-    assert "traffic_unseen" in run.summary["doubts"]
+    assert run.summary["doubts"] == ["traffic_unseen"]
     assert run.summary["phases"]["count"] >= 1.5
 
 

@@ -193,11 +193,11 @@ class TestPid1:
     def test_a_user_with_no_privilege_sees_pid_1_ignore_term(self, installed, call, folder):
         server = node(folder)
         server.command[1] = shutil.copy(server.command[1], folder)
-        command = self.hook(server, *COMPARE, "--sleep=0", "--lag=0", "--grace-period=2s")
+        command = self.hook(server, *COMPARE, "--sleep=2s", "--grace-period=5s")
         printed = json.loads(call([*UNPRIVILEGED, installed, *command[1:]], 3, cwd="/").stdout)
         assert printed["pid_1"]
         assert [run["ignored_signal"] for run in printed["runs"]] == [True] * 3
-        assert printed["runs"][-1]["summary"].startswith("drained")
+        assert printed["runs"][-1]["verdict"] == "clean"
 
     def test_a_hook_finds_its_target_in_the_container(self, folder):
         options = [*QUICK, "--form=hook", "--clients=new", "--preset=nginx", "--lag=900ms"]

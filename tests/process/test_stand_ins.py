@@ -127,7 +127,7 @@ def test_auto_assumes_no_port_that_the_server_does_not_hold(
     run.signal(signal.SIGTERM)
     assert "does not listen on that preset's ports" in run.wait_for_event("preset")["message"]
     run.wait_for_event("count", count=1)
-    run.wait_for_event("ports", ports=[port])
+    assert run.wait_for_event("ports")["ports"] == [port]
     assert not run.events("phase", phase="announce")
     client.close()
     assert run.wait() == 0

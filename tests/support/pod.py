@@ -1,6 +1,7 @@
 """One container that is stopped as a kubelet would stop it, with ebbtide or in another way."""
 
 import contextlib
+import os
 import signal
 import threading
 import time
@@ -49,9 +50,10 @@ class Pod:
             self._hook.popen.wait()
         elif not isinstance(self._guard, str):
             time.sleep(self._guard)
-        # The container may end at any moment once its hook has signalled it.
-        with contextlib.suppress(AssertionError, ProcessLookupError):
-            self.container.signal(self._stop_signal)
+        if self.container.running:
+            # It may still end at any moment, if its hook has signalled it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.container.pid, self._stop_signal)
         self.container.popen.wait()
         self._ended = time.monotonic()
 

@@ -123,16 +123,16 @@ def test_a_passed_socket_closes_when_the_child_closes_it(calls, start):
     wait_until(lambda: not LOOPBACK.accepts(port), "the port to close")
 
 
-def test_a_passed_socket_is_drained_and_no_helper_gets_it(start):
-    with LOOPBACK.listen() as listener:
+def test_a_passed_socket_is_drained_and_no_helper_gets_it(start, network):
+    with network.listen() as listener:
         port = listener.getsockname()[1]
         options = ["--notify-exec", "sh -c 'test -e /dev/fd/3 || echo helper has no socket'"]
         command = [*activated(listener), *ebbtide("run", *options, "--", *STOPPABLE)]
-        process = start(command, pass_fds=[listener.fileno()])
+        process = start(command, inside=network, pass_fds=[listener.fileno()])
     wait_ready(process)
     process.signal(signal.SIGTERM)
     assert process.wait() == 7
-    assert port in process.wait_for_event("ports")["ports"]  # other tests share this network
+    assert process.wait_for_event("ports")["ports"] == [port]
     assert "\nhelper has no socket\n" in f"\n{process.stderr}"
 
 
