@@ -103,7 +103,7 @@ TEST_CASE("where traffic ends within the sleep, the stop is clean and says when"
 TEST_CASE("where traffic is still coming at the signal, the stop is not clean") {
   auto random = seeded();
   print_heading("Traffic never ends.", {"Clean, with a sleep of 10s", "With one of 3s"});
-  for (const auto [rate, most_clean] : {Bound{2, 45}, {3, 22}, {5, 6}, {20, 1}}) {
+  for (const auto [rate, most_clean] : {Bound{2, 18}, {3, 8}, {5, 3}, {20, 1}}) {
     CAPTURE(rate);
     const auto usual = many(150, 10s, rate, 60, 60, random);
     const auto brief = many(150, 3s, rate, 60, 60, random);

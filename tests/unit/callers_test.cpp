@@ -65,6 +65,15 @@ TEST_CASE("a few lone callers may be periodic, and more are traffic") {
   CHECK(log.last().has_value() == (callers > 5));
 }
 
+TEST_CASE("lone callers are traffic if together they come more often than a probe can") {
+  Log log;
+  log.visit(101, 300ms).visit(102, 1s).visit(103, 2500ms);
+  CHECK_FALSE(log.last(3s));
+  log.visit(104, 2800ms);
+  CHECK(log.last(3s) == 2800ms);
+  CHECK_FALSE(log.last(4s));
+}
+
 TEST_CASE("any number of callers may prove to be periodic") {
   Log log;
   for (unsigned i = 0; i < 20; ++i) log.every(3s, 100 + i, i * 100ms, 10s);

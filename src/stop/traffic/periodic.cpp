@@ -19,6 +19,10 @@ Rhythm rhythm_of(const Visits& series) {
   return series.size() >= proof ? Rhythm::periodic : Rhythm::rare;
 }
 
+std::ptrdiff_t most_visits_of_a_probe(Duration from, Duration now) {
+  return (now - from) / tuning::shortest_period;
+}
+
 /// A scraper keeps its connection and a probe does not, which tells them apart at one address.
 bool same_caller(const Visit& one, const Visit& other) {
   return one.kept == other.kept && one.peer == other.peer;
@@ -74,7 +78,7 @@ void mark_tail(Visits visits, Duration from, Duration now) {
     Gaps rest{from};
     for (const Visit* const visit : visits) rest.add(visit->when);
     const bool are_few = number <= tuning::most_series_sharing &&
-                         visits_taken <= 1 + (now - from) / tuning::shortest_shared_period;
+                         visits_taken <= number + most_visits_of_a_probe(from, now);
     // The more series it takes to explain the tail, the longer the silence before it must be.
     const bool has_ended =
         visits.empty() ? are_few
@@ -132,6 +136,14 @@ void mark_periodic(std::span<Visit> visits, Duration from, Duration now) {
     if (visit.may_be_probe && visit.rhythm == Rhythm::traffic) rest.push_back(&visit);
   }
   mark_tail(std::move(rest), from, now);
+
+  // Callers that have proved nothing are traffic if together they come more often than any probe.
+  const auto rare = std::ranges::count(visits, Rhythm::rare, &Visit::rhythm);
+  if (rare > most_visits_of_a_probe(from, now)) {
+    for (Visit& visit : visits) {
+      if (visit.rhythm == Rhythm::rare) visit.rhythm = Rhythm::traffic;
+    }
+  }
 }
 
 }  // namespace ebbtide::traffic

@@ -99,10 +99,8 @@ inline constexpr Duration period_jitter = 50ms;
 inline constexpr Duration shortest_periodic_watch = 2s;
 /// A caller with fewer than three visits may be periodic. More such callers than this are traffic.
 inline constexpr int most_lone_callers = 5;
-/// This many periodic callers may share an address, as a readiness and a liveness probe do. If
-/// together they come more often than this on average, they are traffic.
+/// This many periodic callers may share an address, as a readiness and a liveness probe do.
 inline constexpr int most_series_sharing = 2;
-inline constexpr Duration shortest_shared_period = 700ms;
 
 /// Settling ends only after a silence of at least this length.
 inline constexpr Duration shortest_watch = 1s;
