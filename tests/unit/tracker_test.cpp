@@ -233,6 +233,18 @@ TEST_CASE("a client that gives up was not cut, and one that closes after the ser
   CHECK(watch.exit(1s).requests_cut == cut);
 }
 
+TEST_CASE("an unused connection is in doubt if the server ends it, and not if its client does") {
+  // Tomcat makes and resets one as it stops, to wake its own acceptor.
+  const auto doubts = GENERATE(0U, 1U);
+  Watch watch;
+  watch.list(0s, {});
+  watch.tracker.note_signal(0s);
+  auto unused = Wire{}.at(-1min, SocketState::closed);
+  unused.socket.counters->bare_out = doubts;
+  watch.list(1s, {}, {unused});
+  CHECK(watch.exit(1s).doubtful_ends == doubts);
+}
+
 TEST_CASE("a stream that the server ends after its signal may have been cut") {
   const auto end = GENERATE(2010ms, 2400ms);
   Watch watch;

@@ -41,8 +41,10 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   // an ACK. If it closes promptly after the client, one segment carries both.
   const bool closed_second = state == SocketState::closed && messages == 0 && bytes == 1 &&
                              counters.bare_out == bare_out_ + 1;
-  client_closed_first_ |=
-      closed_second || state == SocketState::close_wait || state == SocketState::last_ack;
+  // Only a reset from the client ends a connection on which the server has sent nothing at all.
+  const bool was_reset = state == SocketState::closed && counters.data_out + counters.bare_out == 0;
+  client_closed_first_ |= closed_second || was_reset || state == SocketState::close_wait ||
+                          state == SocketState::last_ack;
 
   // TLS says goodbye before it closes, which makes an idle connection no less idle.
   const bool is_goodbye = state != SocketState::established &&
