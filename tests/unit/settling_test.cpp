@@ -106,6 +106,13 @@ TEST_CASE("a program with no socket keeps the sleep, and its work is unseen") {
   CHECK(drain.doubts() == Doubts{Doubt::traffic_unseen});
 }
 
+TEST_CASE("a first listing that is late is followed by a second of watching") {
+  auto drain = stopped({.sleep = 1s});
+  drain.at(2s);
+  drain.watch_until(15s, {.watched_since = 2s});
+  CHECK(drain.entered(Phase::count) == 3s);
+}
+
 TEST_CASE("silence that nobody watched is no evidence") {
   auto drain = stopped({.sleep = 3s});
   auto report = dense_until(1s);

@@ -15,7 +15,7 @@ Duration settle_end(const Timing& timing, const TrafficReport& traffic) {
   const Duration silence = std::max(arrivals.ending_silence, tuning::shortest_watch);
 
   // With a very short sleep, it takes a moment to see whether anyone is calling at all.
-  serve_until(tuning::shortest_watch, timing.max_delay);
+  serve_until(traffic.watched_since + tuning::shortest_watch, timing.max_delay);
   // Traffic that cannot be seen may still be coming.
   if (traffic.visibility == Visibility::partial) serve_until(timing.safe_sleep, timing.safe_sleep);
   // Requests on existing connections extend the wait no further than the safe sleep, because some
