@@ -19,7 +19,7 @@ sys::ProcessTable crowd() {
   sys::ProcessTable table{process(1, 0, "init"), process(2, 1, "sshd"), process(self, 1, "ebbtide"),
                           process(server, self, "postgres"), process(12, 9, "orphan")};
   for (pid_t pid = first_worker; pid <= last_worker; ++pid) {
-    table.push_back(process(pid, server, "postgres"));
+    table.push_back(process(pid, server, "worker"));
   }
   table.push_back(process(300, server, "archiver"));
   return table;

@@ -134,13 +134,14 @@ std::optional<ProcessInfo> container_main_process() {
   // The runtime starts a container's processes from outside the PID namespace, so their parent
   // reads as 0. The cgroup tells our container from the others of the pod.
   const auto own_cgroup = read_proc(::getpid(), "cgroup");
+  if (::getpid() == 1 || read_proc(1, "cgroup") == own_cgroup) return read_process(1);
   std::optional<ProcessInfo> oldest;
   for (const auto& process : list_processes()) {
     if (process.parent != 0 || process.pid == ::getpid()) continue;
     if (read_proc(process.pid, "cgroup") != own_cgroup) continue;
     if (!oldest || process.start < oldest->start) oldest = process;
   }
-  return oldest && ::getpid() != 1 ? oldest : read_process(1);
+  return oldest ? oldest : read_process(1);
 }
 
 Duration age_of(const ProcessInfo& process) {

@@ -1,6 +1,7 @@
 #include "ebbtide/stop/init/process_memory.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace ebbtide::init {
 namespace {
@@ -24,12 +25,11 @@ ProcessMemory::ProcessMemory(const sys::ProcessTable& table, pid_t self) {
     for (const auto& process : tree.descendants_of(0))
       entries_.emplace(process.pid, Entry{process});
   }
-  std::unordered_map<pid_t, int> workers_of;
+  std::map<std::pair<pid_t, std::string>, int> namesakes;
   for (const auto& process : tree.descendants_of(self)) {
     entries_.erase(process.pid);
     const auto* const parent = find(table, process.parent);
-    const bool is_worker = parent != nullptr && parent->name == process.name;
-    if (is_worker && ++workers_of[parent->pid] > workers_always_read) {
+    if (parent != nullptr && ++namesakes[{parent->pid, process.name}] > workers_always_read) {
       entries_[process.pid] = {process, parent->start};
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 #include <string>
 
@@ -16,7 +17,7 @@ namespace {
 
 /// Real trees are a few levels deep. The bound protects the stack from a runaway script.
 constexpr int deepest_level = 32;
-/// Read this many of an unknown program's workers, before taking the rest to be the same.
+/// Read this many of an unknown program's children, before taking those of one name to be the same.
 constexpr std::size_t workers_read = 32;
 
 std::string link_of(pid_t pid, std::string_view name) {
@@ -125,16 +126,18 @@ Program read_tree(const sys::ProcessTree& tree, const sys::ProcessInfo& process,
   }
   // A program may have a thousand workers, and reading each would hold up the signal. Those that a
   // server has inherited from a script are older than its first worker.
-  std::optional<Program> worker;
+  std::map<std::string, Program> workers;
   bool has_workers = false;
   for (const auto& child : tree.children_of(process.pid)) {
     const bool is_namesake = child.name == process.name;
     if (child.has_exited() || (is_namesake && has_workers)) continue;
-    const bool is_worker =
-        program.role() == Role::unknown && is_namesake && tree.children_of(child.pid).empty();
-    auto below = is_worker && worker ? *worker : read_tree(tree, child, level + 1);
+    const bool is_worker = program.role() == Role::unknown &&
+                           program.children.size() >= workers_read &&
+                           tree.children_of(child.pid).empty();
+    const auto worker = is_worker ? workers.find(child.name) : workers.end();
+    auto below = worker != workers.end() ? worker->second : read_tree(tree, child, level + 1);
     below.process = child;
-    if (is_worker && !worker && program.children.size() >= workers_read) worker = below;
+    if (is_worker) workers.try_emplace(child.name, below);
     if (preset != nullptr && !serves_apart(below, program)) {
       has_workers |= is_namesake;
       continue;

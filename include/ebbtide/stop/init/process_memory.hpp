@@ -10,8 +10,8 @@ namespace ebbtide::init {
 /// The processes of an earlier listing that need not be read again. Reading a thousand takes the
 /// kernel tens of milliseconds, by which a signal would be late.
 ///
-/// Strangers are not our descendants, and can never become so. Workers have their parent's name,
-/// and only those of a parent with very many are remembered.
+/// Strangers are not our descendants, and can never become so. Workers are the children of one
+/// parent that share a name, and are remembered only where there are very many.
 class ProcessMemory {
  public:
   ProcessMemory() = default;
