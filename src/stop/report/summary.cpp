@@ -51,8 +51,9 @@ std::string describe_traffic(const Summary& summary, Duration ended) {
   }
 
   const auto& callers = summary.record.callers;
-  const auto latest = std::ranges::find(callers, false, &Caller::periodic);
-  const bool is_named = latest != callers.end() && !latest->peer.is_any();
+  const auto latest = std::ranges::max_element(
+      callers, {}, [](const Caller& caller) { return std::pair{!caller.periodic, caller.last}; });
+  const bool is_named = latest != callers.end() && !latest->periodic && !latest->peer.is_any();
   const auto who = is_named ? to_string(latest->peer) : "a client";
   if (summary.verdict.has(Doubt::still_arriving)) {
     return fmt::format("{} was still calling after {}{}", who, format_elapsed(ended),

@@ -52,11 +52,11 @@ struct Caller {
   Duration answered{};  ///< When the last answer to it left.
 };
 
-/// Every caller of a stop, the latest first.
+/// Every caller of a stop, the latest answer first.
 struct CallerRecord {
   std::vector<Caller> callers;
-  Count omitted =
-      0;  ///< How many did not fit. Those that stopped calling first are left out first.
+  /// How many did not fit. Those that were answered first are left out first.
+  Count omitted = 0;
 };
 
 /// The requests since the stop request.
