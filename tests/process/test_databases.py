@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shlex
 import shutil
 import signal
@@ -176,25 +177,22 @@ def test_a_replica_is_not_ended_and_does_not_hold_the_stop(server, wrap, start, 
 
 @full
 @pytest.mark.parametrize("name", ["postgres"])
-@pytest.mark.parametrize("order", ["signal-first", "count-first"])
-def test_a_base_backup_is_waited_for_or_else_the_stop_is_not_clean(
-    order, server, wrap, start, folder
-):
-    run = wrap("--preset", "postgres", "--order", order)
+def test_a_base_backup_is_waited_for(server, wrap, start):
+    run = wrap("--preset", "auto")
     address = ["-h", "127.0.0.1", "-p", server.port, "-U", "postgres"]
-    slowly = ["--max-rate=32k", "--checkpoint=fast", "--wal-method=none", "--verbose"]
-    backup = start([server.programs / "pg_basebackup", *address, *slowly, "-D", folder / "copy"])
-    backup.wait_for_line("checkpoint completed")
-    if order == "signal-first":
-        transaction = server.begin()  # It keeps the server up until ebbtide has looked.
-    run.signal(signal.SIGTERM)
-    run.wait_for_event("backup")
-    if order == "count-first":
-        assert stays(lambda: backup.running and not run.events("signal"), 1)
-        return
-    assert transaction.finish()
-    assert (run.wait(), backup.wait()) == (0, 1)
-    assert run.summary["verdict"] != "clean"
+    # Its output blocks, so the backup runs until the test reads it.
+    output = ["--checkpoint=fast", "--wal-method=fetch", "--verbose", "--format=tar", "-D", "-"]
+    read_end, write_end = os.pipe()
+    with open(read_end, "rb") as archive:
+        backup = start([server.programs / "pg_basebackup", *address, *output], stdout=write_end)
+        os.close(write_end)
+        backup.wait_for_line("checkpoint completed")
+        run.signal(signal.SIGTERM)
+        run.wait_for_event("backup")
+        assert stays(lambda: backup.running and not run.events("signal"))
+        assert archive.read()
+    assert (backup.wait(), run.wait()) == (0, 0)
+    assert totals(run.summary) == ([], 0, 0)
 
 
 @pytest.mark.parametrize("name", ["postgres"])

@@ -186,6 +186,30 @@ TEST_CASE("a connection that closes during the listing that counts it prompts th
   CHECK(stop.signalled_at().value() < 100ms);
 }
 
+TEST_CASE("PostgreSQL's first signal waits for a backup, up to the deadline") {
+  const auto [ends, signal, verdict] = GENERATE(table<Duration, Signal, std::string_view>(
+      {{0s, SIGTERM, "clean"}, {14s, SIGTERM, "clean"}, {1h, SIGINT, "lost"}}));
+  TestStop stop{"run --preset postgres"};
+  stop.source = [ends = ends](Duration now) { return now < ends ? Count{1} : Count{0}; };
+  stop.sessions = [ends = ends](Duration now) {
+    return SessionTotals{.in_transaction = now < ends ? 1U : 0U, .has_backup = now < ends};
+  };
+  stop.run();
+  const auto due = std::clamp<Duration>(ends, 10s, 20s);
+  CHECK(stop.signalled_at() >= due);
+  CHECK(stop.signalled_at() < due + 200ms);
+  CHECK(stop.signals.at(0).signal == signal);
+  CHECK(stop.summary().verdict.name() == verdict);
+}
+
+TEST_CASE("it waits neither for transactions nor for a server that cannot be asked") {
+  const auto reading = GENERATE(Reading{Count{3}}, Reading{Error{"titles are off"}});
+  TestStop stop{"run --preset postgres"};
+  stop.source = [&](Duration) { return reading; };
+  stop.run();
+  CHECK(stop.signalled_at().value() < 10100ms);
+}
+
 TEST_CASE("a database is asked only after the sleep, and its answer decides the verdict") {
   const Count stuck = GENERATE(0, 2);
   TestStop stop{"run --preset postgres --signal INT"};

@@ -76,7 +76,8 @@ class TestStop::Source final : public sources::Source {
   }
   void cancel() override { answer_ = {}; }
   std::optional<SessionTotals> sessions() const override {
-    return stop_.sessions ? stop_.sessions(stop_.loop.elapsed()) : std::nullopt;
+    const bool has_looked = stop_.sessions && !stop_.polls.empty();
+    return has_looked ? stop_.sessions(stop_.loop.elapsed()) : std::nullopt;
   }
 
  private:

@@ -23,6 +23,12 @@ bool is_fork(const sys::ProcessInfo& process, std::string_view title) {
   return !title.empty() && title == title_of(process.parent);
 }
 
+/// An idle session wakes only when its client sends something, and then goes to sleep again.
+std::uint64_t progress_in(std::string_view status) {
+  const auto sleeps = sys::status_field(status, "voluntary_ctxt_switches");
+  return parse_integer<std::uint64_t>(sleeps).value_or(0);
+}
+
 /// A title has only the room of the command line and the environment that it replaces. With very
 /// little, `idle in transaction` could be cut to `idle`.
 std::size_t read_title_limit(pid_t pid) {
@@ -95,11 +101,9 @@ Result<ClientSessions> Postgres::read_sessions(const sys::ProcessTable& processe
         title_of(process.pid) == title) {
       return Error{"PostgreSQL's process titles are off; set update_process_title = on"};
     }
-    // An idle session wakes only when its client sends something, and then goes to sleep again.
-    const auto sleeps = sys::status_field(status, "voluntary_ctxt_switches");
     sessions.push_back({.id = static_cast<SessionId>(process.pid),
                         .in_transaction = activity != idle,
-                        .progress = parse_integer<std::uint64_t>(sleeps).value_or(0),
+                        .progress = progress_in(status),
                         .is_backup = activity == base_backup});
     session_processes_.push_back(process);
   }
@@ -112,8 +116,10 @@ Result<std::vector<SessionId>> Postgres::terminate(const ClientSessions& idle) c
   for (const auto& session : idle) {
     const auto* const info = listed(static_cast<pid_t>(session.id));
     const auto process = info != nullptr ? sys::Process::open(*info) : std::nullopt;
+    // Its pool may have checked it since the last look, and would then be about to use it.
+    if (!process || progress_in(sys::read_proc(info->pid, "status")) != session.progress) continue;
     // Nothing may come between this look and the signal, since a transaction can begin at any time.
-    if (!process || read_postgres_title(title_of(info->pid)) != PostgresActivity::idle) continue;
+    if (read_postgres_title(title_of(info->pid)) != PostgresActivity::idle) continue;
     const int error = process->send(SIGTERM);
     if (error == 0) ended.push_back(session.id);
     if (error == EPERM) {

@@ -27,10 +27,8 @@ void SessionSource::cancel() {
 }
 
 std::optional<SessionTotals> SessionSource::sessions() const {
-  // A backup that the server has cancelled vanishes just like one that has finished, so after a
-  // backup the verdict is left to the kernel's view of the connections.
-  if (!has_looked_ || failure_ || has_seen_backup_) return std::nullopt;
-  return SessionTotals{.ended = roster_.ended(), .in_transaction = roster_.in_transaction()};
+  if (!has_looked_ || failure_) return std::nullopt;
+  return SessionTotals{roster_.ended(), roster_.in_transaction(), has_backup_};
 }
 
 void SessionSource::begin_round() {
@@ -44,11 +42,10 @@ void SessionSource::on_look(const Result<ClientSessions>& sessions) {
   has_looked_ = true;
   failure_ = sessions ? std::nullopt : std::optional{sessions.failure()};
   if (!sessions) return finish_round(pause_after_failure);
-  if (mode_ == Mode::end_idle && std::ranges::any_of(*sessions, &ClientSession::is_backup) &&
-      !std::exchange(has_seen_backup_, true)) {
-    log_.warn("backup",
-              "a base backup is running, which the server cancels as it stops; only --order "
-              "count-first waits for it");
+  const bool had_backup =
+      std::exchange(has_backup_, std::ranges::any_of(*sessions, &ClientSession::is_backup));
+  if (mode_ == Mode::end_idle && has_backup_ && !had_backup) {
+    log_.info("backup", "a base backup is running; waiting for it, as a stop would cancel it");
   }
   auto due = roster_.take(loop_.now(), *sessions);
   if (mode_ == Mode::look || due.empty()) return finish_round(usual_pause());

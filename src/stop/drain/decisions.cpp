@@ -35,7 +35,8 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
           .exit_needs_calls = plan.wait_exit && sends_nothing,
           .stays_to_watch = backend.stays_to_watch,
           .stable_for = plan.stable_for,
-          .ending_may_abort = plan.source == SourceKind::mysql};
+          .ending_may_abort = plan.source == SourceKind::mysql,
+          .spares_backups = plan.source == SourceKind::postgres};
 }
 
 bool kernel_stands_in(const Plan& plan, const SourceFailure& failure,

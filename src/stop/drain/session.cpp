@@ -43,8 +43,7 @@ std::unique_ptr<traffic::Monitor> Session::make_monitor() {
 
 void Session::feed(const Event& event) {
   if (finished()) return;
-  if (const auto sessions = poller_ ? poller_->sessions() : std::nullopt)
-    engine_.note_sessions(*sessions);
+  if (poller_) engine_.note_sessions(poller_->sessions());
   if (monitor_ && std::holds_alternative<BackendExited>(event)) {
     monitor_->conclude();
     return handle(BackendExited{monitor_->tracker().report()});
@@ -77,8 +76,7 @@ void Session::on_reading(const Reading& reading, Duration age) {
   const bool stands_in =
       !reading && monitor_ && kernel_stands_in(context_.plan, failure, monitor_->sockets());
   reporter_.source_answered(reading, stands_in, poller_->present_value());
-  feed(reading ? Event{Counted{*reading, age, poller_->sessions()}}
-               : CountUnknown{reading.error(), stands_in});
+  feed(reading ? Event{Counted{*reading, age}} : CountUnknown{reading.error(), stands_in});
 }
 
 /// Returns until when the pod's other containers need this one, and sees to the next look.

@@ -145,24 +145,24 @@ bool Engine::has_stayed_low() const {
 }
 
 void Engine::on(const Counted& event) {
-  if (event.sessions) history_.sessions_ended = event.sessions->ended;
+  const bool has_backup = history_.sessions && history_.sessions->has_backup;
+  if (phase_ == Phase::count && owes_first_signal() && !has_backup) return signal_and_count();
   if (event.age > rules_.reading_lifetime) return count_.reset();
-  history_.sessions = event.sessions;
   kernel_stands_in_ = false;
   const bool is_low = event.count <= rules_.threshold;
   keep_count(event.count, is_low ? 0 : event.count, now_);
   if (phase_ == Phase::count && has_stayed_low()) end_waiting(Outcome::drained);
 }
 
-void Engine::note_sessions(const SessionTotals& sessions) {
-  history_.sessions_ended = sessions.ended;
-  if (history_.sessions) history_.sessions = sessions;
+void Engine::note_sessions(const std::optional<SessionTotals>& sessions) {
+  history_.sessions = sessions;
+  if (sessions) history_.sessions_ended = sessions->ended;
 }
 
 void Engine::on(const CountUnknown& event) {
-  history_.sessions.reset();
   const bool stood_in = std::exchange(kernel_stands_in_, event.kernel_stands_in);
   if (!stood_in || !kernel_stands_in_) count_.reset();
+  if (phase_ == Phase::count && owes_first_signal()) signal_and_count();
 }
 
 void Engine::on(const BackendExited& event) {
@@ -273,10 +273,17 @@ void Engine::end_settling() {
   // Clients may have come since the last reading, so it is kept only if the deadline has come.
   if (now_ < timing().deadline || rules_.wait_for == WaitFor::nothing) count_.reset();
   if (rules_.wait_for == WaitFor::nothing) return end_waiting(Outcome::drained);
-  if (rules_.order == Order::signal_first) {
-    if (owes_stop_call_) return begin_stop_call();
-    send_stop_signal();
-  }
+  owes_first_signal() && !rules_.spares_backups ? signal_and_count() : begin_counting();
+}
+
+bool Engine::owes_first_signal() const {
+  return rules_.order == Order::signal_first && !history_.signalled_at &&
+         (owes_stop_call_ || unsent_stop_signal_ != no_signal);
+}
+
+void Engine::signal_and_count() {
+  if (owes_stop_call_) return begin_stop_call();
+  send_stop_signal();
   begin_counting();
 }
 

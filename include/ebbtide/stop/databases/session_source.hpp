@@ -43,7 +43,7 @@ class SessionSource final : public sources::Source {
   std::optional<Error> failure_;  ///< Why the last look failed.
   bool has_looked_ = false;
   bool has_warned_ = false;
-  bool has_seen_backup_ = false;
+  bool has_backup_ = false;
   bool is_in_round_ = false;
   Instant round_began_;
   Instant next_round_;

@@ -49,6 +49,8 @@ struct Rules {
   Duration stable_for{};  ///< See Plan.
   /// Whether a session can begin a transaction unseen, between the last look at it and its end.
   bool ending_may_abort = false;
+  /// Whether a signal that comes first still waits for the source to say that no backup is running.
+  bool spares_backups = false;
 };
 
 /// What has happened in a stop so far. The engine records it, and `judge` says what it means.
@@ -85,8 +87,8 @@ class Engine {
   /// Takes an event, and returns what to do about it, in order.
   std::vector<Action> handle(Duration now, const Event& event);
 
-  /// Takes what a database has said since its last count. It leads to no action by itself.
-  void note_sessions(const SessionTotals& sessions);
+  /// Takes what a database last said, or that this is unknown. It leads to no action by itself.
+  void note_sessions(const std::optional<SessionTotals>& sessions);
   /// When to send a Tick, if nothing else happens first.
   std::optional<Duration> next_wake() const;
   /// When a decision will be waiting for a fresh listing. The time may have passed already.
@@ -143,6 +145,8 @@ class Engine {
   Duration give_up_at() const;
   void begin_settling();
   void end_settling();
+  bool owes_first_signal() const;
+  void signal_and_count();
   void begin_counting();
   void end_waiting(Outcome outcome);
   void begin_stop_call();

@@ -52,13 +52,13 @@ struct Observed {
 struct SessionTotals {
   Count ended = 0;           ///< Those that the drain has ended, each outside a transaction.
   Count in_transaction = 0;  ///< At the last look.
+  bool has_backup = false;   ///< Whether a physical backup was running then.
 };
 
 /// A status page, a program or a database has given the count.
 struct Counted {
   Count count = 0;
   Duration age{};  ///< How long ago it was asked.
-  std::optional<SessionTotals> sessions;
 };
 /// A status page or a program has failed to give the count.
 struct CountUnknown {
