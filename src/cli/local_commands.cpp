@@ -187,7 +187,7 @@ init::SupervisorLog supervisor_log(report::Log& log, std::optional<LogLevel> tra
 
 void check_files(const Plan& plan) {
   or_fatal(http::check_files(plan.http), ExitCode::failed);
-  sys::require_executable("--count-exec", plan.count_exec);
+  for (const auto& source : plan.sources) sys::require_executable("--count-exec", source.program);
   for (const auto& call : plan.notify_calls) sys::require_executable("--notify-exec", call.program);
   for (const auto& call : plan.stop_calls) sys::require_executable("--stop-exec", call.program);
 }

@@ -75,6 +75,7 @@ Status Options::read(Option& option) const {
   for (const auto& rival : options_) {
     if (option.rivalry.empty() || rival.rivalry != option.rivalry || &rival == &option) continue;
     if (rival.origin == option.origin) {
+      if (option.is_combinable && rival.is_combinable) continue;
       return Error{quote(option) + " and " + quote(rival) + " exclude each other; give only one"};
     }
     if (rival.origin < option.origin) continue;

@@ -3,7 +3,6 @@
 #include "ebbtide/cli/plan_options.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 
 #include <fmt/format.h>
@@ -48,9 +47,11 @@ Result<std::string> checked(std::string_view text) {
   return kept;
 }
 
-Result<Call> parse_request(std::string_view text) {
+/// Reads a Call or a SourceSpec from its URL.
+template <typename T>
+Result<T> parse_address(std::string_view text) {
   const auto url = checked<http::parse_url>(text);
-  return url ? Result{Call{.url = *url}} : url.failure();
+  return url ? Result{T{.url = *url}} : url.failure();
 }
 
 Result<Call> parse_run(std::string_view text) {
@@ -58,38 +59,22 @@ Result<Call> parse_run(std::string_view text) {
   return words ? Result{Call{.program = *words}} : words.failure();
 }
 
-/// The calls of two options, in the order in which they were typed. A variable's come first.
-std::vector<Call> merge_calls(const Options& options, const std::string& prefix,
-                              const std::vector<Call>& urls, const std::vector<Call>& programs) {
-  std::multimap<std::ptrdiff_t, const Call*> by_position;
-  for (const auto& option : options.all()) {
-    const bool is_url = option.name == prefix + "-url";
-    if (!is_url && option.name != prefix + "-exec") continue;
-    const auto& calls = is_url ? urls : programs;
-    for (std::size_t i = 0; i < calls.size(); ++i) {
-      by_position.emplace(i < option.positions.size() ? option.positions[i] : -1, &calls[i]);
-    }
-  }
-  std::vector<Call> merged;
-  for (const auto& [position, call] : by_position) merged.push_back(*call);
-  return merged;
+Result<SourceSpec> parse_count_program(std::string_view text) {
+  const auto words = split_words(text);
+  if (!words) return words.failure();
+  return SourceSpec{.kind = SourceKind::program, .program = *words};
 }
 
-/// The last of a repeated flag wins, unless that would drop a part of what was asked for.
-Status check_repeats(const Options& options, const Settings& settings) {
-  for (const auto& option : options.all()) {
-    if (std::ranges::adjacent_find(option.texts, std::not_equal_to{}) == option.texts.end())
-      continue;
-    if (option.name == "--until") {
-      return settings.refusal(option.name, "a drain has one condition; give --until once");
-    }
-    const bool describes_calls = option.name.ends_with("-data") || option.name.ends_with("-method");
-    const auto& given = option.name.starts_with("--stop") ? settings.stop : settings.notify;
-    if (describes_calls && given.calls.size() > 1) {
-      return settings.refusal(option.name, "it applies to all of its requests; give it once");
-    }
+/// The `values` of the option `name`, each with its position. Each flag must hold one value.
+template <typename T>
+Placed<T> placed(const Options& options, const std::string& name, const std::vector<T>& values) {
+  Placed<T> result;
+  const auto option = std::ranges::find(options.all(), name, &Option::name);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    result.emplace(option->origin == Origin::flag ? option->positions.at(i) : in_a_variable,
+                   values[i]);
   }
-  return Done{};
+  return result;
 }
 
 Words common_signals() {
@@ -126,12 +111,15 @@ constexpr Parser<Signal> as_signal{parse_signal, signal_name, {.choices = common
 constexpr Parser<Signal> as_incoming_signal{parse_incoming_signal, signal_name, {.choices = common_signals}};
 constexpr Parser<Rewrite> as_rewrite{parse_rewrite};
 constexpr Parser<std::string> as_url{checked<http::parse_url>, show_text, {.redact = redact_url}};
-constexpr Parser<Call> as_request{parse_request, nullptr, {.redact = redact_url, .separators = ""}};
+constexpr Parser<Call> as_request{parse_address<Call>, nullptr, {.redact = redact_url, .separators = ""}};
 constexpr Parser<Call> as_run{parse_run, nullptr, {.redact = redact_arguments, .spans_lines = true}};
+constexpr Parser<SourceSpec> as_page{parse_address<SourceSpec>, nullptr, {.redact = redact_url, .separators = ""}};
+constexpr Parser<SourceSpec> as_count_program{parse_count_program, nullptr, as_run.syntax};
+constexpr Parser<SourceKind> as_format{one_of<formats>.parse, nullptr, {.choices = names_in<formats>, .spans_lines = true}};
 constexpr Parser<CommandLine> as_secret_program{split_words, nullptr, {.redact = redact_all}};
-constexpr Parser<Condition> as_condition{parse_condition};
-constexpr Parser<std::string> as_method{parse_method, nullptr, {.choices = methods}};
-constexpr Parser<std::string> as_secret{parse_text, nullptr, {.redact = redact_all}};
+constexpr Parser<Condition> as_condition{parse_condition, nullptr, {.separators = ""}};
+constexpr Parser<std::string> as_method{parse_method, nullptr, {.choices = methods, .spans_lines = true}};
+constexpr Parser<std::string> as_body{parse_text, nullptr, {.redact = redact_all, .spans_lines = true}};
 constexpr Parser<std::string> as_fact{parse_text, nullptr, {.separators = "", .takes_anything = true}};
 constexpr Parser<std::string> as_resolve{checked<http::check_resolve>, nullptr, {.separators = " \n"}};
 constexpr Parser<std::string> as_header{checked<http::check_header>, nullptr, {.redact = redact_header, .separators = ""}};
@@ -166,10 +154,10 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (run || ready) options.add("--ready-url URL", to.ready_url, as_url, "The backend is ready when this answers 2xx").is_common = ready;
   if (stops || ready) options.add("--mark-file FILE", to.mark_file, as_text, "The file that exists once a drain has begun").common();
   if (stops || ready) options.add("--default-mark-file FILE", fields_.default_mark_file, as_text, "").hidden();
-  if (stops) options.add("--notify-url URL", notify_urls_, as_request, "Send a request here when the drain begins");
-  if (stops) options.add("--notify-method METHOD", fields_.notify.method, as_method, "The method of that request").default_is("POST");
-  if (stops) options.add("--notify-data TEXT", fields_.notify.data, as_secret, "The body of that request");
-  if (stops) options.add("--notify-exec PROGRAM", notify_programs_, as_run, "Run this when the drain begins; no shell");
+  if (stops) options.add("--notify-url URL", notify_.requests, as_request, "Send a request here when the drain begins");
+  if (stops) options.add("--notify-method METHOD", notify_.methods, as_method, "The method of that request").default_is("POST");
+  if (stops) options.add("--notify-data TEXT", notify_.bodies, as_body, "The body of that request");
+  if (stops) options.add("--notify-exec PROGRAM", notify_.programs, as_run, "Run this when the drain begins; no shell");
   if (stops) options.add("--notify-signal SIGNAL", to.notify_signal, as_signal, "Send this when the drain begins");
 
   options.group("Count");
@@ -181,13 +169,13 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (counts) options.add("--ignore-port PORT", to.kernel.ignore_ports, as_port, "Leave out this port");
   if (counts) options.add("--ignore-peer CIDR", to.kernel.ignore_peers, as_cidr, "Leave out clients from these addresses; beware\nthat probes and traffic may share an address");
   if (counts) options.add("--ignore-idle TIME", to.kernel.ignore_idle, as_period, "Leave out connections that are idle this long;\nthis can cut requests on TLS 1.3 and HTTP/2");
-  if (counts) options.add("--url URL", to.url, as_url, "Ask this status page, not the kernel").decides("source").common();
-  if (counts) options.add("--field PATH", to.fields, as_field, "Sum these fields of the page").default_is("/connections").decides("part").common();
-  if (counts) options.add("--metric SELECTOR", to.metrics, as_metric, "Sum these Prometheus series: name{label=\"x\"}").decides("part");
-  if (counts) options.add("--format FORMAT", fields_.format, one_of<formats>, "The kind of page: json, prometheus, nginx or text");
-  if (counts) options.add("--count-exec PROGRAM", to.count_exec, as_program, "Ask this program, which prints a number").decides("source");
+  if (counts) options.add("--url URL", pages_, as_page, "Ask this status page, not the kernel").decides("source").combines().common();
+  if (counts) options.add("--field PATH", page_fields_, as_field, "Sum these fields of the page").default_is("/connections").decides("part").combines().common();
+  if (counts) options.add("--metric SELECTOR", metrics_, as_metric, "Sum these Prometheus series: name{label=\"x\"}").decides("part").combines();
+  if (counts) options.add("--format FORMAT", formats_, as_format, "The kind of page: json, prometheus, nginx or text");
+  if (counts) options.add("--count-exec PROGRAM", programs_, as_count_program, "Ask this program, which prints a number").decides("source").combines();
   if (counts) options.add("--sql-client PROGRAM", to.sql_client, as_secret_program, "Ask MySQL or MariaDB through this client").decides("source");
-  if (counts) options.add("--until CONDITION", to.until, as_condition, "Wait for this, not for a count: value:TEXT,\ncontains:TEXT, lacks:TEXT, empty, http:CODE,\nexit:CODE or closed:PORT");
+  if (counts) options.add("--until CONDITION", conditions_, as_condition, "Wait for this, not for a count: value:TEXT,\ncontains:TEXT, lacks:TEXT, empty, http:CODE,\nexit:CODE or closed:PORT");
   if (stops) options.add("--stable-for TIME", to.stable_for, as_time, "The count or condition must last this long");
   if (stops) options.add("--interval TIME", to.interval, as_period, "The time between counts");
   options.add("--probe-timeout TIME", to.probe_timeout, as_period, "The limit for each poll and --notify-url");
@@ -195,10 +183,10 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   options.group("Signal");
   if (stops) options.add("--signal SIGNAL", to.signals.signal, as_signal, "The stop signal, sent once; or none").common();
   if (stops) options.add("--order ORDER", fields_.order, one_of<orders>, "count-first or signal-first").default_is("count-first");
-  if (stops) options.add("--stop-url URL", stop_urls_, as_request, "Send a request here in the signal's place");
-  if (stops) options.add("--stop-method METHOD", fields_.stop.method, as_method, "The method of that request").default_is("POST");
-  if (stops) options.add("--stop-data TEXT", fields_.stop.data, as_secret, "The body of that request");
-  if (stops) options.add("--stop-exec PROGRAM", stop_programs_, as_run, "Run this in the signal's place; no shell");
+  if (stops) options.add("--stop-url URL", stop_.requests, as_request, "Send a request here in the signal's place");
+  if (stops) options.add("--stop-method METHOD", stop_.methods, as_method, "The method of that request").default_is("POST");
+  if (stops) options.add("--stop-data TEXT", stop_.bodies, as_body, "The body of that request");
+  if (stops) options.add("--stop-exec PROGRAM", stop_.programs, as_run, "Run this in the signal's place; no shell");
   if (run) options.add("--map FROM:TO", to.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it").common();
   if (run) options.add("--stop-on SIGNAL", to.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
   if (run) options.add("--group", to.group, as_flag, "Signal the child's whole process group");
@@ -225,10 +213,29 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
 }
 // clang-format on
 
+GivenCalls PlanOptions::given_calls(const std::string& prefix, const CallValues& values) const {
+  GivenCalls given{.calls = placed(options_, prefix + "-url", values.requests),
+                   .methods = placed(options_, prefix + "-method", values.methods),
+                   .bodies = placed(options_, prefix + "-data", values.bodies)};
+  given.calls.merge(placed(options_, prefix + "-exec", values.programs));
+  return given;
+}
+
+GivenSources PlanOptions::given_sources() const {
+  GivenSources given{.sources = placed(options_, "--url", pages_),
+                     .fields = placed(options_, "--field", page_fields_),
+                     .metrics = placed(options_, "--metric", metrics_),
+                     .formats = placed(options_, "--format", formats_),
+                     .conditions = placed(options_, "--until", conditions_)};
+  given.sources.merge(placed(options_, "--count-exec", programs_));
+  return given;
+}
+
 Settings PlanOptions::settings() const {
   Settings settings = fields_;
-  settings.notify.calls = merge_calls(options_, "--notify", notify_urls_, notify_programs_);
-  settings.stop.calls = merge_calls(options_, "--stop", stop_urls_, stop_programs_);
+  settings.notify = given_calls("--notify", notify_);
+  settings.stop = given_calls("--stop", stop_);
+  settings.sources = given_sources();
   for (const auto& option : options_.all()) {
     if (option.origin == Origin::unset) continue;
     settings.given.push_back({option.name, option.origin, option.quote(option.texts.back())});
@@ -238,7 +245,6 @@ Settings PlanOptions::settings() const {
 
 std::pair<Settings, Plan> PlanOptions::make_plan(bool in_kubernetes, report::Log& log) const {
   Settings given = settings();
-  or_fatal(check_repeats(options_, given), ExitCode::usage);
   for (const auto& warning : apply_facts(given)) log.warn("fact", warning);
   auto plan = or_fatal(resolve(given, platform_for(given.command, in_kubernetes)), ExitCode::usage);
   return {std::move(given), std::move(plan)};

@@ -16,10 +16,7 @@ using recognition::Program;
 using recognition::Sender;
 
 std::vector<Program> examine(const Subject& subject) {
-  // On a host, with no target, we cannot tell which of the processes is meant.
-  const auto root = subject.target               ? subject.target->info()
-                    : subject.plan.in_kubernetes ? sys::container_main_process()
-                                                 : std::nullopt;
+  const auto root = subject.server();
   if (!root) return {};
   return recognition::take_snapshot(sys::list_processes(), {&*root, 1});
 }
@@ -92,6 +89,11 @@ void advise(std::span<const Program> programs, const Plan& plan, const init::Sto
              "an idle session cannot be told from an open transaction; with --sql-client, ebbtide "
              "would end each session between transactions, and would not wait for idle ones");
   }
+}
+
+std::optional<sys::ProcessInfo> Subject::server() const {
+  if (target) return target->info();
+  return plan.in_kubernetes ? sys::container_main_process() : std::nullopt;
 }
 
 Subject find_subject(const Settings& settings, const Plan& given, report::Log& log) {

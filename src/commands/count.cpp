@@ -22,11 +22,20 @@ report::Json to_json(const drain::Snapshot& seen) {
        {"reason", problem.empty() ? report::Json{} : report::Json{problem}}});
 }
 
+/// What the sources have said, and whether that meets their conditions.
+std::string describe_value(const drain::Snapshot& seen, const Plan& plan) {
+  auto said = plan.sources.size() > 1 ? seen.present_value
+                                      : plan.describe_source() + " is " + seen.present_value;
+  if (!plan.until) return said;
+  return fmt::format("{}, so --until {} {}", said, to_string(*plan.until),
+                     *seen.reading == 0 ? "holds" : "does not hold");
+}
+
 void log_doubts(const drain::Snapshot& seen, const Plan& plan, report::Log& log) {
-  const auto unknown = plan.describe_source() + " is unknown: ";
-  if (!seen.reading) log.error("unknown", unknown + seen.reading.error());
+  if (!seen.reading) log.error("unknown", plan.describe_unknown(seen.reading.error()));
   if (!seen.page_problem.empty()) {
-    log.warn("unknown", unknown + seen.page_problem + "; the kernel's count stands in");
+    log.warn("unknown",
+             plan.describe_unknown(seen.page_problem) + "; the kernel's count stands in");
   }
   if (seen.idle_unknown) log.warn("idle", drain::idle_needs_netlink);
 }
@@ -48,11 +57,7 @@ int count(const Settings& settings, const Plan& given, report::Log& log) {
     report::print_result(to_json(seen).text());
   } else if (seen.reading) {
     report::print_result(std::to_string(*seen.reading));
-    if (!seen.present_value.empty()) {
-      log.info("condition",
-               fmt::format("{} is {}, so --until {} {}", plan.describe_source(), seen.present_value,
-                           to_string(*plan.until), *seen.reading == 0 ? "holds" : "does not hold"));
-    }
+    if (!seen.present_value.empty()) log.info("condition", describe_value(seen, plan));
     log.table(report::peer_table(seen.peers));
   }
   return static_cast<int>(seen.reading ? ExitCode::ok : ExitCode::unknown);

@@ -18,8 +18,13 @@ namespace {
 /// The backend of `drain`. Without a target it is only watched, and there is no signal to send.
 class HookBackend final : public drain::Backend {
  public:
-  HookBackend(const Plan& plan, drain::Target* target, bool is_attended)
-      : plan_(plan), target_(target), is_attended_(is_attended) {}
+  /// The drains of one `server` make the stop call once between them.
+  HookBackend(const Plan& plan, const std::optional<sys::ProcessInfo>& server,
+              drain::Target* target, bool is_attended)
+      : plan_(plan),
+        target_(target),
+        is_attended_(is_attended),
+        call_record_(server, plan.target) {}
 
   Traits traits() const override {
     return {
@@ -37,25 +42,21 @@ class HookBackend final : public drain::Backend {
   }
 
   drain::Turn claim_stop_call() override {
-    // Without a target, the container's main process stands for the server.
-    const auto server = target_ != nullptr    ? target_->process().info()
-                        : plan_.in_kubernetes ? sys::container_main_process()
-                                              : std::nullopt;
-    auto claim = call_record_.emplace(server, plan_.target).claim(SignalStep::call);
+    auto claim = call_record_.claim(SignalStep::call);
     if (!claim || plan_.resend) return drain::Turn::ours;
     call_lock_ = std::move(claim->lock);
     return claim->turn;
   }
 
   void commit_stop_call() override {
-    if (call_lock_) call_record_->commit(SignalStep::call);
+    if (call_lock_) call_record_.commit(SignalStep::call);
   }
 
  private:
   const Plan& plan_;
   drain::Target* target_;
   bool is_attended_;
-  std::optional<drain::SignalRecord> call_record_;
+  drain::SignalRecord call_record_;
   sys::Fd call_lock_;
 };
 
@@ -74,6 +75,7 @@ int drain(const Settings& settings, const Plan& given, report::Log& log) {
   if (given.injection && given.injection->observes) return drain::observe(given, log);
   auto subject = find_subject(settings, given, log);
   const Plan& plan = subject.plan;
+  const auto server = subject.server();
   drain::SystemSurroundings surroundings{plan, log};
   const auto context = surroundings.context();
   std::optional<drain::Target> target;
@@ -83,7 +85,7 @@ int drain(const Settings& settings, const Plan& given, report::Log& log) {
     log.info("no_target", "there is no target, so the signal is left to the platform");
   }
 
-  HookBackend backend{plan, target ? &*target : nullptr, settings.is_attended};
+  HookBackend backend{plan, server, target ? &*target : nullptr, settings.is_attended};
   std::optional<drain::Session> session;
   Signal interrupt = SIGINT;  // The key that abandons a drain ends it as Ctrl-C does.
   const auto handler = context.loop.on_signals(interrupts(), [&](const sys::Delivery& delivery) {

@@ -56,7 +56,7 @@ needs_static = pytest.mark.skipif(not is_static_build(), reason="needs the stati
         ("run --ignore-peer 10.0.0.0/33", 2, "address range"),
         ("run --group=maybe", 2, "true or false"),
         ("run --url file:///etc/passwd", 2, "http or https"),
-        ("run --url http://localhost --count-exec true", 2, "exclude each other"),
+        ("run --url http://localhost --sql-client true", 2, "exclude each other"),
         ("run --metric up", 2, "give its --url"),
         ("run --url http://localhost --format prometheus", 2, "--metric"),
         ("run --url http://localhost --format nginx --field a", 2, "--format nginx"),

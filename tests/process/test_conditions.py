@@ -118,6 +118,40 @@ def test_a_real_gauge_that_has_no_series_yet_is_0(page, look):
     assert look("--url", page.url, "--metric", "calls")[0] == 2
 
 
+def test_the_counts_of_several_sources_add_up(page, look):
+    page.reply = text('{"calls":2}')
+    options = ["--url", page.url, "--field", "calls", "--count-exec", "echo 3"]
+    assert look(*options) == (5, "calls is 2, and the number from echo is 3")
+    page.reply = text("", 500)
+    assert look(*options) == (None, f"source 1, calls at {page.url}: HTTP 500")
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"), [("NOERROR 10.0.0.2", 0), ("NOERROR 10.0.0.7", 1), ("SERVFAIL", 1)]
+)
+def test_every_condition_on_one_source_must_hold(output, expected, look):
+    conditions = ["--until", "contains:NOERROR", "--until", "lacks:10.0.0.7"]
+    assert look("--count-exec", f"echo {output}", *conditions)[0] == expected
+
+
+def test_each_request_has_its_own_method_and_body(guarded, page, network):
+    backend = guarded(
+        *("--notify-url", page.url, "--notify-method", "PUT", "--notify-data", '{"on": false}'),
+        *("--notify-url", page.url, "--notify-method", "POST", "--notify-data", "false"),
+        *("--stop-url", page.url, "--stop-data", "a", "--stop-url", page.url, "--stop-data", "b"),
+        *("--probe-timeout", "30s"),
+        inside=network,
+    )
+    backend.stop()
+    backend.wait_for_signal()
+    assert [(request.method, request.body) for request in page.requests] == [
+        ("PUT", b'{"on": false}'),
+        ("POST", b"false"),
+        ("POST", b"a"),
+        ("POST", b"b"),
+    ]
+
+
 @pytest.mark.parametrize("header", ["X-Secret:", "X-Secret;"])
 def test_an_empty_header_is_sent(header, page, look):
     look("--url", page.url, "--header", header)

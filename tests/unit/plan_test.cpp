@@ -143,16 +143,87 @@ TEST_CASE("calls keep the order of the command line, each with its own kind's me
   CHECK(fails_with(Line{"run --stop-exec a --stop-data x"}.plan(), "give its --stop-url too"));
 }
 
-TEST_CASE("a second condition, or a second body for several calls, is refused") {
-  const auto make = [](std::string_view text) {
-    report::Log log;
-    return Line{text}.options().make_plan(true, log).second;
+TEST_CASE("each request has the method and the body that follow it, and a single one is for all") {
+  const std::string prefix = GENERATE("--notify", "--stop");
+  const auto plan = [&](std::string_view options) {
+    return Line{fmt::format(fmt::runtime(options), prefix)}.plan();
   };
-  CHECK_THROWS_AS(make("drain --until closed:1 --until closed:2"), Fatal);
-  CHECK_THROWS_AS(
-      make("drain --stop-url http://a/ --stop-data 1 --stop-url http://b/ --stop-data 2"), Fatal);
-  CHECK(make("drain --stop-url http://a/ --stop-data 1 --stop-data 2").stop_calls.at(0).data ==
-        "2");
+  const auto requests = [&](std::string_view options) {
+    const auto made = value_of(plan(options));
+    return texts_of(prefix == "--stop" ? made.stop_calls : made.notify_calls,
+                    [](const Call& call) { return call.describe() + " " + call.data; });
+  };
+  CHECK(requests("run {0}-url http://a/ {0}-data 1,2 {0}-exec b {0}-url http://c/ {0}-data 3") ==
+        Words{"POST to http://a/ 1,2", "run b ", "POST to http://c/ 3"});
+  CHECK(requests("run {0}-method PUT {0}-url http://a/ {0}-data 1 {0}-url http://b/ {0}-data 2") ==
+        Words{"PUT to http://a/ 1", "PUT to http://b/ 2"});
+  CHECK(requests("run {0}-url http://a/ {0}-method GET {0}-url http://b/ {0}-url http://c/ "
+                 "{0}-method PUT") ==
+        Words{"GET to http://a/ ", "POST to http://b/ ", "PUT to http://c/ "});
+  CHECK(requests("run {0}-url http://a/ {0}-data 1 {0}-url http://b/") ==
+        Words{"POST to http://a/ 1", "POST to http://b/ 1"});
+  CHECK(requests("run {0}-data 1 {0}-data 2 {0}-url http://a/") == Words{"POST to http://a/ 2"});
+
+  CHECK(fails_with(plan("run {0}-data 1 {0}-url http://a/ {0}-data 2 {0}-url http://b/"),
+                   "not clear which request"));
+  CHECK(fails_with(plan("run {0}-url http://a/ {0}-url http://b/ {0}-data 1 {0}-data 2"),
+                   "not clear which request"));
+  CHECK(fails_with(plan("run {0}-url http://a/ {0}-method GET {0}-data 1"), "a GET has no body"));
+}
+
+TEST_CASE("a variable's body is kept whole, and is for all requests") {
+  const auto plan = plan_of("run --notify-url http://a/ --notify-url http://b/",
+                            {"EBBTIDE_NOTIFY_DATA=[1,\n 2]"});
+  CHECK(texts_of(plan.notify_calls, &Call::data) == Words{"[1,\n 2]", "[1,\n 2]"});
+}
+
+/// Each source of the plan, with its conditions.
+Words sources_of(std::string_view line, std::vector<const char*> variables = {}) {
+  return texts_of(plan_of(line, std::move(variables)).sources, [](const SourceSpec& source) {
+    return source.describe() + (source.until.empty() ? "" : ": " + to_string(source.until));
+  });
+}
+
+TEST_CASE("sources keep the order of the command line, and none is dropped") {
+  CHECK(sources_of("drain --count-exec a --url http://b/x,y --count-exec c") ==
+        Words{"the number from a", "/connections at http://b/x,y", "the number from c"});
+  CHECK(sources_of("drain --until closed:1 --count-exec a --until empty --until closed:2") ==
+        Words{"port 1: closed:1", "the result of a: empty", "port 2: closed:2"});
+  CHECK(sources_of("drain", {"EBBTIDE_URL=http://a/\nhttp://b/", "EBBTIDE_FIELD=x\ny"}) ==
+        Words{"x + y at http://a/", "x + y at http://b/"});
+  CHECK(sources_of("drain --count-exec a", {"EBBTIDE_URL=http://b/", "EBBTIDE_FIELD=x"}) ==
+        Words{"the number from a"});
+}
+
+TEST_CASE("an option between two sources makes each describe the source before it") {
+  CHECK(sources_of("drain --url http://a/ --field x --field y --url http://b/ --metric z") ==
+        Words{"x + y at http://a/", "z at http://b/"});
+  CHECK(sources_of("drain --url http://a/ --format nginx --url http://b/") ==
+        Words{"the number of requests at http://a/", "/connections at http://b/"});
+  CHECK(sources_of("drain --count-exec a --until exit:0 --url http://b/ --until contains:x,y "
+                   "--until lacks:z") ==
+        Words{"the result of a: exit:0", "the page at http://b/: contains:x,y and lacks:z"});
+}
+
+TEST_CASE("an option before or after all sources describes them all") {
+  CHECK(sources_of("drain --count-exec a --count-exec b --until exit:0") ==
+        Words{"the result of a: exit:0", "the result of b: exit:0"});
+  CHECK(sources_of("drain --field x --url http://a/ --count-exec b --url http://c/") ==
+        Words{"x at http://a/", "the number from b", "x at http://c/"});
+}
+
+TEST_CASE("a line whose sources could be read in two ways is refused") {
+  const auto [options, cause] = GENERATE(table<std::string, std::string>({
+      {"--url http://a/ --url http://b/ --field x --field y", "which source --field describes"},
+      {"--field x --url http://a/ --field y --url http://b/", "which source --field describes"},
+      {"--count-exec a --metric x --url http://b/", "which source --metric describes"},
+      {"--count-exec a --count-exec b --until exit:0 --until empty", "which source --until"},
+      {"--count-exec a --until lacks:x --count-exec b", "the number from b has no condition"},
+      {"--url http://a/ --until value:IDLE --until value:DONE", "must hold at once"},
+      {"--count-exec a --until exit:0 --until empty", "must hold at once"},
+      {"--url http://a/ --field x --metric y", "exclude each other"},
+  }));
+  CHECK(fails_with(Line{"drain " + options}.plan(), cause));
 }
 
 TEST_CASE("a condition needs a source that can show it") {
@@ -161,7 +232,7 @@ TEST_CASE("a condition needs a source that can show it") {
   CHECK(plan_of("drain --url http://a/ --field b --until empty").source == SourceKind::json);
   CHECK(fails_with(Line{"drain --until http:200"}.plan(), "give --url"));
   CHECK(fails_with(Line{"drain --until exit:0 --url http://a/"}.plan(), "give --count-exec"));
-  CHECK(fails_with(Line{"drain --until closed:1 --url http://a/"}.plan(), "leave out --url"));
+  CHECK(fails_with(Line{"drain --until closed:1 --url http://a/"}.plan(), "has no condition"));
   CHECK_FALSE(Line{"drain --until http:20"}.is_valid);
 }
 

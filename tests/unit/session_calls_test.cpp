@@ -1,5 +1,7 @@
 // Whole stops with announcements, stop calls and status pages.
 
+#include <algorithm>
+
 #include "catch.hpp"
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/stop/drain/decisions.hpp"
@@ -104,6 +106,19 @@ TEST_CASE("the kernel stands in for a page that has never answered, on a given p
   TestStop stop{"drain --url http://127.0.0.1/ " + port};
   stop.run();
   CHECK(stop.summary().outcome == outcome);
+}
+
+TEST_CASE("the kernel does not stand in for one of several pages, since another may have work") {
+  TestStop stop{"drain --url http://127.0.0.1/a --url http://127.0.0.1/b --port 80"};
+  stop.run();
+  CHECK(stop.summary().outcome == Outcome::unknown);
+}
+
+TEST_CASE("a hook writes its termination message once at the signal, whoever sends that") {
+  TestStop stop{std::string{"drain "} + GENERATE("--pid 1 --signal TERM", "--port 80")};
+  stop.run();
+  const auto moment = stop.returned_at ? stop.returned_at : stop.signalled_at();
+  CHECK(std::ranges::count(stop.messages_written, moment) == 1);
 }
 
 TEST_CASE("a backend that has never listened has nothing to wait for") {

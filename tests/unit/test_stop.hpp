@@ -85,6 +85,7 @@ class TestStop final : drain::Surroundings, drain::Backend {
   std::vector<Sending> signals;
   std::vector<CallMade> calls;
   std::vector<Duration> polls;
+  std::vector<Duration> messages_written;
   std::optional<Duration> returned_at;  ///< When a `drain` returned.
 
  private:
@@ -94,11 +95,14 @@ class TestStop final : drain::Surroundings, drain::Backend {
 
   std::unique_ptr<traffic::Sampler> make_sampler(sys::Scope scope, Instant origin) override;
   std::unique_ptr<sources::Source> make_source(sys::Scope scope) override;
-  bool is_page_local() const override { return true; }
+  bool is_page_local() const override { return !plan_.url.empty(); }
   std::unique_ptr<drain::PendingCall> start_call(const Call& call, Duration timeout,
                                                  std::function<void(Status)> done) override;
   std::unique_ptr<drain::PodFlags> open_pod_flags() override;
-  void write_termination_message(const report::Summary& summary) override { message_ = summary; }
+  void write_termination_message(const report::Summary& summary) override {
+    message_ = summary;
+    messages_written.push_back(loop.elapsed());
+  }
 
   Traits traits() const override;
   Result<drain::Sent> send(SignalStep step, Signal signal) override;

@@ -26,6 +26,8 @@ struct Option {
   /// The options that are given the same `topic` exclude each other. A flag beats a variable, which
   /// CLI11's `excludes` cannot express, and two from the same origin are a usage error.
   Option& decides(std::string_view topic) { return set(rivalry, topic); }
+  /// Lets it be given beside another option of its topic that combines too, from the same origin.
+  Option& combines() { return set(is_combinable, true); }
 
   /// `EBBTIDE_MAX_DELAY`.
   std::string variable() const;
@@ -50,6 +52,7 @@ struct Option {
   std::string_view rivalry;
   Syntax syntax;
   bool repeats = false;
+  bool is_combinable = false;
   bool is_common = false;
   bool is_hidden = false;
   bool has_variable = true;

@@ -27,16 +27,30 @@ class PlanOptions {
   Words as_words() const;
 
  private:
+  struct CallValues {
+    std::vector<Call> requests;
+    std::vector<Call> programs;
+    std::vector<std::string> methods;
+    std::vector<std::string> bodies;
+  };
+
+  GivenCalls given_calls(const std::string& prefix, const CallValues& values) const;
+  GivenSources given_sources() const;
+
   Options& options_;
   /// Where these options begin and end among all the options of the command.
   std::size_t begin_;
   std::size_t end_ = 0;
   Settings fields_;
-  // The calls as each option has them. `settings` merges them in the order of the command line.
-  std::vector<Call> notify_urls_;
-  std::vector<Call> notify_programs_;
-  std::vector<Call> stop_urls_;
-  std::vector<Call> stop_programs_;
+  // The values of the options whose order matters. `settings` adds their positions.
+  CallValues notify_;
+  CallValues stop_;
+  std::vector<SourceSpec> pages_;
+  std::vector<SourceSpec> programs_;
+  std::vector<FieldPath> page_fields_;
+  std::vector<Series> metrics_;
+  std::vector<SourceKind> formats_;
+  std::vector<Condition> conditions_;
 };
 
 /// Declares --pid, --pidfile and --process, for the short help too if they are `common`.

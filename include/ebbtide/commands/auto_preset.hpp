@@ -30,6 +30,10 @@ void advise(std::span<const recognition::Program> programs, const Plan& plan,
 struct Subject {
   Plan plan;
   std::optional<sys::Process> target;
+
+  /// The process that stands for the server: the target, or in a pod the container's main process.
+  /// On a host, with no target, there is no telling which process is meant.
+  std::optional<sys::ProcessInfo> server() const;
 };
 
 /// Opens the plan's target, if it has one, and throws Fatal if that fails. It also examines the

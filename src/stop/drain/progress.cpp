@@ -30,10 +30,8 @@ std::string describe_connections(const ConnectionCount& count, WaitFor wait_for)
 /// Names a page or a program in few words, since the line that began the phase had its URL.
 std::string describe_answer(const Plan& plan, Count count, const std::string& present_value) {
   if (ends_sessions(plan.source)) return counted(count, "session");
-  const auto source = plan.describe_source();
-  const auto name = plan.url.empty() ? source : source.substr(0, source.rfind(" at "));
-  return fmt::format("{} is {}", name,
-                     present_value.empty() ? std::to_string(count) : present_value);
+  if (plan.sources.size() > 1) return present_value;
+  return plan.sources.at(0).describe_answer(count, present_value);
 }
 
 }  // namespace
@@ -101,7 +99,7 @@ void ProgressDisplay::log_problem(const std::string& problem, bool kernel_stands
   if (!problem_lines_.passes(problem, context_.loop.now())) return;
   context_.log.warn(
       "unknown",
-      fmt::format("{} is unknown: {}; {}", context_.plan.describe_source(), problem,
+      fmt::format("{}; {}", context_.plan.describe_unknown(problem),
                   kernel_stands_in ? "the kernel's count stands in" : "the wait goes on"),
       {{"reason", problem}});
 }

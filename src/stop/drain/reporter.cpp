@@ -81,12 +81,14 @@ void Reporter::action(const Action& action) {
   if (action.kind == Kind::report_deadline) log_deadline();
   if (action.kind == Kind::report_overdue) log_overdue();
   if (action.kind == Kind::report_return) {
+    // The session goes on, and its next look writes the termination message.
     progress_.end();
     log_summary();
   }
 }
 
 void Reporter::write_last_look(Signal signal) {
+  if (std::exchange(has_written_signal_, false)) return;
   // Until the signal the message only says that the end was not seen, and how far the stop had got.
   const History& history = engine_.history();
   if (!history.signalled_at && elapsed() < next_early_look_) return;
@@ -99,6 +101,7 @@ void Reporter::write_last_look(Signal signal) {
 void Reporter::signal_sent(const Action& action, pid_t pid) {
   const bool is_stop = action.kind == Kind::send_stop_signal;
   if (is_stop) sent_ = action.signal;
+  has_written_signal_ = is_stop;
   if (action.kind == Kind::send_deadline_signal) sent_at_deadline_ = action.signal;
   const char* const later =
       action.kind == Kind::send_final_signal ? "final_signal" : "deadline_signal";
@@ -118,7 +121,7 @@ void Reporter::log_signal(std::string_view event, Signal signal, pid_t pid) {
 void Reporter::finished() {
   progress_.end();
   finished_at_ = elapsed();
-  log_summary();
+  conclude();
 }
 
 report::Summary Reporter::summary() const {
@@ -214,7 +217,7 @@ void Reporter::log_overdue() {
                                 "--final-signal",
                                 format_elapsed(engine_.timing().end())));
   // Unless this drain is about to give up, the platform's KILL may be the next thing to happen.
-  if (engine_.rules().exit_wait == ExitWait::endless) log_summary();
+  if (engine_.rules().exit_wait == ExitWait::endless) conclude();
 }
 
 void Reporter::log_summary() const {
@@ -224,6 +227,11 @@ void Reporter::log_summary() const {
   const bool is_good = ended_well && !result.verdict.is_lost() && !engine_.history().overdue;
   context_.log.write(is_good ? LogLevel::info : LogLevel::warn, "summary", report::describe(result),
                      report::to_fields(result));
+}
+
+void Reporter::conclude() const {
+  log_summary();
+  const auto result = summary();
   if (result.outcome != Outcome::interrupted)
     context_.surroundings.write_termination_message(result);
 }

@@ -52,4 +52,8 @@ std::string to_string(const Condition& condition) {
   return fmt::format("{}:{}", name, condition.text);
 }
 
+std::string to_string(const std::vector<Condition>& conditions) {
+  return join(texts_of(conditions, [](const Condition& each) { return to_string(each); }), " and ");
+}
+
 }  // namespace ebbtide

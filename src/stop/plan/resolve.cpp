@@ -1,42 +1,35 @@
 #include "ebbtide/stop/plan/resolve.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include <fmt/format.h>
+
+#include "ebbtide/stop/plan/resolve_sources.hpp"
 
 namespace ebbtide {
 namespace {
 
-bool waits_for_a_port(const Plan& plan) {
-  return plan.until && plan.until->kind == Condition::Kind::closed;
-}
-
-bool names_a_source(const Plan& plan) {
-  return !plan.url.empty() || !plan.count_exec.empty() || !plan.sql_client.empty() ||
-         waits_for_a_port(plan);
-}
-
 bool is_request(const Call& call) { return !call.url.empty(); }
 
+/// A preset's URL, with `https` if the options are for TLS.
+std::string with_scheme(std::string_view url, const HttpOptions& http) {
+  const bool tls = !url.empty() && (http.insecure || !http.cacert.empty() || !http.cert.empty());
+  return tls ? std::string{url}.insert(std::string_view{"http"}.size(), "s") : std::string{url};
+}
+
 void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
-  const auto with_scheme = [&http = plan.http](std::string_view url) {
-    const bool tls = !url.empty() && (http.insecure || !http.cacert.empty() || !http.cert.empty());
-    return tls ? std::string{url}.insert(std::string_view{"http"}.size(), "s") : std::string{url};
-  };
   plan.recognises = preset.recognises;
   plan.clients = plan.sql_client.empty() ? preset.clients : Clients::sessions;
   plan.wait_for = settings.wait_for.value_or(preset.wait_for.value_or(plan.wait_for));
   plan.is_worker = plan.wait_for == WaitFor::nothing;
-  if (!names_a_source(plan)) plan.url = with_scheme(preset.url);
   auto& kernel = plan.kernel;
   if (kernel.ports.empty() && preset.port != 0) kernel.ports = {preset.port};
   if (kernel.ignore_ports.empty() && preset.ignore_port != 0) {
     kernel.ignore_ports = {preset.ignore_port};
   }
   if (settings.command == PlanFor::count) return;
-  if (!preset.notify_url.empty() && std::ranges::none_of(plan.notify_calls, is_request)) {
-    plan.notify_calls.insert(plan.notify_calls.begin(), {.url = with_scheme(preset.notify_url)});
-  }
   // This is kept apart from --signal, because --map overrides it, and because it stays a stop
   // request, as the image's STOPSIGNAL, even when --signal names another.
   auto& rules = plan.signals;
@@ -52,72 +45,65 @@ void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
   }
 }
 
-/// Gives the requests among `calls` their method and body. `prefix` is `--notify` or `--stop`.
-Status complete_calls(const Settings& settings, const std::string& prefix, const GivenCalls& given,
-                      std::vector<Call>& calls) {
-  if ((given.method || !given.data.empty()) && std::ranges::none_of(calls, is_request)) {
-    return settings.refusal(prefix + (given.method ? "-method" : "-data"),
-                            "it describes a request; give its " + prefix + "-url too");
+/// Sets one `part` of the requests among `calls` from the `values` of `option`. One value is for
+/// all requests. Of several, each is for the request before it.
+Status describe_requests(const Settings& settings, const std::string& prefix,
+                         const std::string& option, const Placed<std::string>& values,
+                         std::string Call::* part, Placed<Call>& calls) {
+  if (values.empty()) return Done{};
+  Placed<Call*> requests;
+  for (auto& [position, call] : calls) {
+    if (is_request(call)) requests.emplace(position, &call);
   }
-  if (given.method == "GET" && !given.data.empty()) {
-    return settings.refusal(prefix + "-method", "a GET has no body; leave out " + prefix + "-data");
+  if (requests.empty()) {
+    return settings.refusal(option, "it describes a request; give its " + prefix + "-url too");
   }
-  for (auto& call : calls) {
-    call.method = given.method.value_or(call.method);
-    call.data = given.data;
+  if (values.size() == 1 || requests.size() == 1) {
+    for (const auto& [position, request] : requests) request->*part = values.rbegin()->second;
+    return Done{};
   }
-  return Done{};
-}
-
-/// Whether the condition can be read from the source that was given with it.
-Status check_condition(const Settings& settings, const Plan& plan) {
-  if (!plan.until) return Done{};
-  const auto refusal = [&](std::string_view why) { return settings.refusal("--until", why); };
-  using Kind = Condition::Kind;
-  const Kind kind = plan.until->kind;
-  const bool has_page = !plan.url.empty();
-  const bool has_program = !plan.count_exec.empty();
-  if (plan.threshold > 0) return refusal("a condition has no --threshold; give only one");
-  if (kind == Kind::closed) {
-    if (!has_page && !has_program && plan.sql_client.empty()) return Done{};
-    return refusal("it asks the kernel; leave out --url, --count-exec and --sql-client");
-  }
-  if (kind == Kind::http && !has_page) return refusal("it needs a page; give --url");
-  if (kind == Kind::exit && !has_program) return refusal("it needs a program; give --count-exec");
-  if (!has_page && !has_program) return refusal("it needs --url or --count-exec; give one");
-  if (kind == Kind::http && (!plan.fields.empty() || !plan.metrics.empty())) {
-    return refusal("it reads only the status; leave out --field and --metric");
-  }
-  return Done{};
-}
-
-Result<SourceKind> choose_source(const Settings& settings, const Preset& preset, const Plan& plan) {
-  const bool has_metric = !plan.metrics.empty();
-  const bool has_part = has_metric || !plan.fields.empty();
-  const std::string_view part = has_metric ? "--metric" : "--field";
-  if (plan.url.empty()) {
-    const auto stray = settings.format ? "--format" : part;
-    // A --count-exec flag may have replaced the page that the variables describe.
-    const bool is_replaced = names_a_source(plan) && settings.origin(stray) != Origin::flag;
-    if ((settings.format || has_part) && !is_replaced) {
-      return settings.refusal(stray, "it describes a status page; give its --url too");
+  std::optional<Position> previous;
+  for (const auto& [position, value] : values) {
+    const auto owner = position_before(position, requests);
+    if (!owner || owner == in_a_variable || std::exchange(previous, owner) == owner) {
+      return Error{fmt::format(
+          "it is not clear which request each {0} is for; write each after its {1}-url, or give "
+          "one for all",
+          option, prefix)};
     }
-    if (waits_for_a_port(plan)) return SourceKind::listener;
-    if (!plan.sql_client.empty()) return SourceKind::mysql;
-    return plan.count_exec.empty() ? preset.source : SourceKind::program;
+    requests.find(*owner)->second->*part = value;
   }
-  const auto implied = has_metric ? SourceKind::prometheus : SourceKind::json;
-  // A condition with no field is about the whole page, whatever its format.
-  const bool is_whole_page = plan.until && !has_part;
-  const auto source = settings.format.value_or(is_whole_page ? SourceKind::text : implied);
-  if (has_part && source != implied && (source != SourceKind::text || has_metric)) {
-    return settings.refusal(part,
-                            fmt::format("--format {} has none; give only one", to_string(source)));
+  return Done{};
+}
+
+/// Fills in `calls`, each request with its method and body. `prefix` is `--notify` or `--stop`.
+Status resolve_calls(const Settings& settings, const std::string& prefix, GivenCalls given,
+                     std::vector<Call>& calls) {
+  auto checked = describe_requests(settings, prefix, prefix + "-method", given.methods,
+                                   &Call::method, given.calls);
+  if (checked) {
+    checked = describe_requests(settings, prefix, prefix + "-data", given.bodies, &Call::data,
+                                given.calls);
   }
-  if (source == SourceKind::prometheus && !has_metric) {
-    return Error{"--format prometheus needs a metric; name it with --metric"};
+  if (!checked) return checked;
+  for (const auto& [position, call] : given.calls) {
+    if (call.method == "GET" && !call.data.empty()) {
+      return settings.refusal(prefix + "-data", "a GET has no body; leave out the body or the GET");
+    }
+    calls.push_back(call);
   }
-  return source;
+  return Done{};
+}
+
+/// The user's announcements, after the preset's request if the user has given no request.
+GivenCalls announcements(const Settings& settings, const Preset& preset) {
+  GivenCalls given = settings.notify;
+  const bool has_request = std::ranges::any_of(given.calls | std::views::values, is_request);
+  if (!preset.notify_url.empty() && settings.command != PlanFor::count && !has_request) {
+    given.calls.emplace_hint(given.calls.begin(), in_a_variable,
+                             Call{.url = with_scheme(preset.notify_url, settings.values.http)});
+  }
+  return given;
 }
 
 /// Adjusts the preset's way of waiting to the source and the target that the user gave.
@@ -221,8 +207,6 @@ std::vector<std::string> apply_facts(Settings& settings) {
 Result<Plan> resolve(const Settings& settings, const Preset& preset, Platform platform) {
   Plan plan = settings.values;
   if (plan.mark_file.empty()) plan.mark_file = settings.default_mark_file;
-  plan.notify_calls = settings.notify.calls;
-  plan.stop_calls = settings.stop.calls;
   plan.grace_period = settings.times.grace_period;
   plan.in_kubernetes = platform == Platform::kubernetes;
   // This stays so when `preset` is the one that `auto` has recognised.
@@ -231,13 +215,13 @@ Result<Plan> resolve(const Settings& settings, const Preset& preset, Platform pl
   apply_preset(settings, preset, plan);
   if (plan.signals.stop_on.empty()) plan.signals.stop_on = plan.signals.default_stop_requests();
 
-  if (const auto fits = check_condition(settings, plan); !fits) return fits.failure();
-  const auto source = choose_source(settings, preset, plan);
-  if (!source) return source.failure();
-  plan.source = *source;
-  if (plan.source == SourceKind::json && plan.fields.empty() && !plan.until) {
-    plan.fields.push_back({{"connections"}, "/connections"});
+  auto checked = resolve_sources(settings, with_scheme(preset.url, plan.http), preset.source, plan);
+  if (checked) {
+    checked =
+        resolve_calls(settings, "--notify", announcements(settings, preset), plan.notify_calls);
   }
+  if (checked) checked = resolve_calls(settings, "--stop", settings.stop, plan.stop_calls);
+  if (!checked) return checked.failure();
 
   const auto serving = plan.is_worker ? Serving::no : is_auto ? Serving::surely : Serving::maybe;
   const auto timing = resolve_timing(settings.times, platform, serving);
@@ -250,9 +234,7 @@ Result<Plan> resolve(const Settings& settings, const Preset& preset, Platform pl
     plan.timing.deadline = no_deadline;
   }
 
-  auto checked = complete_calls(settings, "--notify", settings.notify, plan.notify_calls);
-  if (checked) checked = complete_calls(settings, "--stop", settings.stop, plan.stop_calls);
-  if (checked) checked = check_combinations(settings, plan);
+  checked = check_combinations(settings, plan);
   if (checked && settings.command == PlanFor::drain) checked = check_drain(settings, plan);
   if (!checked) return checked.failure();
   return plan;

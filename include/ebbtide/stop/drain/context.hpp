@@ -38,7 +38,7 @@ class Surroundings {
   virtual std::unique_ptr<traffic::Sampler> make_sampler(sys::Scope scope, Instant origin) = 0;
   /// For a plan whose count does not come from the kernel.
   virtual std::unique_ptr<sources::Source> make_source(sys::Scope scope) = 0;
-  /// Whether the plan's status page is served from this network namespace.
+  /// Whether the plan's only source is a page that is served from this network namespace.
   virtual bool is_page_local() const = 0;
   /// `done` is called once, from the loop, and must not destroy the result.
   virtual std::unique_ptr<PendingCall> start_call(const Call& call, Duration timeout,

@@ -57,6 +57,8 @@ class Reporter {
   void log_deadline();
   void log_overdue();
   void log_summary() const;
+  /// Logs the summary, and makes it the termination message.
+  void conclude() const;
 
   Context context_;
   const Engine& engine_;
@@ -72,8 +74,10 @@ class Reporter {
   std::string reason_;
   std::optional<std::uint64_t> seen_revision_;  ///< Of the backend's sockets.
   std::string logged_sockets_;
-  Duration
-      next_early_look_{};  ///< When the termination message is next written, before the signal.
+  /// When the termination message is next written, before the signal.
+  Duration next_early_look_{};
+  /// Whether the message that was written just before the stop signal is still true.
+  bool has_written_signal_ = false;
   bool warned_of_idle_ = false;
   bool told_of_netlink_ = false;
   bool is_settling_ = false;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ebbtide/base/core/result.hpp"
 
@@ -35,5 +36,7 @@ Result<Condition> parse_condition(std::string_view text);
 
 /// The same form again.
 std::string to_string(const Condition& condition);
+/// `contains:OK and lacks:BUSY`.
+std::string to_string(const std::vector<Condition>& conditions);
 
 }  // namespace ebbtide

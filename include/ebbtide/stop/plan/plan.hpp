@@ -58,6 +58,22 @@ inline bool ends_sessions(SourceKind source) {
 /// The name that `count --json` gives as its `source`, and that `--format` takes for a page.
 std::string_view to_string(SourceKind source);
 
+/// A status page, a program or a port that is polled for a count, or for conditions.
+struct SourceSpec {
+  SourceKind kind = SourceKind::json;
+  std::string url;                ///< Empty unless it is a page.
+  std::vector<FieldPath> fields;  ///< A page's count is the sum of these, or of `metrics`.
+  std::vector<Series> metrics;
+  CommandLine program;
+  std::vector<Condition> until;  ///< All of them must hold. With none, the source gives a count.
+
+  /// `calls at URL` or `the number from PROGRAM`, without any secret.
+  std::string describe() const;
+  /// `calls is 3`, or with the `present_value` of a condition, `state is "BUSY"`.
+  std::string describe_answer(Count count, const std::string& present_value) const;
+  bool operator==(const SourceSpec&) const = default;
+};
+
 /// An HTTP request or a run of a program, made to announce a stop or in the stop signal's place.
 struct Call {
   std::string url;  ///< Empty for a program.
@@ -118,13 +134,14 @@ struct Plan {
   std::optional<Duration> grace_period;
   Timing timing;
 
+  /// Of several sources this is the first one's kind, or `program` if any of them is a program.
   SourceKind source = SourceKind::kernel;
-  std::string url;
-  std::vector<FieldPath> fields;  ///< The count is the sum of these, or of `metrics`.
-  std::vector<Series> metrics;
-  CommandLine count_exec;
+  /// They are asked in this order, and their counts add up. The kernel and a database have none.
+  std::vector<SourceSpec> sources;
+  std::string url;  ///< Of the status page, if that is the only source.
   CommandLine sql_client;
-  std::optional<Condition> until;
+  /// The conditions of all the sources. Either each source has one, or none has.
+  std::optional<std::vector<Condition>> until;
   KernelOptions kernel;
   HttpOptions http;
   Duration interval = 100ms;
@@ -161,6 +178,8 @@ struct Plan {
   }
   /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;
+  /// `calls at URL is unknown: REASON`.
+  std::string describe_unknown(const std::string& reason) const;
   bool operator==(const Plan&) const = default;
 };
 

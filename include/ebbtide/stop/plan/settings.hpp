@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iterator>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,11 +24,36 @@ struct GivenOption {
   std::string quote;  ///< For messages: `--sleep 5s` or `EBBTIDE_SLEEP=5s`, with secrets removed.
 };
 
+/// Where a value stood on the command line.
+using Position = std::ptrdiff_t;
+/// The position of a value that came from a variable or a preset. It is before all flags.
+inline constexpr Position in_a_variable = -1;
+
+/// Values in the order of the command line, for options whose order has a meaning.
+template <typename T>
+using Placed = std::multimap<Position, T>;
+
+/// The position of the last of `values` that stands before `position`.
+template <typename T>
+std::optional<Position> position_before(Position position, const Placed<T>& values) {
+  const auto next = values.lower_bound(position);
+  return next != values.begin() ? std::optional{std::prev(next)->first} : std::nullopt;
+}
+
 /// The calls of the --notify- options, or of the --stop- options.
 struct GivenCalls {
-  std::vector<Call> calls;  ///< In the order of the command line.
-  std::optional<std::string> method;
-  std::string data;
+  Placed<Call> calls;
+  Placed<std::string> methods;
+  Placed<std::string> bodies;
+};
+
+/// The pages and programs of --url and --count-exec, and the options that describe them.
+struct GivenSources {
+  Placed<SourceSpec> sources;
+  Placed<FieldPath> fields;
+  Placed<Series> metrics;
+  Placed<SourceKind> formats;
+  Placed<Condition> conditions;
 };
 
 /// What the user asked for. Each value is valid by itself, and `resolve` checks them against each
@@ -42,7 +69,7 @@ struct Settings {
   std::string default_mark_file;  ///< It applies if `values` has no mark file.
   GivenCalls notify;
   GivenCalls stop;
-  std::optional<SourceKind> format;
+  GivenSources sources;
   std::optional<WaitFor> wait_for;
   std::optional<Order> order;
   /// Whether a person runs this at a terminal, and can end the wait with a key.

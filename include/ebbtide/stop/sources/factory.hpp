@@ -9,9 +9,9 @@
 
 namespace ebbtide::sources {
 
-/// The source for the plan's page, program or port. `plan` must outlive it. `observer` is shown the
-/// sockets of its polls.
+/// The source for the plan's pages, programs and ports. `plan` must outlive it. `observer` is shown
+/// the sockets of its polls.
 std::unique_ptr<Source> make_source(const Plan& plan, sys::Loop& loop, sys::Reaper& reaper,
-                                    http::Client::SocketObserver observer);
+                                    const http::Client::SocketObserver& observer);
 
 }  // namespace ebbtide::sources

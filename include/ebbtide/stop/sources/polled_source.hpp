@@ -16,10 +16,14 @@ namespace ebbtide::sources {
 /// --probe-timeout.
 class PolledSource final : public Source {
  public:
-  /// `plan` must outlive this. `observer` is shown the sockets of the polls.
-  PolledSource(const Plan& plan, sys::Loop& loop, sys::Reaper& reaper,
+  /// `plan` and `spec` must outlive this. `observer` is shown the sockets of the polls.
+  PolledSource(const Plan& plan, const SourceSpec& spec, sys::Loop& loop, sys::Reaper& reaper,
                http::Client::SocketObserver observer)
-      : plan_(plan), loop_(loop), reaper_(reaper), client_(loop, plan.http, std::move(observer)) {}
+      : plan_(plan),
+        spec_(spec),
+        loop_(loop),
+        reaper_(reaper),
+        client_(loop, plan.http, std::move(observer)) {}
 
   void ask(Callback done) override;
   void cancel() override;
@@ -27,13 +31,16 @@ class PolledSource final : public Source {
   std::string present_value() const override { return present_value_; }
 
  private:
-  bool waits_for(Condition::Kind kind) const { return plan_.until && plan_.until->kind == kind; }
+  bool counts() const { return spec_.until.empty(); }
+  /// Its first condition of that kind, if any.
+  const Condition* find_condition(Condition::Kind kind) const;
   std::unique_ptr<PageParser> make_parser();
   Reading test(const Value& value);
   Reading read_reply(const Result<http::Response>& reply);
   Reading read_output(const Result<std::string>& output);
 
   const Plan& plan_;
+  const SourceSpec& spec_;
   sys::Loop& loop_;
   sys::Reaper& reaper_;
   std::unique_ptr<PageParser> parser_;

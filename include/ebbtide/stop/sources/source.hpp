@@ -26,7 +26,7 @@ class Source {
   /// keeps some servers from exiting.
   virtual void stay_disconnected() {}
   /// What the poll that has just succeeded found in the place of --until's condition, such as
-  /// `"BUSY"` or `HTTP 503`. It is empty without a condition.
+  /// `"BUSY"` or `HTTP 503`. For one source with no condition it is empty.
   virtual std::string present_value() const { return {}; }
   /// What a database has said about its sessions. Other sources have nothing.
   virtual std::optional<SessionTotals> sessions() const { return std::nullopt; }
