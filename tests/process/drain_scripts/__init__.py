@@ -7,28 +7,55 @@ from dataclasses import asdict, dataclass, field
 
 from support.binary import KUBERNETES, ROOT, ebbtide
 from support.programs import program
+from support.waiting import PATIENCE, stays, wait_until
 
 PAGE = (ROOT / "docs/drain-scripts.md").read_text()
-LINES = dict(re.findall(r"^\| \[(.+?)\]\(https://.*\| `(.*ebbtide drain .*)` \|$", PAGE, re.M))
+LINES = dict(re.findall(r"^\| \[(.+?)\]\(https://.*\| `([^`]*ebbtide drain .*?)` \|", PAGE, re.M))
+ON_REAL_SERVERS = re.findall(r"^\| \[(.+?)\].*` \| (?!A stand-in)[^|`]+ \|$", PAGE, re.M)
 
-POD_VARIABLES = {"POD_NAME": "data-1", "BASIC_AUTH": "YTpi", "DRAIN_TOKEN": "t0ken"}
+POD_VARIABLES = {
+    "POD_NAME": "data-1",
+    "POD_IP": "10.0.0.7",
+    "BASIC_AUTH": "YTpi",
+    "DRAIN_TOKEN": "t0ken",
+}
 SHORTER = {"--sleep": "0.2", "--stable-for": "0.3", "--interval": "0.1"}
+SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 SETTING = KUBERNETES | {
     "EBBTIDE_SLEEP": "0",
-    "EBBTIDE_DEADLINE": "60s",
+    "EBBTIDE_DEADLINE": "5m",
     "EBBTIDE_PROBE_TIMEOUT": "30s",
     "EBBTIDE_RESOLVE": "es:9200:127.0.0.1",
 }
 
 
-def hook(project):
-    """The project's command, with shorter times, and its variables as the kubelet expands them."""
-    words = shlex.split(re.sub(r"\$\((\w+)\)", lambda name: POD_VARIABLES[name[1]], LINES[project]))
+def hook(project, folder):
+    """The project's command, and its variables as the kubelet expands them.
+
+    Its times are shorter, and the paths that a test's container cannot have are below `folder`.
+    """
+    line = re.sub(r"\$\((\w+)\)", lambda name: POD_VARIABLES[name[1]], LINES[project])
+    line = re.sub(" /(tmp/|(?=vst))", f" {folder}/", line)
+    words = shlex.split(line.replace(r"\n", "\n"))
     start = words.index("ebbtide")
     assert "$(" not in LINES[project].partition("ebbtide drain")[2], "only env: is expanded"
     given = words[start + 2 :]
     options = [SHORTER.get(before, word) for before, word in zip(["", *given], given, strict=False)]
-    return ebbtide("drain", *options), SETTING | dict(word.split("=", 1) for word in words[:start])
+    variables = dict(word.split("=", 1) for word in words[:start])
+    return ebbtide("drain", *options), SETTING | variables | {"PATH": f"{folder}:{SYSTEM_PATH}"}
+
+
+def assert_held(drain):
+    """The line has read that there is work, and waits for it."""
+    drain.wait_for_event("phase", phase="count")
+    wait_until(lambda: any(event["count"] for event in drain.events("count")), "a count above 0")
+    assert stays(lambda: drain.running, 0.5)
+
+
+def assert_drained(drain, timeout=PATIENCE):
+    assert drain.wait(timeout) == 0
+    assert drain.summary["outcome"] in ("drained", "backend_gone")
+    assert drain.events("announce") + drain.events("stop_call") == [], "a call has failed"
 
 
 @dataclass
