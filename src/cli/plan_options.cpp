@@ -154,7 +154,7 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (run || ready) options.add("--ready-url URL", to.ready_url, as_url, "The backend is ready when this answers 2xx").is_common = ready;
   if (stops || ready) options.add("--mark-file FILE", to.mark_file, as_text, "The file that exists once a drain has begun").common();
   if (stops || ready) options.add("--default-mark-file FILE", fields_.default_mark_file, as_text, "").hidden();
-  if (stops) options.add("--notify-url URL", notify_.requests, as_request, "Send a request here when the drain begins");
+  if (stops) options.add("--notify-url URL", notify_.requests, as_request, "Send a request here when the drain begins").is_common = drain;
   if (stops) options.add("--notify-method METHOD", notify_.methods, as_method, "The method of that request").default_is("POST");
   if (stops) options.add("--notify-data TEXT", notify_.bodies, as_body, "The body of that request");
   if (stops) options.add("--notify-exec PROGRAM", notify_.programs, as_run, "Run this when the drain begins; no shell");
@@ -173,9 +173,9 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   if (counts) options.add("--field PATH", page_fields_, as_field, "Sum these fields of the page").default_is("/connections").decides("part").combines().common();
   if (counts) options.add("--metric SELECTOR", metrics_, as_metric, "Sum these Prometheus series: name{label=\"x\"}").decides("part").combines();
   if (counts) options.add("--format FORMAT", formats_, as_format, "The kind of page: json, prometheus, nginx or text");
-  if (counts) options.add("--count-exec PROGRAM", programs_, as_count_program, "Ask this program, which prints a number").decides("source").combines();
+  if (counts) options.add("--count-exec PROGRAM", programs_, as_count_program, "Ask this program, which prints a number").decides("source").combines().is_common = !run;
   if (counts) options.add("--sql-client PROGRAM", to.sql_client, as_secret_program, "Ask MySQL or MariaDB through this client").decides("source");
-  if (counts) options.add("--until CONDITION", conditions_, as_condition, "Wait for this, not for a count: value:TEXT,\ncontains:TEXT, lacks:TEXT, empty, http:CODE,\nexit:CODE or closed:PORT");
+  if (counts) options.add("--until CONDITION", conditions_, as_condition, "Wait for this, not for a count: value:TEXT,\ncontains:TEXT, lacks:TEXT, empty, http:CODE,\nexit:CODE or closed:PORT").is_common = !run;
   if (stops) options.add("--stable-for TIME", to.stable_for, as_time, "The count or condition must last this long");
   if (stops) options.add("--interval TIME", to.interval, as_period, "The time between counts");
   options.add("--probe-timeout TIME", to.probe_timeout, as_period, "The limit for each poll and --notify-url");
@@ -183,7 +183,7 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   options.group("Signal");
   if (stops) options.add("--signal SIGNAL", to.signals.signal, as_signal, "The stop signal, sent once; or none").common();
   if (stops) options.add("--order ORDER", fields_.order, one_of<orders>, "count-first or signal-first").default_is("count-first");
-  if (stops) options.add("--stop-url URL", stop_.requests, as_request, "Send a request here in the signal's place");
+  if (stops) options.add("--stop-url URL", stop_.requests, as_request, "Send a request here in the signal's place").is_common = drain;
   if (stops) options.add("--stop-method METHOD", stop_.methods, as_method, "The method of that request").default_is("POST");
   if (stops) options.add("--stop-data TEXT", stop_.bodies, as_body, "The body of that request");
   if (stops) options.add("--stop-exec PROGRAM", stop_.programs, as_run, "Run this in the signal's place; no shell");

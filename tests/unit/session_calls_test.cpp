@@ -82,6 +82,23 @@ TEST_CASE("a stop call that hangs at the deadline leaves the server time to exit
   CHECK(stop.signalled_at() == 24s);
 }
 
+TEST_CASE("a stop call that outlasts the server that it stops has not failed") {
+  TestStop stop{"run --stop-exec b"};
+  stop.call_result = taking(5s);
+  stop.loop.schedule(11s, [&] { stop.server.exit(); });
+  stop.run();
+  CHECK(stop.summary().verdict.is_clean());
+  CHECK(contains(stop.log_text(), "no longer waiting for this call: run b"));
+  CHECK_FALSE(contains(stop.log_text(), "failed"));
+}
+
+TEST_CASE("an abandoned drain names each announcement that it cannot take back") {
+  TestStop stop{"drain --port 80 --notify-url http://a/ --notify-exec b"};
+  stop.feed_at(1s, Interrupted{});
+  stop.run();
+  CHECK(contains(stop.log_text(), "not undone: POST to http://a/, run b"));
+}
+
 TEST_CASE("a second hook waits for the first one's stop call, and makes it only if that one died") {
   const auto after = GENERATE(drain::Turn::taken, drain::Turn::ours);
   TestStop stop{"drain --stop-exec b"};

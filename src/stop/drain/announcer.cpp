@@ -32,9 +32,8 @@ std::string Announcer::withdraw() {
     const auto removed = ready::remove_mark(plan.mark_file);
     notes.push_back(removed ? "removed " + plan.mark_file : removed.error());
   }
-  for (const auto& call : plan.notify_calls) {
-    notes.push_back(call.url.empty() ? "what --notify-exec did is not undone"
-                                     : "the " + call.method + " to --notify-url is not undone");
+  if (!plan.notify_calls.empty()) {
+    notes.push_back("not undone: " + join(texts_of(plan.notify_calls, &Call::describe), ", "));
   }
   if (plan.notify_signal != no_signal) notes.emplace_back("--notify-signal is not undone");
   return join(notes, "; ");

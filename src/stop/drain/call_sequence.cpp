@@ -19,7 +19,14 @@ CallSequence::CallSequence(const Context& context, Purpose purpose, Instant limi
 void CallSequence::abandon() {
   turn_ = {};
   pending_.reset();
-  for (const auto& call : std::exchange(left_, {})) warn(call, "the drain has no time left for it");
+  for (const auto& call : std::exchange(left_, {})) {
+    if (context_.loop.now() >= limit_) {
+      warn(call, "the drain has no time left for it");
+    } else {
+      // This is no failure. A stop call may itself have made the server exit, for example.
+      context_.log.info("call_dropped", "no longer waiting for this call: " + call.describe());
+    }
+  }
 }
 
 void CallSequence::start_next() {

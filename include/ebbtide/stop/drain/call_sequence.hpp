@@ -19,7 +19,7 @@ class CallSequence {
                std::function<void(bool failed)> done);
   CallSequence(CallSequence&&) = delete;
 
-  /// Ends the call that is under way, and logs that it has run out of time. `done` is not called.
+  /// Ends the call that is under way, and logs it and the later ones. `done` is not called.
   void abandon();
 
  private:
