@@ -205,6 +205,7 @@ TEST_CASE("PostgreSQL's first signal waits for a backup, up to the deadline") {
 TEST_CASE("it waits neither for transactions nor for a server that cannot be asked") {
   const auto reading = GENERATE(Reading{Count{3}}, Reading{Error{"titles are off"}});
   TestStop stop{"run --preset postgres"};
+  stop.server.request({.when = -1s, .takes = 1h});
   stop.source = [&](Duration) { return reading; };
   stop.run();
   CHECK(stop.signalled_at().value() < 10100ms);
