@@ -90,6 +90,29 @@ def lookups(scene: Scene, seconds: float) -> bool:
     return all(scene.run(*dig) == "10.0.0.9\n" for _ in every(1.5, seconds))
 
 
+def slow_post(scene: Scene, seconds: float) -> bool:
+    """The server says `100 Continue` at once, and answers when the work is done."""
+    form = ["--header", "Expect: 100-continue", "--data-binary", f"@{scene.file('form', 5000)}"]
+    return curl(scene, "http", f"/sleep/{seconds * 1000:.0f}", *form)
+
+
+def rsync_daemon(scene: Scene) -> list[object]:
+    settings = scene.folder / "rsyncd.conf"
+    settings.write_text(f"use chroot = no\nreverse lookup = no\n[files]\npath = {scene.folder}\n")
+    return ["rsync", "--daemon", "--no-detach", f"--port={PORT}", f"--config={settings}"]
+
+
+def rsync_copy(scene: Scene, seconds: float) -> bool:
+    """A download at 100 kB a second."""
+    name = scene.file(f"file-{seconds}", seconds * 100_000).name
+    source = f"rsync://{HOST}:{PORT}/files/{name}"
+    return scene.run("rsync", "--bwlimit=100K", source, f"{name}.copy") is not None
+
+
+def greeted(scene: Scene) -> None:
+    assert scene.stack.enter_context(socket.create_connection((HOST, PORT))).recv(100)
+
+
 KINDS = {
     "grpc-stream": Kind(
         "gRPC stream",
@@ -112,4 +135,6 @@ KINDS = {
         cache_reads,
     ),
     "dns": Kind("DNS lookups", dnsmasq, lambda scene: lookups(scene, 0), lookups, udp=True),
+    "continue": Kind("Slow POST with 100 Continue", node("http"), idle_http, slow_post),
+    "rsync": Kind("Download from rsync", rsync_daemon, greeted, rsync_copy),
 }
