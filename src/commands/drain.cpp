@@ -51,6 +51,7 @@ class HookBackend final : public drain::Backend {
   void commit_stop_call() override {
     if (call_lock_) call_record_.commit(SignalStep::call);
   }
+  void release_stop_call() override { call_lock_ = {}; }
 
  private:
   const Plan& plan_;

@@ -158,6 +158,21 @@ def test_two_hooks_make_a_stop_call_once(target, life, hook, serve, network):
     assert len(page.requests) == 1
 
 
+def test_a_failed_stop_call_is_left_at_once_for_the_next_hook(life, hook, serve, network):
+    page = serve(text("", 500), network.listen(9000))
+    options = [*STOP, "--port", 8080, "--order", "signal-first", "--stop-url", page.url]
+    pod = life()
+    with network.connect(8080):
+        first = hook(pod, *options)
+        first.wait_for_event("phase", phase="count")
+        page.reply = text("")
+        second = hook(pod, *options)
+        second.wait_for_event("phase", phase="count")
+        assert first.running
+        assert len(page.requests) == 2
+        assert second.events("stop_call") == []
+
+
 def record_of(pod, pid, start_time=None):
     """The name that version 0.1.0 gives to the record of a process in the container."""
     namespace = os.stat(f"/proc/{pod.pid}/ns/pid").st_ino

@@ -15,7 +15,7 @@ Session::Session(const Context& context, Backend& backend, Instant requested_at)
       start_(requested_at),
       engine_(make_rules(context.plan, traits_)),
       monitor_(make_monitor()),
-      has_local_page_(!context.plan.url.empty() && context.surroundings.is_page_local()),
+      has_local_page_(context.surroundings.is_page_local()),
       announcer_(context),
       reporter_(context, engine_, monitor_.get(), start_, traits_.stop_signal,
                 traits_.standalone && !engine_.rules().observes) {
@@ -102,8 +102,11 @@ void Session::handle(const Event& event) {
 
 void Session::enter(Phase phase) {
   if (phase != Phase::announce) announcer_.abandon();
-  if (phase != Phase::call) next_claim_ = {};
-  if (phase != Phase::call && stop_calls_) stop_calls_->abandon();
+  if (phase != Phase::call) {
+    next_claim_ = {};
+    if (stop_calls_) stop_calls_->abandon();
+    backend_.release_stop_call();
+  }
   if (phase > Phase::settle && order_) order_->look(elapsed(), false);
   if (poller_) follow_with_source(phase);
 

@@ -50,6 +50,8 @@ class Backend {
   /// If the turn is ours, make the stop calls and then say `commit_stop_call`.
   virtual Turn claim_stop_call() { return Turn::ours; }
   virtual void commit_stop_call() {}
+  /// Gives up the turn. Unless the calls were committed, the next drain makes them again.
+  virtual void release_stop_call() {}
 };
 
 }  // namespace ebbtide::drain
