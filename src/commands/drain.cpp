@@ -1,6 +1,7 @@
 #include <optional>
 #include <utility>
 
+#include "ebbtide/base/sys/clock.hpp"
 #include "ebbtide/commands/auto_preset.hpp"
 #include "ebbtide/commands/local.hpp"
 #include "ebbtide/stop/drain/container.hpp"
@@ -74,6 +75,8 @@ sys::SignalSet interrupts() {
 
 int drain(const Settings& settings, const Plan& given, report::Log& log) {
   if (given.injection && given.injection->observes) return drain::observe(given, log);
+  // In a crowded container with little CPU, finding the server can take a good part of the sleep.
+  const auto requested_at = sys::now();
   auto subject = find_subject(settings, given, log);
   const Plan& plan = subject.plan;
   const auto server = subject.server();
@@ -94,7 +97,7 @@ int drain(const Settings& settings, const Plan& given, report::Log& log) {
     session->feed(Interrupted{});
   });
   const drain::Keys keys{context, [&](const Event& event) { session->feed(event); }};
-  session.emplace(context, backend, context.loop.now());
+  session.emplace(context, backend, requested_at);
   std::optional<sys::ExitWatch> exit_watch;
   if (target) {
     exit_watch.emplace(context.loop, target->process(), [&] {
