@@ -186,6 +186,17 @@ TEST_CASE("a connection that closes during the listing that counts it prompts th
   CHECK(stop.signalled_at().value() < 100ms);
 }
 
+TEST_CASE("one slow answer from a database does not make its open transaction look idle") {
+  TestStop stop{"run --preset mysql --sql-client mysql"};
+  stop.server.request({.when = -5s, .kept = 1});
+  stop.source = [](Duration now) -> Reading {
+    if (now >= 11s && now < 14s) return Error{"the client gave no answer within 1s"};
+    return now < 15s ? Count{1} : Count{0};
+  };
+  stop.run();
+  CHECK(stop.signalled_at() >= 15s);
+}
+
 TEST_CASE("PostgreSQL's first signal waits for a backup, up to the deadline") {
   const auto [ends, signal, verdict] = GENERATE(table<Duration, Signal, std::string_view>(
       {{0s, SIGTERM, "clean"}, {14s, SIGTERM, "clean"}, {1h, SIGINT, "lost"}}));

@@ -112,6 +112,8 @@ void adapt_wait(const Settings& settings, const Preset& preset, Plan& plan) {
   if (plan.source != SourceKind::kernel) {
     // Whoever gives a worker a count, such as its running jobs, means it to be waited for.
     if (plan.wait_for == WaitFor::nothing) plan.wait_for = WaitFor::connections;
+    // While a database does not answer, any connection to it may have a transaction open.
+    if (ends_sessions(plan.source)) plan.wait_for = WaitFor::connections;
   } else if (settings.command == PlanFor::drain && plan.target.empty() &&
              plan.order == Order::signal_first && preset.signal == SIGTERM &&
              plan.stop_calls.empty()) {
