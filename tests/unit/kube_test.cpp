@@ -11,6 +11,31 @@ TEST_CASE("an IPv6 API server gets brackets") {
   CHECK(service_url("fd00::1", "443") == "https://[fd00::1]:443");
 }
 
+TEST_CASE("a value is found past nested ones, and outlives the rest of its document") {
+  const auto pod = [] {
+    return value_of(
+        Value::parse(R"({"a":[{"pod":1},[2,{}]],"pod":{"n\u00e4me":"w\"b","x":null}})"));
+  }()["pod"];
+  CHECK(pod["näme"].text() == "w\"b");
+  CHECK_FALSE(pod["x"].exists());
+  CHECK_FALSE(pod["näme"]["a"].exists());
+  CHECK(pod.members().size() == 2);
+}
+
+TEST_CASE("a value is copied whole into another document") {
+  constexpr const char* text = R"({"a":[1,-2,2.5,true,null,"x",[],{"b":{}}],"c":false})";
+  CHECK(value_of(Value::parse(text)).to_json().text() == text);
+}
+
+TEST_CASE("only a whole object is a document, and what is nested absurdly deep is left out") {
+  for (const char* const text : {"", "[]", "1", "{", R"({"a":1} x)"})
+    CHECK_FALSE(Value::parse(text));
+  const auto deep = R"({"a":)" + std::string(5000, '[') + std::string(5000, ']') + R"(,"b":2})";
+  const auto value = value_of(Value::parse(deep));
+  CHECK(value["b"].integer() == 2);
+  CHECK(value.to_json().text().size() < 300);
+}
+
 const Resource pods{"", "v1", "pods", "shop"};
 
 TEST_CASE("an error's kind decides between retry and failure, whatever its words") {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "ebbtide/base/core/escape.hpp"
 #include "ebbtide/base/core/text.hpp"
@@ -15,13 +14,10 @@ namespace {
 constexpr std::size_t largest_credential = std::size_t{1} << 20;
 
 std::string exec_info(const CredentialPlugin& plugin, bool interactive) {
-  Value::Tree request;
-  request["apiVersion"] = plugin.exec["apiVersion"].text();
-  request["kind"] = "ExecCredential";
-  request["spec"]["interactive"] = interactive;
-  if (!plugin.exec["provideClusterInfo"].is_true()) return request.dump();
+  using report::Json;
+  report::Fields cluster;
   const auto add_to_cluster = [&](const char* name, const Value& value) {
-    if (value.exists()) request["spec"]["cluster"][name] = *value.tree();
+    if (value.exists()) cluster.push_back({name, value.to_json()});
   };
   for (const auto* const name :
        {"server", "tls-server-name", "insecure-skip-tls-verify", "certificate-authority-data"}) {
@@ -31,7 +27,13 @@ std::string exec_info(const CredentialPlugin& plugin, bool interactive) {
     if (entry["name"].text() != "client.authentication.k8s.io/exec") continue;
     add_to_cluster("config", entry["extension"]);
   }
-  return request.dump();
+  report::Fields spec{{"interactive", interactive}};
+  if (plugin.exec["provideClusterInfo"].is_true())
+    spec.push_back({"cluster", Json::object(cluster)});
+  return Json::object({{"apiVersion", plugin.exec["apiVersion"].text()},
+                       {"kind", "ExecCredential"},
+                       {"spec", Json::object(spec)}})
+      .text();
 }
 
 Result<std::string> ask(BlockingRunner& runner, const CredentialPlugin& plugin) {

@@ -115,7 +115,13 @@ void LogReader::read_entry(std::string_view text) {
 
 /// Reads each outermost JSON object that holds a line's kind.
 void LogReader::search_text(std::string_view text, int quotings) {
-  for (auto kind = find_kind(text); kind != npos; kind = find_kind(text)) {
+  // Most lines are a prefix and one object, and need no search for its end.
+  auto kind = find_kind(text);
+  if (const auto start = text.find('{'); kind != npos && start < kind) {
+    const auto object = kube::Value::parse(text.substr(start));
+    if (object) return search_value(*object, quotings);
+  }
+  for (; kind != npos; kind = find_kind(text)) {
     auto start = text.find('{');
     std::size_t end = 0;
     for (int false_starts = 0; start < kind && end == 0 && false_starts < most_false_starts;) {

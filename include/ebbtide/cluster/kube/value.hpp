@@ -8,9 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "ebbtide/base/core/result.hpp"
+#include "ebbtide/base/report/json.hpp"
 
 namespace ebbtide::kube {
 
@@ -19,7 +18,7 @@ namespace ebbtide::kube {
 /// on any input.
 class Value {
  public:
-  using Tree = nlohmann::ordered_json;
+  struct Node;
 
   Value() = default;  ///< Absent.
 
@@ -38,13 +37,14 @@ class Value {
   std::vector<Value> items() const;
   std::vector<std::pair<std::string, Value>> members() const;
 
-  /// The library's own value, for copying into another document. Null if absent.
-  const Tree* tree() const { return node_.get(); }
+  /// A copy for another document, which is null if this is absent.
+  report::Json to_json() const;
 
  private:
-  explicit Value(std::shared_ptr<const Tree> node) : node_(std::move(node)) {}
+  explicit Value(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  Value child(const Node& node) const;
 
-  std::shared_ptr<const Tree> node_;
+  std::shared_ptr<const Node> node_;
 };
 
 }  // namespace ebbtide::kube
