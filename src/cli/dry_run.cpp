@@ -58,6 +58,10 @@ std::pair<Words, const char*> values_of(const Option& option, const Preset* pres
   if (option.origin != Origin::unset) {
     return {option.values(), option.origin == Origin::flag ? "flag" : "variable"};
   }
+  // Injection chooses a preset without the option.
+  if (option.name == "--preset" && preset != nullptr) {
+    return {{std::string{preset->name}}, "default"};
+  }
   auto from_preset = preset_values(option, preset);
   if (!from_preset.empty()) return {std::move(from_preset), "preset"};
   return {option.show(), "default"};

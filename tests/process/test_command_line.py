@@ -141,6 +141,11 @@ def test_dry_run_shows_the_timeline_each_origin_and_the_grace_period(call, folde
     assert [path.name for path in folder.iterdir()] == ["mark"]
 
 
+def test_dry_run_shows_the_preset_that_injection_chose(call):
+    printed = call([binary(), "run", "--dry-run", "--fact=ebbtide/preset=nginx"]).stdout
+    assert ["--preset", "nginx", "default"] in [line.split() for line in printed.splitlines()]
+
+
 def test_dry_run_of_a_drain_touches_nothing(backend, serve, call):
     server, page = backend(), serve(connections(0))
     options = ["--pid", server.pid, "--signal", "KILL", "--url", page.url, "--notify-url", page.url]
