@@ -119,7 +119,15 @@ TEST_CASE("traffic that was not seen to its end forbids a shorter sleep") {
   CHECK(contains(advice_after_one(cut_off).text, "at least 1.4s; keep the sleep"));
   auto crowded = stop_with({kubelet(1, 3s, 3s)});
   crowded.message->callers_omitted = 3;
+  crowded.message->omitted_until = 3s;
   CHECK(advice_after_one(crowded).sleep == 8s);
+}
+
+TEST_CASE("a late probe does not stand for the callers that a message left out") {
+  auto crowded = stop_with({kubelet(1, 8s, 8s), balancer(1400ms)});
+  crowded.message->callers_omitted = 30;
+  crowded.message->omitted_until = 1200ms;
+  CHECK(advice(crowded).sleep == 3s);
 }
 
 TEST_CASE("probes and scrapes are set aside, and named") {
@@ -139,18 +147,48 @@ TEST_CASE("a call is no probe if it is one too many, or from another node, or to
   }
 }
 
-TEST_CASE("a probe is told from clients that share its address, or its proxy in the pod") {
-  const auto* const peer = GENERATE("10.0.0.1", "127.0.0.1");
-  auto stop = stop_with({balancer(1400ms), kubelet(2, 3200ms, 8200ms)});
-  auto& callers = stop.message->callers;
-  if (peer == std::string_view{"10.0.0.1"}) {
-    callers = {kubelet(44, 0s, 8200ms)};
-  } else {
-    callers.push_back(calls(peer, 44, 0s, 8201ms));
-  }
-  CHECK(advice(stop).sleep == 3s);
-  ++stop.message->arrivals.at(6);
+/// Clients until 1.4s and then single calls, all from one address.
+Callers sharing(const char* peer, std::initializer_list<Duration> single_calls) {
+  Callers callers{calls(peer, 42, 0s, 1400ms)};
+  for (const auto time : single_calls) callers.push_back(calls(peer, 1, time, time));
+  for (auto& caller : callers) caller.name = caller.peer == "10.0.0.1" ? "node/n" : "";
+  return callers;
+}
+
+TEST_CASE("probes are told from clients that come through the node, or through a mesh's proxy") {
+  const auto* const peer = GENERATE("10.0.0.1", "127.0.0.6");
+  CHECK(advice(stop_with(sharing(peer, {3200ms, 8200ms}))).sleep == 3s);
+  CHECK(advice(stop_with(sharing(peer, {1700ms, 3200ms, 8200ms}))).sleep == 3s);
+  CHECK(advice(stop_with(sharing(peer, {3200ms, 6s, 8200ms}))).name == "keep_sleep");
+  CHECK(advice(stop_with(sharing(peer, {3200ms, 8200ms, 8900ms}))).name == "keep_sleep");
+}
+
+TEST_CASE("a probe does not hide a slow answer to a client that has its address") {
+  auto callers = sharing("10.0.0.1", {3200ms, 8200ms});
+  callers.front().answered = 5s;
+  CHECK(advice(stop_with(callers)).sleep == 7s);
+}
+
+TEST_CASE("the uneven probes of a starved kubelet are no reason for a longer sleep") {
+  auto stop = stop_with(sharing("10.0.0.1", {4s, 10500ms, 13s, 17s, 18500ms}));
+  stop.message->signalled = 19s;
   CHECK(advice(stop).name == "keep_sleep");
+}
+
+TEST_CASE("what a proxy in the pod passes on is judged by the proxy's own callers") {
+  auto callers = sharing("10.0.0.1", {3200ms, 8200ms});
+  callers.push_back(named(calls("10.0.0.5", 1, 8400ms, 8400ms), "mon/statefulset/prometheus"));
+  auto& inner = callers.emplace_back(calls("127.0.0.1", 45, 0s, 8500ms));
+  inner.port = 8081;
+  CHECK(advice(stop_with(callers)).sleep == 3s);
+  inner.last = inner.answered = 7600ms;
+  CHECK(contains(advice(stop_with(callers)).text, "needed by 127.0.0.1 for up to 7.6s"));
+}
+
+TEST_CASE("a mesh's traffic does not pass for the probe that came beside its last call") {
+  auto meshed = calls("127.0.0.6", 200, 0s, 8100ms);
+  meshed.port = 8081;
+  CHECK(advice(stop_with({kubelet(2, 3200ms, 8200ms), meshed})).name == "keep_sleep");
 }
 
 TEST_CASE("probes that have an entry of their own explain no other call from the node") {
@@ -253,6 +291,16 @@ TEST_CASE("an observed pod with no hook is to be protected, unless it is a worke
   CHECK(after(1, stop).advice.name == "unprotected");
   stop.setup.ports = {{9090, "metrics"}};
   CHECK(after(1, stop).advice.name == "worker");
+}
+
+TEST_CASE("an observed only replica is told to add one, since protection gives it no sleep") {
+  auto stop = stop_with({});
+  stop.message->sleep = 0s;
+  stop.message->observed = true;
+  stop.message->traffic_ended.reset();
+  stop.workload = "statefulset/search";
+  stop.siblings = 0;
+  CHECK(after(1, stop).advice.name == "only_replica");
 }
 
 TEST_CASE("a worker with a metrics port is told to skip the sleep") {

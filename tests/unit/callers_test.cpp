@@ -103,9 +103,39 @@ TEST_CASE("a caller that comes once holds no stop, but is measured and recorded"
   CHECK(arrivals.last_call == 6s);
   CHECK(arrivals.last_answer == 6100ms);
   const auto caller = log.callers.record().callers.at(0);
-  CHECK(caller.count == 52);
+  CHECK(caller.count == 1);
   CHECK(caller.last == 6s);
   CHECK(caller.answered == 6100ms);
+}
+
+using Entries = std::vector<std::pair<Count, Duration>>;
+
+/// The count and the last call of each entry, after one address has called at these times.
+Entries entries_after(std::initializer_list<Duration> times) {
+  Log log;
+  for (const auto when : times) log.visit(node, when);
+  Entries entries;
+  for (const auto& entry : log.callers.record().callers) {
+    entries.emplace_back(entry.count, entry.last);
+  }
+  return entries;
+}
+
+TEST_CASE("each of a caller's last calls that could be a probe has an entry of its own") {
+  CHECK(entries_after({0s, 100ms, 3s, 8s}) == Entries{{1, 8s}, {1, 3s}, {2, 100ms}});
+  CHECK(entries_after({0s, 100ms, 500ms}) == Entries{{1, 500ms}, {2, 100ms}});
+}
+
+TEST_CASE("calls too close together to be probes join all that came before them") {
+  CHECK(entries_after({0s, 3s, 6s, 6100ms}) == Entries{{4, 6100ms}});
+  CHECK(entries_after({0s, 3s, 6s, 6500ms, 7s}) == Entries{{1, 7s}, {4, 6500ms}});
+}
+
+TEST_CASE("a slow answer outlasts later calls in a record that is too long") {
+  Log log;
+  log.visit(proxy, 0s).callers.note_answer(log.connections, 6s);
+  for (unsigned i = 1; i <= 100; ++i) log.visit(100 + i, i * 10ms);
+  CHECK(log.callers.record().callers.front().answered == 6s);
 }
 
 TEST_CASE("every caller is recorded, the latest first, and a probe apart from its address") {

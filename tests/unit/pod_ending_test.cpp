@@ -170,6 +170,13 @@ TEST_CASE("callers are named after the pods and nodes that have their addresses 
         std::vector<std::string>{"", "shop/pod/cart", "node/n", "node/n", "self"});
 }
 
+TEST_CASE("a preset is read from a label as from an annotation") {
+  for (const char* const place : {"labels", "annotations"}) {
+    const auto metadata = fmt::format(R"("{}":{{"ebbtide/preset":"Worker"}})", place);
+    CHECK(pod(metadata, "Running", running).setup.preset == "worker");
+  }
+}
+
 TEST_CASE("a pod's workload is told from its owner's name") {
   const auto of = [](const char* kind, const char* name) {
     return workload_of({.name = "p", .owner = {.kind = kind, .name = name}, .revision = "5d8f"});

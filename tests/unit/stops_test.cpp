@@ -105,6 +105,7 @@ TEST_CASE("the message that a drain writes is read whole, and its English line a
   CHECK(read.transactions_aborted == 5);
   CHECK(read.sessions_ended == 6);
   CHECK(read.callers_omitted == 4U);
+  CHECK(read.omitted_until == 3s);
   CHECK(read.observed);
   const auto& caller = read.callers.at(0);
   CHECK(caller.peer == "fd00::7");

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ebbtide/base/core/text.hpp"
+#include "ebbtide/cluster/stops/caller_roles.hpp"
 
 namespace ebbtide::stops {
 namespace {
@@ -47,6 +48,11 @@ bool was_held_for_streams(const Stop& stop, const Demand& demand) {
 
 }  // namespace
 
+Evidence::Symptom Evidence::blame_late_traffic(const Stop& stop) {
+  if (stop.siblings == 0U) return Symptom::only_replica;
+  return stop.is_replaced_after_exit() ? Symptom::replaced_after_exit : Symptom::late_balancer;
+}
+
 Evidence::Symptom Evidence::diagnose(const Stop& stop, const Demand& demand) {
   if (stop.result == PodEnding::killed) {
     const bool signalled = stop.message && !stop.message->signal.empty();
@@ -62,19 +68,18 @@ Evidence::Symptom Evidence::diagnose(const Stop& stop, const Demand& demand) {
     // Such a server is usually gone before any traffic can be measured.
     const bool may_serve = demand.last_call != 0s || demand.cut_off ||
                            std::ranges::any_of(stop.setup.ports, &PodPort::serves_clients);
-    if (lost || (may_serve && !looks_like_a_worker(stop, demand))) return Symptom::unprotected;
+    if (lost) return Symptom::unprotected;
+    if (may_serve && !looks_like_a_worker(stop, demand)) {
+      // Protection gives no sleep to a pod that is replaced only after it has gone.
+      return stop.is_replaced_after_exit() ? blame_late_traffic(stop) : Symptom::unprotected;
+    }
   }
   const bool dismisses_clients =
       contains(stop.setup.preset, "graceful") || message.sessions_ended > 0;
   if (!dismisses_clients && was_held_for_streams(stop, demand)) return Symptom::held_for_streams;
   if (demand.outlasted_sleep && (message.sleep > 0s || stop.is_replaced_after_exit())) {
-    if (demand.kept_caller) {
-      if (!dismisses_clients) return Symptom::kept_caller;
-    } else if (stop.siblings == 0U) {
-      return Symptom::only_replica;
-    } else {
-      return stop.is_replaced_after_exit() ? Symptom::replaced_after_exit : Symptom::late_balancer;
-    }
+    if (!demand.kept_caller) return blame_late_traffic(stop);
+    if (!dismisses_clients) return Symptom::kept_caller;
   }
   if (lost && message.observed) return Symptom::unprotected;
   if (lost) return message.outcome == "deadline" ? Symptom::out_of_time : Symptom::cut_by_server;
@@ -94,6 +99,7 @@ void Evidence::add(const Stop& stop) {
   ++symptoms_.at(static_cast<std::size_t>(symptom));
   first_ = std::min(first_, stop.time);
   if (stops_ == 1 || stop.time > latest_.time) latest_ = stop;
+  if (symptom == Symptom::bad_exit) failed_container_ = stop.container;
   if (!stop.message) return;
   if (looks_like_a_worker(stop, demand)) ++like_a_worker_;
   omits_lone_calls_ |= !stop.message->callers_omitted;
@@ -108,6 +114,7 @@ void Evidence::add(const Stop& stop) {
 
 void Evidence::add_demand(const Demand& demand) {
   cut_off_ |= demand.cut_off;
+  if (demand.needed_until > latest_needs_.back()) needed_by_ = demand.needed_by;
   latest_needs_.front() = std::max(latest_needs_.front(), demand.needed_until);
   std::ranges::sort(latest_needs_);
   if (!demand.last_call) return;
@@ -226,9 +233,11 @@ Recommendation Evidence::fit_the_sleep() const {
   const auto spread = with_traffic_ < enough_stops ? 0s : needed - latest_needs_.front();
   const auto enough = report::shortest_sleep(needed, gap, spread);
   if (cut_off_ || enough >= sleep()) {
+    const bool is_named = !needed_by_.empty() && needed == latest_needs_.back();
     return say("keep_sleep",
-               fmt::format("The pods were needed for {}{}; keep the sleep.",
-                           cut_off_ ? "at least " : "up to ", format_elapsed(needed)));
+               fmt::format("The pods were needed{} for {}{}; keep the sleep.",
+                           is_named ? " by " + needed_by_ : "", cut_off_ ? "at least " : "up to ",
+                           format_elapsed(needed)));
   }
   if (with_traffic_ < enough_stops) {
     return say("too_few_stops",
@@ -266,12 +275,12 @@ Recommendation Evidence::recommend() const {
                            doubts_, in_stops(some)));
   }
   if (const auto some = count(Symptom::bad_exit); some > 0) {
-    return say(
-        "error",
-        fmt::format("A container exited with an error or died of TERM{}; {}.", in_stops(some),
-                    latest_.message ? "see its log"
-                                    : "the label `ebbtide/inject=observe` shows whether "
-                                      "requests were cut"));
+    return say("error",
+               fmt::format("The container {} exited with an error or died of TERM{}; {}.",
+                           failed_container_, in_stops(some),
+                           latest_.message ? "see its log"
+                                           : "the label `ebbtide/inject=observe` shows whether "
+                                             "requests were cut"));
   }
   return fitting;
 }

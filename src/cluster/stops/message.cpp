@@ -40,12 +40,14 @@ void add_doubt(Message& message, std::string_view name) {
   }
 }
 
-/// When the list is full, the caller that left first makes room.
+/// When the list is full, the entry that was answered first makes room.
 void add_caller(Message& message, RecordedCaller caller) {
   auto& callers = message.callers;
   callers.push_back(std::move(caller));
   if (callers.size() <= most_callers) return;
-  callers.erase(std::ranges::min_element(callers, {}, &RecordedCaller::last));
+  const auto earliest = std::ranges::min_element(callers, {}, &RecordedCaller::answered);
+  message.omitted_until = std::max(message.omitted_until, earliest->answered.value_or(0s));
+  callers.erase(earliest);
   if (message.callers_omitted) ++*message.callers_omitted;
 }
 
@@ -173,6 +175,12 @@ std::optional<Message> read_message(const kube::Value& fields) {
   }
   const auto callers = fields["callers"].exists() ? fields["callers"] : fields["late_callers"];
   for (const auto& caller : callers.items()) add_caller(message, read_caller(caller));
+  if (message.callers_omitted > 0U) {
+    // A stop leaves out the entries that were answered first.
+    const auto earliest = std::ranges::min_element(message.callers, {}, &RecordedCaller::answered);
+    const auto bound = earliest != message.callers.end() ? earliest->answered : message.elapsed;
+    message.omitted_until = read_seconds(fields["omitted_until"]).value_or(bound.value_or(24h));
+  }
   return message;
 }
 
@@ -208,6 +216,7 @@ report::Fields measurement_fields(const std::optional<Message>& message) {
           {"arrivals", Json::array({said.arrivals.begin(), said.arrivals.end()})},
           {"callers", Json::array(callers)},
           {"callers_omitted", said.callers_omitted},
+          {"omitted_until", to_seconds(said.omitted_until)},
           {"sessions_ended", said.sessions_ended},
           {"transactions_aborted", said.transactions_aborted},
           {"observed", said.observed}};
@@ -224,6 +233,7 @@ Message combine(std::span<const Message* const> messages) {
     total.transactions_aborted += each->transactions_aborted;
     if (!each->callers_omitted) total.callers_omitted.reset();
     if (total.callers_omitted) *total.callers_omitted += each->callers_omitted.value_or(0);
+    total.omitted_until = std::max(total.omitted_until, each->omitted_until);
     total.observed |= each->observed;
     total.elapsed = std::max(total.elapsed, each->elapsed);
     total.signalled = std::max(total.signalled, each->signalled);

@@ -22,28 +22,53 @@ void count(Arrivals& arrivals, Duration when, Count requests) {
   if (second < most_seconds) counts[second] += requests;
 }
 
-/// Takes the visits in order.
-void add_to(CallerRecord& record, const Visit& visit) {
-  auto& callers = record.callers;
-  const bool periodic = visit.rhythm == Rhythm::periodic;
-  auto caller = std::ranges::find_if(callers, [&](const Caller& known) {
-    return known.peer == visit.peer && known.port == visit.port && known.kept == visit.kept &&
-           known.periodic == periodic;
+bool is_same_caller(const Caller& one, const Caller& other) {
+  return one.peer == other.peer && one.port == other.port && one.kept == other.kept &&
+         one.periodic == other.periodic;
+}
+
+/// Makes one entry of all those that `caller` has.
+void join_entries(std::vector<Caller>& entries, Caller caller) {
+  caller.count = 0;
+  std::erase_if(entries, [&](const Caller& entry) {
+    if (!is_same_caller(entry, caller)) return false;
+    caller.count += entry.count;
+    caller.first = std::min(caller.first, entry.first);
+    caller.last = std::max(caller.last, entry.last);
+    caller.answered = std::max(caller.answered, entry.answered);
+    return true;
   });
-  if (caller == callers.end()) {
-    if (callers.size() == most_callers) {
-      callers.erase(std::ranges::min_element(callers, {}, &Caller::last));
-      ++record.omitted;
-    }
-    caller = callers.insert(callers.end(), {.peer = visit.peer,
-                                            .port = visit.port,
-                                            .kept = visit.kept,
-                                            .periodic = periodic,
-                                            .first = std::max(visit.when, Duration{})});
+  entries.push_back(caller);
+}
+
+/// Takes the visits in order. Clients can share an address with probes, and the report can tell
+/// them apart only by their times. So a caller has one entry up to its last calls that came too
+/// close together to be probes, and one entry for each later call.
+void add_to(CallerRecord& record, const Visit& visit) {
+  const Duration last = std::max(visit.last_request, Duration{});
+  const Caller call{.peer = visit.peer,
+                    .port = visit.port,
+                    .kept = visit.kept,
+                    .periodic = visit.rhythm == Rhythm::periodic,
+                    .count = visit.requests,
+                    .first = std::max(visit.when, Duration{}),
+                    .last = last,
+                    .answered = std::max(last, visit.last_answer)};
+  auto& entries = record.callers;
+  const auto found = std::find_if(entries.rbegin(), entries.rend(),
+                                  [&](const Caller& entry) { return is_same_caller(entry, call); });
+  const Duration silence = found == entries.rend() ? Duration::max() : call.first - found->last;
+  if (call.periodic || silence < tuning::shortest_silence) {
+    entries.push_back(call);
+    join_entries(entries, call);
+  } else {
+    // One of two calls this close together was a client's, but the later one may be a probe.
+    if (silence < tuning::shortest_period) join_entries(entries, *found);
+    entries.push_back(call);
   }
-  caller->count += visit.requests;
-  caller->last = std::max(caller->last, visit.last_request);
-  caller->answered = std::max({caller->answered, caller->last, visit.last_answer});
+  if (entries.size() <= most_callers) return;
+  entries.erase(std::ranges::min_element(entries, {}, &Caller::answered));
+  ++record.omitted;
 }
 
 }  // namespace
@@ -118,7 +143,7 @@ Visit* Callers::latest_on(std::uint64_t connection) {
 CallerRecord Callers::record() const {
   CallerRecord record = older_callers_;
   for (const auto& visit : visits_) add_to(record, visit);
-  std::ranges::sort(record.callers, std::greater{}, &Caller::last);
+  std::ranges::sort(record.callers, std::greater{}, &Caller::answered);
   return record;
 }
 

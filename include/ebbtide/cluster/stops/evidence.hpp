@@ -62,6 +62,7 @@ class Evidence {
     none,
   };
 
+  static Symptom blame_late_traffic(const Stop& stop);
   static Symptom diagnose(const Stop& stop, const Demand& demand);
   void add_demand(const Demand& demand);
   std::uint64_t count(Symptom symptom) const {
@@ -84,6 +85,7 @@ class Evidence {
   bool omits_lone_calls_ = false;  ///< Some stops were measured by ebbtide 0.2.0.
   std::optional<Duration> last_call_;
   std::array<Duration, 3> latest_needs_{};  ///< The three latest `needed_until`, earliest first.
+  std::string needed_by_;                   ///< The client with the latest of them.
   Duration periodic_until_{};
   Duration late_until_{};  ///< The latest call in a stop whose balancer was late.
   double traffic_seconds_ = 0;
@@ -92,6 +94,7 @@ class Evidence {
   std::set<std::string> periodic_callers_;
   std::string kept_caller_;
   std::string held_container_;
+  std::string failed_container_;
   std::string doubts_;
 };
 

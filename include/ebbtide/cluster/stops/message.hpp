@@ -38,7 +38,8 @@ std::optional<PodEnding> parse_ending(std::string_view name);
 /// The name of a caller that has the address of the pod that it calls.
 inline constexpr std::string_view own_pod = "self";
 
-/// The calls of one peer to one port during a stop. ebbtide 0.2.0 recorded only the peers of a
+/// Calls of one peer to one port during a stop. Its last few calls may have an entry each.
+/// ebbtide 0.2.0 recorded only the peers of a
 /// stop's last seconds, with no port, count or times.
 struct RecordedCaller {
   std::string peer;  ///< Its address; empty if that is unknown.
@@ -69,10 +70,11 @@ struct Message {
   std::optional<Duration> work_ended;
   std::vector<std::uint64_t> arrivals;  ///< The requests in each second, but for periodic ones.
   std::vector<RecordedCaller> callers;
-  /// How many callers did not fit; those that left first are omitted. Nothing in a message from
-  /// before 0.3.0, which does not list all its callers.
+  /// How many entries did not fit. Nothing in a message from before 0.3.0, which does not list all
+  /// its callers.
   std::optional<std::uint64_t> callers_omitted;
-  bool observed = false;  ///< ebbtide only measured.
+  Duration omitted_until{};  ///< The calls of those entries had all been answered by then.
+  bool observed = false;     ///< ebbtide only measured.
 
   bool has_doubt(std::string_view name) const;
 };

@@ -16,7 +16,9 @@ struct Demand {
   /// When the last client called: 0 if none did, and nothing if the traffic could not be seen.
   std::optional<Duration> last_call;
   Duration needed_until{};
-  std::uint64_t calls = 0;
+  /// The client that needed the pod until then; empty if something else did.
+  std::string needed_by;
+  std::uint64_t calls = 0;  ///< Up to `last_call`.
   /// Clients still called when the pod stopped serving, so `last_call` is only a lower bound.
   bool cut_off = false;
   /// Clients called after the sleep, or up to its end if the pod then stopped serving.
@@ -34,8 +36,5 @@ struct Demand {
 
 /// `stop` must have a message.
 Demand replay(const Stop& stop);
-
-/// The caller's name, or else its address.
-std::string describe(const RecordedCaller& caller);
 
 }  // namespace ebbtide::stops

@@ -23,7 +23,8 @@ class Callers {
   Arrivals measure(Duration now);
   /// What the last `measure` made of the latest visit on `connection`.
   Rhythm rhythm_on(std::uint64_t connection) const;
-  /// Every caller, as of the last `measure`.
+  /// Every caller, as of the last `measure`. The entry that was answered last comes first, so the
+  /// end of a shortened list bounds the calls and the answers that were left out.
   CallerRecord record() const;
 
  private:

@@ -1,23 +1,27 @@
-// The report's advice on random fleets. Each is one workload, whose stops are made up from a model
-// of its callers. The advice from its past stops is then tried on stops that the report has not
-// seen. SIMULATION_SEED chooses other fleets.
+// The report's advice on random fleets. Each is one workload, whose requests come from a model of
+// its callers and are recorded by the code that a real stop uses. The advice from its past stops is
+// then tried on stops that the report has not seen. SIMULATION_SEED chooses other fleets.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
-#include <map>
 #include <random>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "catch.hpp"
 #include "ebbtide/cluster/stops/workload_history.hpp"
+#include "ebbtide/stop/traffic/callers.hpp"
 
 namespace ebbtide::stops {
 namespace {
 
 constexpr int fleets = 1000;
 constexpr int later_stops = 50;
+/// About this many entries fit into a termination message.
+constexpr std::size_t entries_in_message = 11;
 
 struct Dice {
   std::mt19937_64 engine;
@@ -35,10 +39,11 @@ struct Dice {
 
 Duration seconds(double time) { return std::llround(time * 1000) * 1ms; }
 
-enum class Source { balancer, second_balancer, node, scraper };
+/// The last byte of a caller's address. Callers from many addresses begin at `balancer`.
+enum Source : std::uint8_t { node = 1, scraper, second_balancer, balancer };
 
 struct Request {
-  Source source;
+  std::uint8_t source;
   double time;
   double answered;
   bool is_client;
@@ -58,7 +63,8 @@ struct Fleet {
         slowest_answer(dice.chance(0.1) ? dice.between(1, 4) : dice.scale(0.005, 0.3)),
         probe_period(dice.one_of({2, 5, 10})),
         is_scraped(dice.chance(0.5)),
-        entrance(dice.chance(0.25) ? Source::node : Source::balancer) {}
+        entrance(dice.chance(0.25) ? node : balancer),
+        addresses(entrance == balancer && dice.chance(0.25) ? dice.scale(2, 100) : 0) {}
 
   double sleep;
   int recorded_stops;
@@ -71,14 +77,17 @@ struct Fleet {
   double slowest_answer;
   double probe_period;
   bool is_scraped;
-  Source entrance;  ///< Clients that come through the node share the kubelet's address.
+  Source entrance;   ///< Clients that come through the node share the kubelet's address.
+  double addresses;  ///< Others may come straight from many pods.
 
   /// The requests of one stop that arrive within the old sleep.
   std::vector<Request> draw_stop(Dice& dice) const {
     std::vector<Request> requests;
     const auto add = [&](Source source, double time, bool is_client) {
       const double work = is_client ? dice.between(0, slowest_answer) : 0.002;
-      if (time < sleep) requests.push_back({source, time, time + work, is_client});
+      const double offset = source == balancer ? dice.between(0, addresses) : 0;
+      const auto address = static_cast<std::uint8_t>(source + static_cast<int>(offset));
+      if (time < sleep) requests.push_back({address, time, time + work, is_client});
     };
     const auto stream = [&](Source source, double per_second, double until) {
       for (double time = 0; (time -= std::log(1 - dice.between(0, 1)) / per_second) < until;) {
@@ -86,48 +95,43 @@ struct Fleet {
       }
     };
     stream(entrance, rate, lag * dice.between(0.6, 1.4));
-    stream(Source::second_balancer, second_rate, second_lag * dice.between(0.7, 1.3));
+    stream(second_balancer, second_rate, second_lag * dice.between(0.7, 1.3));
     if (dice.chance(straggler_share)) add(entrance, dice.between(0, straggler_reach), true);
     const double first_probe = dice.between(0, probe_period);
     for (int i = 0; i * probe_period < sleep; ++i) {
-      add(Source::node, first_probe + i * probe_period + dice.between(0, 0.02), false);
+      add(node, first_probe + i * probe_period + dice.between(0, 0.02), false);
     }
-    if (is_scraped) add(Source::scraper, dice.between(0, 30), false);
+    if (is_scraped) add(scraper, dice.between(0, 30), false);
     return requests;
   }
 
-  /// The line that the watcher would write. Three or more probes are recognised as periodic.
-  Stop record(const std::vector<Request>& requests) const {
-    const auto probes = std::ranges::count_if(requests, [](const Request& each) {
-      return each.source == Source::node && !each.is_client;
-    });
+  /// The line that the watcher would write.
+  Stop record(std::vector<Request> requests) const {
+    std::ranges::sort(requests, {}, &Request::time);
+    traffic::Callers callers{0s};
+    for (const auto& request : requests) {
+      const std::array<std::uint8_t, 4> address{10, 0, 0, request.source};
+      callers.note({.when = seconds(request.time),
+                    .peer = Address::from_bytes(address.data(), address.size()),
+                    .port = request.source == scraper ? Port{9090} : Port{8080},
+                    .last_answer = seconds(request.answered)});
+    }
+    const auto arrivals = callers.measure(seconds(sleep));
+    const auto [entries, omitted] = callers.record();
     Message message{.sleep = seconds(sleep),
                     .signalled = seconds(sleep),
-                    .traffic_ended = 0s,
-                    .work_ended = 0s,
-                    .arrivals = std::vector<std::uint64_t>(static_cast<std::size_t>(sleep)),
-                    .callers_omitted = 0};
-    std::map<std::pair<Source, bool>, RecordedCaller> callers;
-    for (const auto& [source, time, answered, is_client] : requests) {
-      const bool periodic = source == Source::node && !is_client && probes >= 3;
-      auto& caller = callers[{source, periodic}];
-      if (caller.count++ == 0) {
-        caller.peer = fmt::format("10.0.0.{}", static_cast<int>(source) + 1);
-        caller.name = source == Source::node ? "node/n" : "";
-        caller.port = source == Source::scraper ? 9090 : 8080;
-        caller.periodic = periodic;
-        caller.first = seconds(time);
-      }
-      caller.first = std::min(*caller.first, seconds(time));
-      caller.last = std::max(caller.last, {seconds(time)});
-      caller.answered = std::max(caller.answered, {seconds(answered)});
-      if (periodic) continue;
-      ++message.arrivals.at(static_cast<std::size_t>(time));
-      message.traffic_ended = std::max(message.traffic_ended, caller.last);
-      message.work_ended = std::max(message.work_ended, caller.answered);
+                    .traffic_ended = arrivals.last_call.value_or(0s),
+                    .work_ended = arrivals.last_answer.value_or(0s),
+                    .arrivals = arrivals.per_second};
+    for (const auto& each : entries | std::views::take(entries_in_message)) {
+      message.callers.push_back(
+          {to_string(each.peer), each.peer.bytes.back() == node ? "node/n" : "", each.port,
+           each.kept, each.periodic, each.count, each.first, each.last, each.answered});
     }
-    for (const auto& [key, caller] : callers) message.callers.push_back(caller);
-    if (message.traffic_ended > seconds(sleep - 1)) {
+    message.callers_omitted = omitted + entries.size() - message.callers.size();
+    if (message.callers_omitted > 0U) message.omitted_until = *message.callers.back().answered;
+    if (arrivals.last_request > 0s &&
+        *arrivals.last_request + arrivals.ending_silence > seconds(sleep)) {
       message.verdict = PodEnding::unsure;
       message.doubts = {"still_arriving"};
     }
