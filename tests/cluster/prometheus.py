@@ -1,17 +1,16 @@
-"""A real Prometheus on the node, which scrapes each pod that has the customary annotations."""
+"""A real Prometheus in a pod, which scrapes each pod that has the customary annotations."""
 
 import json
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-
-import yaml
 
 from cluster.fleet import conda_programs
 from cluster.kube import Cluster, Object, wait_for
-from support.ports import free_port
+from cluster.nodes import Node
+from cluster.rootfs import new_image
 
 NOTE = "__meta_kubernetes_pod_annotation_prometheus_io_"
 
@@ -29,18 +28,21 @@ class Prometheus:
         return [] if reply.returncode else list(json.loads(reply.stdout)["data"]["result"])
 
 
-@contextmanager
-def running_prometheus(cluster: Cluster, rules: Sequence[Path] = ()) -> Iterator[Prometheus]:
-    """It scrapes every five seconds, and evaluates the files of `rules` as often."""
+@cache
+def _image(node: Node) -> str:
+    name = "test/prometheus:1"
+    with new_image(node, name, Entrypoint=["/prometheus"]) as root:
+        # Debian's build cannot discover pods.
+        root.add_program(conda_programs("prometheus=2.34.0") / "prometheus", "/prometheus")
+    return name
+
+
+def _config_files(rules: Sequence[Path]) -> dict[str, str]:
     target = {"source_labels": ["__meta_kubernetes_pod_ip", f"{NOTE}port"], "separator": ":"}
-    kubeconfig = yaml.safe_load(cluster.node.kubeconfig.read_text())
-    # kind's file names a port of this machine, which the node's network does not have.
-    for each in kubeconfig["clusters"]:
-        each["cluster"]["server"] = f"https://{cluster.node_address()}:6443"
     job = {
         "job_name": "pods",
         "honor_labels": True,
-        "kubernetes_sd_configs": [{"role": "pod", "kubeconfig_file": "kubeconfig"}],
+        "kubernetes_sd_configs": [{"role": "pod"}],
         "relabel_configs": [
             {"source_labels": [f"{NOTE}scrape"], "regex": "true", "action": "keep"},
             {"source_labels": ["__meta_kubernetes_pod_ip"], "regex": ".+", "action": "keep"},
@@ -50,21 +52,32 @@ def running_prometheus(cluster: Cluster, rules: Sequence[Path] = ()) -> Iterator
     }
     config = {
         "global": {"scrape_interval": "5s", "evaluation_interval": "5s"},
-        "rule_files": [*map(str, rules)],
+        "rule_files": [path.name for path in rules],
         "scrape_configs": [job],
     }
-    prometheus = Prometheus(cluster, f"127.0.0.1:{free_port()}")
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yaml").write_text(json.dumps(config))
-        Path(folder, "kubeconfig").write_text(json.dumps(kubeconfig))
-        options = (
-            f"--config.file={folder}/config.yaml",
-            f"--storage.tsdb.path={folder}/data",
-            f"--web.listen-address={prometheus.address}",
-            "--log.level=error",
-        )
-        # Debian's build cannot discover pods.
-        program = conda_programs("prometheus=2.34.0") / "prometheus"
-        with cluster.spawn(program, *options, on_node=True, stderr=None):
-            wait_for("Prometheus", lambda: prometheus.query("vector(1)"))
-            yield prometheus
+    return {"config.yaml": json.dumps(config)} | {path.name: path.read_text() for path in rules}
+
+
+@contextmanager
+def running_prometheus(cluster: Cluster, rules: Sequence[Path] = ()) -> Iterator[Prometheus]:
+    """It scrapes every five seconds, and evaluates the files of `rules` as often."""
+    container = {
+        "name": "prometheus",
+        "image": _image(cluster.node),
+        "args": ["--config.file=/config/config.yaml", "--storage.tsdb.path=/data"],
+        "volumeMounts": [{"name": "config", "mountPath": "/config"}],
+    }
+    volume = {"name": "config", "configMap": {"name": "prometheus"}}
+    metadata = {"name": "prometheus"}
+    with cluster.namespace() as home:
+        account = f"--serviceaccount={home.name}:default"
+        cluster.kubectl("create", "clusterrole", home.name, "--verb=list,watch", "--resource=pods")
+        role = f"--clusterrole={home.name}"
+        cluster.kubectl("create", "clusterrolebinding", home.name, role, account)
+        files = _config_files(rules)
+        cluster.post(f"{home.path}/configmaps", {"metadata": metadata, "data": files})
+        spec = {"containers": [container], "volumes": [volume]}
+        cluster.post(f"{home.path}/pods", {"metadata": metadata, "spec": spec})
+        prometheus = Prometheus(cluster, f"{home.ready_pods(1)[0]['status']['podIP']}:9090")
+        wait_for("Prometheus", lambda: prometheus.query("vector(1)"))
+        yield prometheus

@@ -77,7 +77,11 @@ class Tally:
     lines_lost: int = 0
     failed_hooks: int = 0
     stops: list[Life] = field(default_factory=list)
-    seconds_away: float = 0  # the longest time for which no pod was ready
+    outages: list[float] = field(default_factory=list)  # for each stop, the seconds with no pod
+
+    @property
+    def seconds_away(self) -> float:
+        return max(self.outages, default=0)
 
     @property
     def requests_lost(self) -> int:
@@ -132,13 +136,14 @@ class Shop:
             wait_for(f"the pods of {name}", is_steady, 2 * PATIENCE)
 
     @contextmanager
-    def under_load(self) -> Iterator[dict[str, Tally]]:
-        """Keep the load up for the length of the block. The tallies are filled on leaving it."""
+    def under_load(self, names: Collection[str] = ()) -> Iterator[dict[str, Tally]]:
+        """Load these workloads, or all, during the block. The tallies are filled on leaving it."""
         cluster, began = self.namespace.cluster, time.monotonic()
-        tallies = {name: Tally() for name in self.names}
+        tallies = {name: Tally() for name in names or self.names}
+        loads = {name: load for name, load in self.loads.items() if name in tallies}
         with ExitStack() as stack:
             words = []
-            for name, load in self.loads.items():
+            for name, load in loads.items():
                 if load.balancer:
                     # Otherwise it would begin by calling the pods that have just gone.
                     load.balancer.wait_until_it_knows(self.history, name)
@@ -150,7 +155,7 @@ class Shop:
             clients = stack.enter_context(cluster.spawn(*command, on_node=True, stderr=None))
             time.sleep(2)  # for the pools to fill
             yield tallies
-            for name, load in self.loads.items():
+            for name, load in loads.items():
                 if load.balancer:
                     load.balancer.wait_until_it_knows(self.history, name)
             for name, errors in json.loads(clients.communicate(timeout=PATIENCE)[0]).items():
@@ -159,7 +164,7 @@ class Shop:
         for name, tally in tallies.items():
             tally.failed_hooks = sum(pod["name"].startswith(f"{name}-") for pod in failed)
             tally.stops = [life for life in self.history.of(name) if (life.gone_at or 0) > began]
-            tally.seconds_away = max(map(self._seconds_away, tally.stops), default=0)
+            tally.outages = [self._seconds_away(life) for life in tally.stops]
             work = sum((self._ledger.counters(life.name) for life in tally.stops), Counter[str]())
             tally.jobs_lost = work["jobs-begun"] - work["jobs-done"]
             tally.lines_lost = max(work["lines-written"] - work["lines-shipped"], 0)
@@ -263,13 +268,13 @@ def open_shop(
 
 
 def compare_modes(
-    cluster: Cluster, modes: Sequence[str | None], restarts: int
+    cluster: Cluster, modes: Sequence[str | None], restarts: int, names: Collection[str] = WORKLOADS
 ) -> list[dict[str, Tally]]:
     """The tallies of a shop for each of `open_shop`'s modes, all restarted together."""
     with ExitStack() as stack:
-        opening = [open_shop(cluster, mode) for mode in modes]
+        opening = [open_shop(cluster, mode, names) for mode in modes]
         shops = side_by_side(stack.enter_context, opening)
         tallies = side_by_side(stack.enter_context, [shop.under_load() for shop in shops])
         for _ in range(restarts):
-            restart_together(shops)
+            restart_together(shops, names)
     return tallies
