@@ -60,7 +60,8 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     print("server ready", flush=True)
     signal.sigwait([signal.SIGTERM])
-    print("server got TERM at", time.monotonic(), flush=True)
+    # In one write, since a hook may log to the same stream.
+    os.write(1, f"server got TERM at {time.monotonic()}\n".encode())
 
 
 if __name__ == "__main__":
