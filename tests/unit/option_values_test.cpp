@@ -107,8 +107,18 @@ TEST_CASE("a command line is split by a shell's quoting rules") {
 }
 
 TEST_CASE("nothing in a command line is expanded") {
-  CHECK(value_of(split_words("a $HOME *;b |`c` #d")) ==
-        CommandLine{"a", "$HOME", "*;b", "|`c`", "#d"});
+  CHECK(value_of(split_words("a $HOME *;b a|`c` #d")) ==
+        CommandLine{"a", "$HOME", "*;b", "a|`c`", "#d"});
+}
+
+TEST_CASE("a line that was written for a shell is refused, unless its operators are quoted") {
+  for (const auto* const line :
+       {"a && b", "a || b", "a | b", "a > f", "a >>f", "a 2>&1", "a < f", "a; b", "a ; b"}) {
+    CAPTURE(line);
+    CHECK(fails_with(split_words(line), "use sh -c"));
+  }
+  CHECK(value_of(split_words(R"(a '&&' \> "b;" \; u?x=1&y=2 ;)")) ==
+        CommandLine{"a", "&&", ">", "b;", ";", "u?x=1&y=2", ";"});
 }
 
 TEST_CASE("an unfinished command line is refused") {

@@ -4,9 +4,27 @@
 
 namespace ebbtide {
 
+namespace {
+
+/// The shell's operator with which `text` begins, if it is one that scripts use.
+std::string_view operator_at(std::string_view text) {
+  for (const std::string_view candidate : {"&&", "||", "|", ">", "2>", "<"}) {
+    if (text.starts_with(candidate)) return candidate;
+  }
+  return {};
+}
+
+Error needs_a_shell(std::string_view name) {
+  return Error{"no shell runs it, so `" + std::string{name} +
+               "` would be an ordinary argument; quote that, or use sh -c"};
+}
+
+}  // namespace
+
 Result<CommandLine> split_words(std::string_view text) {
   CommandLine words;
   bool in_word = false;
+  bool follows_semicolon = false;
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -14,7 +32,12 @@ Result<CommandLine> split_words(std::string_view text) {
       in_word = false;
       continue;
     }
-    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (!std::exchange(in_word, true)) {
+      if (follows_semicolon) return needs_a_shell(";");
+      if (const auto name = operator_at(text.substr(i)); !name.empty()) return needs_a_shell(name);
+      words.emplace_back();
+    }
+    follows_semicolon = quote == 0 && c == ';';
     if (quote == 0 && (c == '\'' || c == '"')) {
       quote = c;
     } else if (quote != 0 && c == quote) {
