@@ -183,10 +183,10 @@ PlanOptions::PlanOptions(Options& options, PlanFor command)
   options.group("Signal");
   if (stops) options.add("--signal SIGNAL", to.signals.signal, as_signal, "The stop signal, sent once; or none").common();
   if (stops) options.add("--order ORDER", fields_.order, one_of<orders>, "count-first or signal-first").default_is("count-first");
-  if (stops) options.add("--stop-url URL", stop_.requests, as_request, "Send a request here in the signal's place").is_common = drain;
+  if (stops) options.add("--stop-url URL", stop_.requests, as_request, "Send a request here, just before any signal").is_common = drain;
   if (stops) options.add("--stop-method METHOD", stop_.methods, as_method, "The method of that request").default_is("POST");
   if (stops) options.add("--stop-data TEXT", stop_.bodies, as_body, "The body of that request");
-  if (stops) options.add("--stop-exec PROGRAM", stop_.programs, as_run, "Run this in the signal's place; no shell");
+  if (stops) options.add("--stop-exec PROGRAM", stop_.programs, as_run, "Run this just before any signal; no shell");
   if (run) options.add("--map FROM:TO", to.signals.map, as_rewrite, "Rewrite a signal; FROM:none ignores it").common();
   if (run) options.add("--stop-on SIGNAL", to.signals.stop_on, as_incoming_signal, "A stop request").default_is("TERM, INT and the stop signal");
   if (run) options.add("--group", to.group, as_flag, "Signal the child's whole process group");

@@ -13,7 +13,7 @@ import pytest
 
 from support.binary import KUBERNETES, ebbtide
 from support.guarded import PATIENT
-from support.namespaces import IS_ROOT, UNPRIVILEGED
+from support.namespaces import IS_ROOT, NEW_USER, UNPRIVILEGED
 from support.servers.mariadb import MariaDb
 from support.servers.mysql import MySql
 from support.servers.postgres import Postgres, SqlServer, connect
@@ -299,6 +299,23 @@ def test_an_old_list_of_transactions_ends_no_session(server, wrap, asking, idle_
     reader.close()
     assert transaction.commit()
     assert run.wait() == 0
+
+
+@pytest.mark.parametrize("name", [MARIADB, MYSQL])
+@pytest.mark.parametrize("where", ["on another port", "on another host"])
+def test_a_client_that_reaches_another_server_is_not_believed(
+    where, server, asking, start, idle_session
+):
+    """In another pod, the port would be the same, and only the host's name would differ."""
+    rename = ["unshare", *NEW_USER, "--uts", "sh", "-c", 'hostname db-1 && exec "$@"', "-"]
+    is_remote = where == "on another host"
+    other = start([*(rename if is_remote else []), *server.command])
+    server.wait_ready()
+    idle = idle_session()
+    target = other if is_remote else start(["sleep", "infinity"])
+    drain = start(ebbtide("drain", *asking, "--pid", target.pid), AT_ONCE)
+    assert "not the one that is being stopped" in drain.wait_for_event("unknown")["message"]
+    assert stays(idle.request)
 
 
 @pytest.mark.parametrize("name", [MYSQL])

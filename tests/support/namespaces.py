@@ -29,7 +29,7 @@ UNPRIVILEGED = (
 )
 """The words to put before a command to run it as a user with no capabilities."""
 
-_NEW_USER = [] if IS_ROOT else ["--user", "--map-current-user", "--keep-caps"]
+NEW_USER = [] if IS_ROOT else ["--user", "--map-current-user", "--keep-caps"]
 _JOIN_USER = [] if IS_ROOT else ["--user", "--preserve-credentials"]
 _DROP_KEPT_CAPS = "" if IS_ROOT else "setpriv --inh-caps=-all --ambient-caps=-all"
 
@@ -132,7 +132,7 @@ class Network(Loopback):
         self._channel, theirs = socket.socketpair()
         self._lock = threading.Lock()
         script = f'ip link set lo up\n{setup}\nexec "$@"'
-        unshare = ["unshare", *_NEW_USER, "--net", "sh", "-ec", script, "-"]
+        unshare = ["unshare", *NEW_USER, "--net", "sh", "-ec", script, "-"]
         with theirs:
             self._holder = Process([*unshare, *program("socket_maker")], stdin=theirs)
         self._holder.wait_for_line("ready")
@@ -166,7 +166,7 @@ class Container(Process):
         **popen: Any,
     ):
         script = f'mount -n -t tmpfs shm /dev/shm\n{setup}\nexec {_DROP_KEPT_CAPS} "$@"'
-        unshare = ["unshare", *_NEW_USER, "--pid", "--kill-child", "--mount-proc"]
+        unshare = ["unshare", *NEW_USER, "--pid", "--kill-child", "--mount-proc"]
         super().__init__(
             [*network.enter, *unshare, "sh", "-ec", script, "-", *command], env, **popen
         )

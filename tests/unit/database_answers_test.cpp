@@ -55,6 +55,13 @@ TEST_CASE("a MySQL session is in a transaction if its row or InnoDB's list says 
   CHECK(value_of(read_session_list("ok;;")).sessions.empty());
 }
 
+TEST_CASE("a greeting names the server") {
+  const auto server = value_of(read_greeting("3306;db-0;10.11.6-MariaDB-0+deb12u1"));
+  CHECK((server.dialect == Dialect::mariadb && server.host == "db-0" && server.port == 3306));
+  CHECK(value_of(read_greeting("0;MariaDB;9.6.0")).dialect == Dialect::mysql);
+  CHECK(fails_with(read_greeting("9.6.0"), "not with its port"));
+}
+
 TEST_CASE("an old list of transactions clears no session") {
   const auto list = value_of(read_session_list("stale;4 0 17 250;"));
   CHECK(list.is_stale);

@@ -66,10 +66,13 @@ class FakeDatabase final : public Database {
   TestLoop& loop_;
 };
 
+constexpr Duration last_call = 6s;
+
 /// Asks every 100 ms, as a drain does.
 struct Drain {
   explicit Drain(Mode mode = Mode::end_idle)
-      : source(std::make_unique<FakeDatabase>(server, loop), mode, 100ms, loop, log) {
+      : source(std::make_unique<FakeDatabase>(server, loop), mode, 100ms, loop.now() + last_call,
+               loop, log) {
     log.configure({.level = LogLevel::error});
   }
 
@@ -108,11 +111,12 @@ TEST_CASE_METHOD(Drain, "an idle session is ended at once, and a busy one after 
   CHECK(source.sessions().value().in_transaction == 1);
 
   server.commit(2);
-  loop.run_to(5100ms);
+  loop.run_to(5200ms);
   CHECK(server.ended_at.at(2) < 5s + 2 * needed_rest);
   CHECK(value_of(reading) == 0);
   CHECK(source.sessions().value().ended == 2);
   CHECK(source.sessions().value().in_transaction == 0);
+  CHECK_FALSE(source.sessions().value().has_ended_restless);
 }
 
 TEST_CASE_METHOD(Drain, "a session is not ended between its pool's check and its first statement") {
@@ -131,9 +135,9 @@ TEST_CASE_METHOD(Drain, "where the server says how long a session has rested, on
   CHECK(value_of(reading) == 0);
 }
 
-TEST_CASE_METHOD(Drain, "a session that never rests is ended between two transactions") {
+TEST_CASE_METHOD(Drain, "a session that never rests may finish, and is ended late and in doubt") {
   server.connect(1);
-  for (auto time = 0ms; time < 2s; time += 50ms) {
+  for (auto time = 0ms; time < 8s; time += 50ms) {
     for (const bool begins : {false, true}) {
       loop.schedule(time + (begins ? 5ms : 0ms), [&, begins] {
         if (server.sessions.contains(1)) server.send(1, begins);
@@ -141,9 +145,10 @@ TEST_CASE_METHOD(Drain, "a session that never rests is ended between two transac
     }
   }
   poll();
-  loop.run_to(2s);
-  CHECK(server.ended_at.at(1) >= patience_for_rest);
-  CHECK(server.ended_at.at(1) <= patience_for_rest + 50ms);
+  loop.run_to(8s);
+  CHECK(server.ended_at.at(1) >= last_call);
+  CHECK(server.ended_at.at(1) <= last_call + 60ms);
+  CHECK(source.sessions().value().has_ended_restless);
 }
 
 TEST_CASE_METHOD(Drain, "a pool that comes back holds the stop only with its transactions") {

@@ -143,6 +143,14 @@ TEST_CASE("a drain that joins another sends nothing, and waits for the exit") {
   CHECK(drain.phase() == Phase::exit);
 }
 
+TEST_CASE("it can still send the signal that follows, as the other may have been abandoned") {
+  Story drain{{.deadline_signal = SIGTERM}};
+  drain.at(0s, StopRequested{SIGQUIT});
+  drain.at(1s, Joined{});
+  drain.at(2s, Hurried{});
+  CHECK(drain.signals_sent() == Signals{SIGTERM});
+}
+
 TEST_CASE("a hurry sends the next signal at once") {
   Story drain{{.timing = in_a_pod, .final_signal = SIGKILL}};
   drain.at(0s, StopRequested{SIGINT});

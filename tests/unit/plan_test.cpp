@@ -282,6 +282,14 @@ TEST_CASE("a worker is signalled at once, unless it is given a sleep or a count"
   CHECK(plan_of("run --preset worker --count-exec jobs").wait_for == WaitFor::connections);
 }
 
+TEST_CASE("--wait-for nothing drops no source in silence") {
+  const auto* const variable = "EBBTIDE_WAIT_FOR=nothing";
+  CHECK(plan_of("run --count-exec jobs", {variable}).wait_for == WaitFor::connections);
+  CHECK(fails_with(Line{"run --count-exec jobs --wait-for nothing"}.plan(), "never be read"));
+  CHECK(plan_of("run --wait-for nothing", {"EBBTIDE_URL=http://a/"}).wait_for == WaitFor::nothing);
+  CHECK(plan_of("run --preset tidb", {variable}).wait_for == WaitFor::nothing);
+}
+
 TEST_CASE("a hook does not count for a server that the platform's own TERM will drain") {
   CHECK(plan_of("drain --preset graceful").wait_for == WaitFor::nothing);
   CHECK(plan_of("drain --preset graceful").timing == plan_of("drain").timing);

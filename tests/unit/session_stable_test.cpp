@@ -18,6 +18,18 @@ TEST_CASE("a gap in the work, or a time when the count is unknown, starts --stab
   }
 }
 
+TEST_CASE("a count that has not lasted for --stable-for has not been met at the deadline") {
+  const bool abandons = GENERATE(false, true);
+  TestStop stop{std::string{"drain --pid 1 --signal TERM --url http://a/ --stable-for 10s "} +
+                    "--deadline 3s --on-deadline " + (abandons ? "abandon" : "fail"),
+                TestStop::Where::elsewhere};
+  stop.source = [](Duration now) { return now < 2s ? Count{1} : Count{0}; };
+  stop.run();
+  CHECK(stop.signals.empty() == abandons);
+  CHECK(stop.summary().outcome == Outcome::deadline);
+  CHECK(stop.summary().verdict.has(Doubt::connections_left));
+}
+
 TEST_CASE("a client that comes back within --stable-for is served") {
   for (const std::string wait_for : {"connections", "requests"}) {
     TestStop stop{"run --sleep 0 --max-delay 0 --stable-for 10s --deadline 1m --wait-for " +

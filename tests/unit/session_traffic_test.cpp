@@ -186,6 +186,30 @@ TEST_CASE("a connection that closes during the listing that counts it prompts th
   CHECK(stop.signalled_at().value() < 100ms);
 }
 
+TEST_CASE("a stop that has ended a session which never rested is not clean") {
+  TestStop stop{"run --preset postgres"};
+  stop.source = [](Duration) { return Count{0}; };
+  stop.sessions = [](Duration) { return SessionTotals{.ended = 1, .has_ended_restless = true}; };
+  stop.run();
+  CHECK(stop.summary().verdict.doubts == Doubts{Doubt::sessions_open});
+}
+
+TEST_CASE("a stop call follows the count, also where the preset's signal would come first") {
+  TestStop stop{"run --preset postgres --stop-exec pg_ctl"};
+  stop.source = [](Duration now) { return now < 14s ? Count{1} : Count{0}; };
+  stop.run();
+  CHECK(stop.calls.at(0).when >= 14s);
+}
+
+TEST_CASE("sessions that vanish after a call or a harsh signal may have been aborted") {
+  const std::string how = GENERATE("--stop-exec pg_ctl", "--signal INT");
+  TestStop stop{"run --preset postgres --order signal-first " + how};
+  stop.source = [](Duration) { return Count{0}; };
+  stop.sessions = [](Duration) { return SessionTotals{}; };
+  stop.run();
+  CHECK(stop.summary().verdict.doubts == Doubts{Doubt::sessions_open});
+}
+
 TEST_CASE("one slow answer from a database does not make its open transaction look idle") {
   TestStop stop{"run --preset mysql --sql-client mysql"};
   stop.server.request({.when = -5s, .kept = 1});

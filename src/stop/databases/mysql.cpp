@@ -2,13 +2,20 @@
 
 #include <utility>
 
+#include "ebbtide/stop/databases/identity.hpp"
+
 namespace ebbtide::databases {
 
 void Mysql::look(Callback<ClientSessions> done) {
   if (client_.is_open()) return list(std::move(done));
-  client_.run(greeting(), [this, done](const Result<std::string>& version) {
-    if (!version) return done(version.failure());
-    dialect_ = read_dialect(*version);
+  client_.run(greeting(), [this, done](const Result<std::string>& answer) {
+    const auto server = answer ? read_greeting(*answer) : answer.failure();
+    const auto is_backend = server ? check_is_backend(*server, scope_) : server.failure();
+    if (!is_backend) {
+      client_.close();
+      return done(is_backend.failure());
+    }
+    dialect_ = server->dialect;
     list(done);
   });
 }

@@ -96,11 +96,17 @@ Result<std::vector<std::uint64_t>> read_numbers(std::string_view text) {
 Batch greeting() {
   // The server's defaults could cut a list short, leave a transaction open, or change the syntax.
   return "SET SESSION group_concat_max_len = 4194304, autocommit = 1, sql_mode = '', "
-         "completion_type = 0, sql_big_selects = 1, @answer = VERSION()";
+         "completion_type = 0, sql_big_selects = 1, "
+         "@answer = CONCAT_WS(';', @@port, @@hostname, VERSION())";
 }
 
-Dialect read_dialect(std::string_view version) {
-  return contains(version, "MariaDB") ? Dialect::mariadb : Dialect::mysql;
+Result<Greeting> read_greeting(std::string_view answer) {
+  const auto [number, rest] = cut(answer, ';');
+  const auto [host, version] = cut(rest, ';');
+  const auto port = parse_integer<Port>(number);
+  if (!port) return Error{"the server answered " + excerpt(answer) + ", and not with its port"};
+  return Greeting{contains(version, "MariaDB") ? Dialect::mariadb : Dialect::mysql,
+                  std::string{host}, *port};
 }
 
 Batch list_sessions(Dialect dialect, std::uint64_t serial) {

@@ -84,7 +84,12 @@ Result<ClientSessions> Postgres::read_sessions(const sys::ProcessTable& processe
   ClientSessions sessions;
   for (const auto& process : processes) {
     const auto title = title_of(process.pid);
-    const auto activity = read_postgres_title(title);
+    auto activity = read_postgres_title(title);
+    // After the last file, the backup's client stays connected until it has streamed the log too.
+    if (activity == base_backup) backups_.insert({process.pid, process.start});
+    if (activity == background && backups_.contains({process.pid, process.start})) {
+      activity = base_backup;
+    }
     if (activity != none) {
       if (title_limit_ == 0) title_limit_ = read_title_limit(process.pid);
       if (title.size() >= title_limit_) {

@@ -6,11 +6,10 @@
 
 namespace ebbtide::databases {
 
-bool Roster::Entry::is_due(Instant now) const {
-  if (is_ended || session.in_transaction) return false;
-  if (is_newcomer && now - first_seen < newcomer_grace) return false;
-  return std::max(session.idle_for, now - unchanged_since) >= needed_rest ||
-         now - first_seen >= patience_for_rest;
+bool Roster::is_due(const Entry& entry, Instant now) const {
+  if (entry.is_ended || entry.session.in_transaction) return false;
+  if (entry.is_newcomer && now - entry.first_seen < newcomer_grace) return false;
+  return entry.has_rested || (ends_restless(now) && now - entry.first_seen >= patience_for_rest);
 }
 
 ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
@@ -23,7 +22,8 @@ ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
       entry.unchanged_since = now;
     }
     entry.session = session;
-    if (entry.is_due(now)) due.push_back(session);
+    entry.has_rested = std::max(session.idle_for, now - entry.unchanged_since) >= needed_rest;
+    if (is_due(entry, now)) due.push_back(session);
     entries_.emplace(session.id, entry);
   }
   has_looked_ = true;
@@ -33,7 +33,9 @@ ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
 void Roster::note_ended(std::span<const SessionId> ids) {
   for (const auto id : ids) {
     const auto entry = entries_.find(id);
-    if (entry != entries_.end() && !std::exchange(entry->second.is_ended, true)) ++ended_;
+    if (entry == entries_.end() || std::exchange(entry->second.is_ended, true)) continue;
+    ++ended_;
+    has_ended_restless_ |= !entry->second.has_rested;
   }
 }
 

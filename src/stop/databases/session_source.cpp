@@ -6,8 +6,13 @@
 namespace ebbtide::databases {
 
 SessionSource::SessionSource(std::unique_ptr<Database> database, Mode mode, Duration interval,
-                             sys::Loop& loop, report::Log& log)
-    : database_(std::move(database)), mode_(mode), interval_(interval), loop_(loop), log_(log) {}
+                             Instant last_call, sys::Loop& loop, report::Log& log)
+    : database_(std::move(database)),
+      mode_(mode),
+      interval_(interval),
+      loop_(loop),
+      log_(log),
+      roster_(last_call) {}
 
 void SessionSource::ask(Callback done) {
   asker_ = std::move(done);
@@ -28,7 +33,10 @@ void SessionSource::cancel() {
 
 std::optional<SessionTotals> SessionSource::sessions() const {
   if (!has_looked_ || failure_) return std::nullopt;
-  return SessionTotals{roster_.ended(), roster_.in_transaction(), has_backup_};
+  return SessionTotals{.ended = roster_.ended(),
+                       .in_transaction = roster_.in_transaction(),
+                       .has_backup = has_backup_,
+                       .has_ended_restless = roster_.has_ended_restless()};
 }
 
 void SessionSource::begin_round() {
@@ -67,10 +75,13 @@ void SessionSource::on_ended(const Result<std::vector<SessionId>>& ids) {
 }
 
 /// Looking takes a twentieth of the time, however many sessions there are, or else comes ten times
-/// a second.
+/// a second. To catch a session that never rests, it takes a quarter.
 Duration SessionSource::usual_pause() const {
-  const auto affordable = std::min<Duration>(20 * (loop_.now() - round_began_), 100ms);
-  return std::max(affordable, database_->shortest_pause());
+  const Duration round = loop_.now() - round_began_;
+  const auto pause = roster_.ends_restless(loop_.now())
+                         ? 3 * round
+                         : std::clamp<Duration>(20 * round, needed_rest / 4, 100ms);
+  return std::max(pause, database_->shortest_pause());
 }
 
 void SessionSource::finish_round(Duration pause) {

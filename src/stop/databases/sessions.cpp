@@ -13,9 +13,11 @@ std::unique_ptr<sources::Source> make_session_source(const Plan& plan, sys::Loop
   if (plan.source == SourceKind::postgres) {
     database = std::make_unique<Postgres>(scope);
   } else {
-    database = std::make_unique<Mysql>(plan.sql_client, plan.probe_timeout, loop, reaper);
+    database = std::make_unique<Mysql>(plan.sql_client, plan.probe_timeout, scope, loop, reaper);
   }
-  return std::make_unique<SessionSource>(std::move(database), mode, plan.interval, loop, log);
+  const auto last_call = loop.now() + (plan.timing.sleep + plan.timing.deadline) / 2;
+  return std::make_unique<SessionSource>(std::move(database), mode, plan.interval, last_call, loop,
+                                         log);
 }
 
 }  // namespace ebbtide::databases

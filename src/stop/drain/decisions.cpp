@@ -17,6 +17,10 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
   const bool has_source = plan.source != SourceKind::kernel;
   const auto kernels_part = has_source ? Inputs::kernel_and_source : Inputs::kernel;
   const bool sends_nothing = backend.stop_signal == no_signal && plan.final_signal == no_signal;
+  const bool is_postgres = plan.source == SourceKind::postgres;
+  const bool is_smart_shutdown = is_postgres && backend.stop_signal == SIGTERM;
+  const bool may_abort =
+      !plan.stop_calls.empty() || (backend.stop_signal != no_signal && !is_smart_shutdown);
   return {.timing = plan.timing,
           .order = plan.order,
           .threshold = plan.threshold,
@@ -36,7 +40,9 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
           .stays_to_watch = backend.stays_to_watch,
           .stable_for = plan.stable_for,
           .ending_may_abort = plan.source == SourceKind::mysql,
-          .spares_backups = plan.source == SourceKind::postgres};
+          .spares_backups = is_postgres,
+          .first_signal_may_abort =
+              ends_sessions(plan.source) && plan.order == Order::signal_first && may_abort};
 }
 
 bool kernel_stands_in(const Plan& plan, const SourceFailure& failure,

@@ -207,6 +207,7 @@ void Reporter::log_deadline() {
   const bool is_early = elapsed() < engine_.timing().deadline;
   auto left = reason_.empty() ? progress_.source_in_words() : reason_;
   if (left.empty() && latest) left = report::describe_left(*latest, holding_peers_);
+  if (engine_.history().unstable) left += ", but not yet for --stable-for";
   context_.log.warn("deadline",
                     (is_early ? "no lull has come: " : "the deadline has come: ") + left);
 }

@@ -78,7 +78,10 @@ void Engine::on(const StopRequested& event) {
 }
 
 void Engine::on(Joined /*event*/) {
-  unsent_stop_signal_ = no_signal;
+  // The other drain may have been abandoned since, so the signal at the deadline is ours too.
+  if (std::exchange(unsent_stop_signal_, no_signal) != no_signal) {
+    unsent_deadline_signal_ = rules_.deadline_signal;
+  }
   owes_stop_call_ = false;
   history_.settled = true;
   history_.signalled_at = history_.signalled_at.value_or(now_);
@@ -156,7 +159,9 @@ void Engine::on(const Counted& event) {
 
 void Engine::note_sessions(const std::optional<SessionTotals>& sessions) {
   history_.sessions = sessions;
-  if (sessions) history_.sessions_ended = sessions->ended;
+  if (!sessions) return;
+  history_.sessions_ended = sessions->ended;
+  history_.has_ended_restless = sessions->has_ended_restless;
 }
 
 void Engine::on(const CountUnknown& event) {
@@ -248,10 +253,9 @@ bool Engine::is_settled() const {
 
 void Engine::meet_the_deadline() {
   const bool is_low = count_ && count_->count <= rules_.threshold;
-  if (is_low && now_ - count_->taken <= rules_.reading_lifetime) {
-    return end_waiting(Outcome::drained);
-  }
-  history_.count_unknown = !count_ || is_low;
+  history_.count_unknown = !count_ || (is_low && now_ - count_->taken > rules_.reading_lifetime);
+  if (!history_.count_unknown && has_stayed_low()) return end_waiting(Outcome::drained);
+  history_.unstable = is_low && !history_.count_unknown;
   ask(Kind::report_deadline);
   const auto outcome = history_.count_unknown ? Outcome::unknown : Outcome::deadline;
   if (!rules_.abandons) return end_waiting(outcome);

@@ -37,6 +37,12 @@ Count count_unfinished(const History& history) {
   return std::max(history.unfinished, traffic.doubtful_ends + still_open);
 }
 
+/// Whether a session may have been at work as it went, although the database did not say so.
+bool may_have_cut_sessions(const Rules& rules, const History& history) {
+  return history.has_ended_restless || (rules.ending_may_abort && history.sessions_ended > 0) ||
+         (rules.first_signal_may_abort && history.signalled_at);
+}
+
 /// Whether the backend exited by itself while it was needed, or before it could be watched.
 bool left_early(const History& history) {
   const TrafficReport& traffic = history.traffic;
@@ -56,7 +62,6 @@ Judgement judge_with(const Rules& rules, const History& history, Count requests_
   // come.
   const auto last_arrival = history.sessions ? arrivals.last_connection : arrivals.last_request;
   const bool has_ended = history.exited_at || history.signalled_at || history.outcome;
-  const bool may_have_aborted = rules.ending_may_abort && history.sessions_ended > 0;
   const bool has_sessions = rules.clients == Clients::sessions;
   for (const auto& [doubt, applies] : {
            std::pair{Doubt::end_unseen, !has_ended},
@@ -66,8 +71,9 @@ Judgement judge_with(const Rules& rules, const History& history, Count requests_
            {Doubt::call_failed, history.call_failed},
            {Doubt::count_unknown, history.count_unknown},
            {Doubt::no_lull, history.no_lull && result.unfinished > 0},
-           {Doubt::connections_left, result.unfinished > 0 && !has_sessions},
-           {Doubt::sessions_open, (result.unfinished > 0 && has_sessions) || may_have_aborted},
+           {Doubt::connections_left, (result.unfinished > 0 && !has_sessions) || history.unstable},
+           {Doubt::sessions_open,
+            (result.unfinished > 0 && has_sessions) || may_have_cut_sessions(rules, history)},
            {Doubt::backend_overdue, history.overdue},
            {Doubt::requests_cut, result.verdict.requests_cut > 0},
            {Doubt::transactions_aborted, history.transactions_aborted > 0},

@@ -19,6 +19,16 @@ std::string with_scheme(std::string_view url, const HttpOptions& http) {
   return tls ? std::string{url}.insert(std::string_view{"http"}.size(), "s") : std::string{url};
 }
 
+/// The highest origin of the options that name something to wait for.
+Origin origin_of_source(const Settings& settings) {
+  const GivenSources& given = settings.sources;
+  if (given.sources.empty() && given.conditions.empty() && settings.values.sql_client.empty()) {
+    return Origin::unset;
+  }
+  return std::max({settings.origin("--url"), settings.origin("--count-exec"),
+                   settings.origin("--until"), settings.origin("--sql-client")});
+}
+
 void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
   plan.recognises = preset.recognises;
   plan.clients = plan.sql_client.empty() ? preset.clients : Clients::sessions;
@@ -38,7 +48,9 @@ void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
   // Only its preset's signal is known to spare a database's transactions.
   const bool may_abort =
       preset.clients == Clients::sessions && rules.stop_signal(SIGTERM) != preset.signal;
-  const bool counts_first = may_abort || plan.on_deadline == OnDeadline::abandon;
+  // Nothing is known of what a stop call does to running work.
+  const bool counts_first =
+      may_abort || !settings.stop.calls.empty() || plan.on_deadline == OnDeadline::abandon;
   plan.order = settings.order.value_or(counts_first ? Order::count_first : preset.order);
   if (!is_overruled && (settings.command == PlanFor::run || plan.drain_signal() != no_signal)) {
     plan.deadline_signal = preset.deadline_signal;
@@ -108,7 +120,9 @@ GivenCalls announcements(const Settings& settings, const Preset& preset) {
 
 /// Adjusts the preset's way of waiting to the source and the target that the user gave.
 void adapt_wait(const Settings& settings, const Preset& preset, Plan& plan) {
-  if (settings.wait_for) return;
+  const bool is_overruled = settings.wait_for == WaitFor::nothing &&
+                            origin_of_source(settings) > settings.origin("--wait-for");
+  if (settings.wait_for && !is_overruled) return;
   if (plan.source != SourceKind::kernel) {
     // Whoever gives a worker a count, such as its running jobs, means it to be waited for.
     if (plan.wait_for == WaitFor::nothing) plan.wait_for = WaitFor::connections;
@@ -138,6 +152,12 @@ Status check_combinations(const Settings& settings, const Plan& plan) {
   // As a variable, --ready-url may be meant for `ready`.
   if (runs && !plan.ready_port && settings.origin("--ready-url") == Origin::flag) {
     return Error{"--ready-url decides what --ready-port answers; give both"};
+  }
+  const Origin source = origin_of_source(settings);
+  if (settings.wait_for == WaitFor::nothing && source != Origin::unset &&
+      source == settings.origin("--wait-for")) {
+    return settings.refusal("--wait-for",
+                            "the given count or condition would never be read; give only one");
   }
   if (plan.on_deadline == OnDeadline::abandon && plan.order == Order::signal_first) {
     return settings.refusal("--on-deadline",

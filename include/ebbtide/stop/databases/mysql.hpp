@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ebbtide/base/sys/socket_walk.hpp"
 #include "ebbtide/stop/databases/sql_client.hpp"
 
 namespace ebbtide::databases {
@@ -7,8 +8,9 @@ namespace ebbtide::databases {
 /// MySQL or MariaDB, through its own client. A session's id is its connection's.
 class Mysql final : public Database {
  public:
-  Mysql(CommandLine client, Duration timeout, sys::Loop& loop, sys::Reaper& reaper)
-      : client_(std::move(client), timeout, loop, reaper) {}
+  Mysql(CommandLine client, Duration timeout, sys::Scope scope, sys::Loop& loop,
+        sys::Reaper& reaper)
+      : client_(std::move(client), timeout, loop, reaper), scope_(scope) {}
 
   void look(Callback<ClientSessions> done) override;
   void end(const ClientSessions& idle, Callback<std::vector<SessionId>> done) override;
@@ -21,6 +23,7 @@ class Mysql final : public Database {
   Result<ClientSessions> read_list(std::string_view answer);
 
   SqlClient client_;
+  sys::Scope scope_;
   Dialect dialect_ = Dialect::mysql;
   std::uint64_t looks_ = 0;
   int stale_in_a_row_ = 0;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ebbtide/base/core/address.hpp"
 #include "ebbtide/stop/databases/database.hpp"
 
 /// The SQL for MySQL and MariaDB, and the parsers of its answers. Only numbers from the server are
@@ -18,9 +19,16 @@ enum class Dialect { mysql, mariadb };
 /// Statements that are sent in one piece, and that leave their answer in the variable `@answer`.
 using Batch = std::string;
 
-/// Prepares the connection, and asks for the server's version.
+/// What a server says of itself.
+struct Greeting {
+  Dialect dialect = Dialect::mysql;
+  std::string host;
+  Port port = 0;  ///< 0 if it takes no TCP connections.
+};
+
+/// Prepares the connection, and asks which server it has reached.
 Batch greeting();
-Dialect read_dialect(std::string_view version);
+Result<Greeting> read_greeting(std::string_view answer);
 
 struct SessionList {
   ClientSessions sessions;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <utility>
 
 #include "ebbtide/base/sys/socket_walk.hpp"
@@ -21,7 +22,7 @@ class Postgres final : public Database {
     done(terminate(idle));
   }
   /// A saturated pool leaves a session idle for well under a millisecond.
-  Duration shortest_pause() const override { return 500us; }
+  Duration shortest_pause() const override { return 200us; }
 
  private:
   Result<ClientSessions> read_sessions(const sys::ProcessTable& processes);
@@ -33,6 +34,7 @@ class Postgres final : public Database {
   sys::Scope scope_;
   sys::ProcessTable processes_;  ///< All that /proc showed at the last look, by PID.
   sys::ProcessTable session_processes_;
+  std::set<std::pair<pid_t, std::uint64_t>> backups_;  ///< By PID and start time.
   /// The length at which the server cuts its titles off. It is 0 until the server has been seen.
   std::size_t title_limit_ = 0;
 };

@@ -11,8 +11,7 @@ namespace ebbtide::databases {
 /// A session is ended once it has been idle for this long. A pool that has just checked a
 /// connection is about to use it, and would see an error.
 inline constexpr Duration needed_rest = 20ms;
-/// A session that is too busy to rest is ended at any idle moment, once it has been seen for this
-/// long.
+/// A session is taken never to rest once it has been seen for this long.
 inline constexpr Duration patience_for_rest = 750ms;
 /// A session that was opened after the first look is left alone for this long. Its pool may have
 /// no other server to go to, and would otherwise lose a connection after every transaction.
@@ -22,6 +21,10 @@ inline constexpr Duration newcomer_grace = 2s;
 /// no system call and has no clock.
 class Roster {
  public:
+  /// A session that never rests may be a saturated pool's, or a script's that would fail. So it is
+  /// left to finish until `last_call`, and only then ended at any idle moment.
+  explicit Roster(Instant last_call) : last_call_(last_call) {}
+
   /// Takes a look, and returns the sessions that should be ended now.
   ClientSessions take(Instant now, const ClientSessions& sessions);
   void note_ended(std::span<const SessionId> ids);
@@ -31,6 +34,8 @@ class Roster {
   Count awaited() const;
   Count in_transaction() const;
   Count ended() const { return ended_; }
+  bool has_ended_restless() const { return has_ended_restless_; }
+  bool ends_restless(Instant now) const { return now >= last_call_; }
 
  private:
   struct Entry {
@@ -40,13 +45,16 @@ class Roster {
     Instant first_seen;
     /// An ended session stays in the server's list for a moment.
     bool is_ended = false;
-
-    bool is_due(Instant now) const;
+    bool has_rested = false;  ///< At the last look.
   };
 
+  bool is_due(const Entry& entry, Instant now) const;
+
+  Instant last_call_;
   std::unordered_map<SessionId, Entry> entries_;
   bool has_looked_ = false;
   Count ended_ = 0;
+  bool has_ended_restless_ = false;
 };
 
 }  // namespace ebbtide::databases

@@ -16,9 +16,10 @@ inline constexpr Duration pause_after_failure = 1s;
 /// A busy session is idle only for moments, so rounds go on between asks, as often as is cheap.
 class SessionSource final : public sources::Source {
  public:
-  /// `interval` is the time between asks. The rounds stop soon after the last one.
-  SessionSource(std::unique_ptr<Database> database, Mode mode, Duration interval, sys::Loop& loop,
-                report::Log& log);
+  /// `interval` is the time between asks. The rounds stop soon after the last one. `last_call` is
+  /// the Roster's.
+  SessionSource(std::unique_ptr<Database> database, Mode mode, Duration interval, Instant last_call,
+                sys::Loop& loop, report::Log& log);
 
   void ask(Callback done) override;
   void cancel() override;

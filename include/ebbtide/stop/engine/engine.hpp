@@ -51,6 +51,8 @@ struct Rules {
   bool ending_may_abort = false;
   /// Whether a signal that comes first still waits for the source to say that no backup is running.
   bool spares_backups = false;
+  /// Whether a database gets a signal or a call before the count, which may abort its transactions.
+  bool first_signal_may_abort = false;
 };
 
 /// What has happened in a stop so far. The engine records it, and `judge` says what it means.
@@ -66,12 +68,14 @@ struct History {
   std::optional<SessionTotals> sessions;
   Count sessions_ended = 0;
   Count transactions_aborted = 0;
+  bool has_ended_restless = false;  ///< See SessionTotals.
   bool call_failed = false;
   bool has_returned = false;  ///< The hook has returned, and only the watching goes on.
   bool settled = false;
   bool cut_short = false;  ///< A person or a failure ended the wait.
   bool count_unknown = false;
   bool no_lull = false;
+  bool unstable = false;  ///< At the deadline the count was low, but not yet for --stable-for.
   bool overdue = false;
 };
 
