@@ -19,30 +19,34 @@ def watcher(cluster, images):
         yield running
 
 
-def test_bad_stops_give_a_line_an_event_and_an_alert(cluster, watcher, namespace, images):
-    stubborn = workload("Deployment", images.busybox)
-    probed = workload("Deployment", images.busybox, "probed")
-    for each in (stubborn, probed):
-        each["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 2
-    probed["spec"]["template"]["spec"]["containers"][0]["livenessProbe"] = {
-        "exec": {"command": ["test", "!", "-e", "/sick"]},
-        "periodSeconds": 1,
-        "timeoutSeconds": 10,
-        "failureThreshold": 1,
-    }
-    namespace.apply([stubborn, probed])
-    sick, victim = sorted(pod["metadata"]["name"] for pod in namespace.ready_pods(2))
+def test_bad_stops_give_a_line_an_event_and_an_alert(cluster, policy, watcher, namespace, images):
+    objects = [workload("Deployment", images.busybox, n) for n in ("observed", "probed", "web")]
+    observed, probed, stubborn = (each["spec"]["template"] for each in objects)
+    observed["metadata"]["labels"]["ebbtide/inject"] = "observe"
+    for each in (observed, probed, stubborn):
+        each["spec"]["terminationGracePeriodSeconds"] = 2
+    for each in (observed, probed):
+        each["spec"]["containers"][0]["livenessProbe"] = {
+            "exec": {"command": ["test", "!", "-e", "/sick"]},
+            "periodSeconds": 1,
+            "timeoutSeconds": 10,
+            "failureThreshold": 1,
+        }
+    namespace.apply(objects)
+    *sick, victim = sorted(pod["metadata"]["name"] for pod in namespace.ready_pods(3))
     with running_prometheus(cluster, [ALERTS]) as prometheus:
-        namespace.kubectl("exec", sick, "--", "touch", "/sick")
+        for name in sick:
+            namespace.kubectl("exec", name, "--", "touch", "/sick")
         namespace.evict(victim)
 
-        stops = watcher.stops(namespace, 2)
+        stops = watcher.stops(namespace, 3)
         assert sorted((each["workload"], each["cause"], each["result"]) for each in stops) == [
+            ("deployment/observed", "restarted", "killed"),
             # Without ebbtide in it, nothing in its status tells that KILL from a crash.
             ("deployment/probed", "restarted", "error"),
             ("deployment/web", "evicted", "killed"),
         ]
-        wait_for("the Event", lambda: namespace.events("PodKilled"))
+        wait_for("the Events", lambda: len(namespace.events("PodKilled")) == 2)
         assert f"pod {victim}:" in namespace.kubectl("describe", "deployment/web").stdout
         labels = f'namespace="{namespace.name}",workload="deployment/web",alertstate="firing"'
         (alert,) = wait_for("the alert", lambda: prometheus.query(f"ALERTS{{{labels}}}"))

@@ -76,7 +76,9 @@ const Evidence* WorkloadHistory::current() const {
 Recommendation WorkloadHistory::recommend() const {
   const auto* const evidence = current();
   if (evidence == nullptr) {
-    return {{"unmeasured", "No deleted pod was seen to stop, so there is nothing to advise."}};
+    return {{"unmeasured",
+             "No deleted pod was seen to stop, so there is no advice on its sleep; the events of "
+             "its pods tell why a container was restarted."}};
   }
   if (by_settings_.size() > 1 && silent_kill_ >= evidence->first()) {
     return {report::advise_more_grace(" in a stop that left no verdict")};
