@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from cluster.history import History, Life
-from cluster.kube import PATIENCE, Address, Namespace, Object, wait_for
+from cluster.kube import PATIENCE, Address, Namespace, Object
 from cluster.manifests import pod_specs
 from support.binary import binary
 from support.process import Process
@@ -48,7 +48,7 @@ class Deployment:
         self.namespace.apply(self.objects)
         pods = self.history.follow(self._ready_pods())
         if any(each["kind"] == "Service" for each in self.objects):
-            wait_for("the Service", self._accepts)
+            self.namespace.cluster.wait_until_open(self.address)
         return pods
 
     def start_one(self) -> Life:
@@ -87,8 +87,3 @@ class Deployment:
 
     def _ready_pods(self) -> Sequence[Object]:
         return self.namespace.ready_pods(self.manifest["spec"]["replicas"], f"app={self.name}")
-
-    def _accepts(self) -> bool:
-        host, port = self.address
-        connect = ("busybox", "nc", "-w", "1", host, str(port), "-e", "true")
-        return self.namespace.cluster.run_on_node(*connect, check=False).returncode == 0

@@ -122,6 +122,11 @@ class Cluster:
     def post(self, path: str, body: Object) -> None:
         self.send("POST", path, body)
 
+    def wait_until_open(self, address: Address) -> None:
+        """A Service refuses connections for a moment after its first pod has become ready."""
+        connect = ("busybox", "nc", "-w", "1", address.host, str(address.port), "-e", "true")
+        wait_for("the Service", lambda: self.run_on_node(*connect, check=False).returncode == 0)
+
     def node_address(self) -> str:
         """One that pods can reach."""
         addresses = self.get("/api/v1/nodes")["items"][0]["status"]["addresses"]

@@ -150,6 +150,7 @@ class Shop:
                     at = stack.enter_context(load.balancer.running(cluster, self.history, name))
                 else:
                     at = self._service(name)
+                    cluster.wait_until_open(at)
                 words.append(f"{name},{load.kind},{at.host},{at.port},{load.per_second}")
             command = (sys.executable, HERE / "clients.py", *words)
             clients = stack.enter_context(cluster.spawn(*command, on_node=True, stderr=None))
