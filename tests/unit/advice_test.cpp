@@ -301,6 +301,9 @@ TEST_CASE("an observed only replica is told to add one, since protection gives i
   stop.workload = "statefulset/search";
   stop.siblings = 0;
   CHECK(after(1, stop).advice.name == "only_replica");
+  CHECK_FALSE(contains(after(1, stop).advice.text, "ebbtide/inject=false"));
+  stop.setup.status = "observed";
+  CHECK(contains(after(1, stop).advice.text, "ebbtide/inject=false"));
 }
 
 TEST_CASE("a worker with a metrics port is told to skip the sleep") {

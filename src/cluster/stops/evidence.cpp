@@ -184,10 +184,15 @@ std::optional<Recommendation> Evidence::mend_a_fault() const {
         report::advise_longer_sleep(late_until_, sleep().value_or(0s), annotation, in_stops(some)));
   }
   if (const auto some = count(Symptom::only_replica); some > 0) {
-    return say("only_replica",
-               fmt::format("Traffic never left{}, because no other pod was ready to take it; add a "
-                           "replica, since a longer sleep would not help.",
-                           in_stops(some)));
+    auto text = fmt::format(
+        "Traffic never left{}, because no other pod was ready to take it; add a replica, since a "
+        "longer sleep would not help.",
+        in_stops(some));
+    const auto& status = latest_.setup.status;
+    if (latest_.is_replaced_after_exit() && (status == "observed" || status == "protected")) {
+      text += " Otherwise set `ebbtide/inject=false`, as the init container lengthens each outage.";
+    }
+    return say("only_replica", std::move(text));
   }
   if (const auto some = count(Symptom::replaced_after_exit); some > 0) {
     return say(
