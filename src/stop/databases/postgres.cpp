@@ -121,8 +121,12 @@ Result<std::vector<SessionId>> Postgres::terminate(const ClientSessions& idle) c
   for (const auto& session : idle) {
     const auto* const info = listed(static_cast<pid_t>(session.id));
     const auto process = info != nullptr ? sys::Process::open(*info) : std::nullopt;
-    // Its pool may have checked it since the last look, and would then be about to use it.
-    if (!process || progress_in(sys::read_proc(info->pid, "status")) != session.progress) continue;
+    if (!process) continue;
+    // Its pool may have checked it since the last look, and would then be about to use it. A
+    // session that never rests leaves no time for this look.
+    if (session.has_rested() &&
+        progress_in(sys::read_proc(info->pid, "status")) != session.progress)
+      continue;
     // Nothing may come between this look and the signal, since a transaction can begin at any time.
     if (read_postgres_title(title_of(info->pid)) != PostgresActivity::idle) continue;
     const int error = process->send(SIGTERM);

@@ -9,7 +9,8 @@ namespace ebbtide::databases {
 bool Roster::is_due(const Entry& entry, Instant now) const {
   if (entry.is_ended || entry.session.in_transaction) return false;
   if (entry.is_newcomer && now - entry.first_seen < newcomer_grace) return false;
-  return entry.has_rested || (ends_restless(now) && now - entry.first_seen >= patience_for_rest);
+  return entry.session.has_rested() ||
+         (ends_restless(now) && now - entry.first_seen >= patience_for_rest);
 }
 
 ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
@@ -22,8 +23,8 @@ ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
       entry.unchanged_since = now;
     }
     entry.session = session;
-    entry.has_rested = std::max(session.idle_for, now - entry.unchanged_since) >= needed_rest;
-    if (is_due(entry, now)) due.push_back(session);
+    entry.session.idle_for = std::max(session.idle_for, now - entry.unchanged_since);
+    if (is_due(entry, now)) due.push_back(entry.session);
     entries_.emplace(session.id, entry);
   }
   has_looked_ = true;
@@ -35,7 +36,7 @@ void Roster::note_ended(std::span<const SessionId> ids) {
     const auto entry = entries_.find(id);
     if (entry == entries_.end() || std::exchange(entry->second.is_ended, true)) continue;
     ++ended_;
-    has_ended_restless_ |= !entry->second.has_rested;
+    has_ended_restless_ |= !entry->second.session.has_rested();
   }
 }
 

@@ -14,6 +14,10 @@ namespace ebbtide::databases {
 
 using SessionId = std::uint64_t;
 
+/// A session is ended once it has been idle for this long. A pool that has just checked a
+/// connection is about to use it, and would see an error.
+inline constexpr Duration needed_rest = 20ms;
+
 /// A client's session at one look. Replicas and the server's own workers are not sessions.
 struct ClientSession {
   SessionId id = 0;
@@ -21,11 +25,12 @@ struct ClientSession {
   bool in_transaction = false;
   /// A number that changes whenever the client sends something.
   std::uint64_t progress = 0;
-  /// How long it has been idle, on a server that keeps this time.
+  /// How long it has been idle. Where the server keeps no such time, the Roster fills it in.
   Duration idle_for{};
   /// A physical backup. It is waited for like a transaction, but the server itself does not.
   bool is_backup = false;
 
+  bool has_rested() const { return idle_for >= needed_rest; }
   bool operator==(const ClientSession&) const = default;
 };
 using ClientSessions = std::vector<ClientSession>;

@@ -8,9 +8,6 @@
 
 namespace ebbtide::databases {
 
-/// A session is ended once it has been idle for this long. A pool that has just checked a
-/// connection is about to use it, and would see an error.
-inline constexpr Duration needed_rest = 20ms;
 /// A session is taken never to rest once it has been seen for this long.
 inline constexpr Duration patience_for_rest = 750ms;
 /// A session that was opened after the first look is left alone for this long. Its pool may have
@@ -45,7 +42,6 @@ class Roster {
     Instant first_seen;
     /// An ended session stays in the server's list for a moment.
     bool is_ended = false;
-    bool has_rested = false;  ///< At the last look.
   };
 
   bool is_due(const Entry& entry, Instant now) const;
