@@ -145,8 +145,9 @@ TEST_CASE("a drain that joins another sends nothing, and waits for the exit") {
 
 TEST_CASE("it can still send the signal that follows, as the other may have been abandoned") {
   Story drain{{.deadline_signal = SIGTERM}};
-  drain.at(0s, StopRequested{SIGQUIT});
-  drain.at(1s, Joined{});
+  const bool joins_at_once = GENERATE(false, true);
+  if (!joins_at_once) drain.at(0s, StopRequested{SIGQUIT});
+  drain.at(0s, Joined{});
   drain.at(2s, Hurried{});
   CHECK(drain.signals_sent() == Signals{SIGTERM});
 }

@@ -79,9 +79,8 @@ void Engine::on(const StopRequested& event) {
 
 void Engine::on(Joined /*event*/) {
   // The other drain may have been abandoned since, so the signal at the deadline is ours too.
-  if (std::exchange(unsent_stop_signal_, no_signal) != no_signal) {
-    unsent_deadline_signal_ = rules_.deadline_signal;
-  }
+  if (!history_.signalled_at) unsent_deadline_signal_ = rules_.deadline_signal;
+  unsent_stop_signal_ = no_signal;
   owes_stop_call_ = false;
   history_.settled = true;
   history_.signalled_at = history_.signalled_at.value_or(now_);
