@@ -1,8 +1,6 @@
 #include <string>
 #include <vector>
 
-#include <nlohmann/json.hpp>
-
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/cluster/kube/json_splitter.hpp"
 #include "fuzz.hpp"
@@ -14,7 +12,7 @@ using ebbtide::kube::Value;
 
 struct Split {
   bool succeeded = true;
-  std::vector<Value::Tree> objects;
+  std::vector<std::string> objects;
   std::string envelope;
 
   bool operator==(const Split&) const = default;
@@ -23,7 +21,7 @@ struct Split {
 Split split_in_pieces(std::string_view text, JsonSplitter::Format format, std::size_t piece) {
   Split split;
   JsonSplitter splitter{format, [&](const Value& object) {
-                          split.objects.push_back(*object.tree());
+                          split.objects.push_back(object.to_json().text());
                           return ebbtide::Done{};
                         }};
   while (!text.empty() && split.succeeded) {
@@ -35,7 +33,7 @@ Split split_in_pieces(std::string_view text, JsonSplitter::Format format, std::s
 
 }  // namespace
 
-// Where the network cuts a reply must not matter, and the library's own reading is the referee.
+// Where the network cuts a reply must not matter, and a reading of the whole is the referee.
 void ebbtide::fuzz(std::string_view input) {
   using enum JsonSplitter::Format;
   for (const auto format : {list, stream}) {
@@ -43,17 +41,20 @@ void ebbtide::fuzz(std::string_view input) {
   }
   const auto object = Value::parse(input);
   if (!object) return;
-  const auto item = object->tree()->dump();
+  const auto item = object->to_json().text();
+  const auto whole = Value::parse(item)->members();
   const auto items = R"({"items":[)" + item + "," + item + "]}";
   for (const auto& split :
        {split_in_pieces(items, list, 7), split_in_pieces(item + item, stream, 7)}) {
     require(split.succeeded && split.objects.size() == 2);
-    require(split.objects[0] == split.objects[1] &&
-            split.objects[0].size() == object->tree()->size());
+    const auto members = Value::parse(split.objects[0])->members();
+    require(split.objects[0] == split.objects[1] && members.size() == whole.size());
     // A member that is not an object or an array is never dropped.
-    for (const auto& member : object->tree()->items()) {
-      require(member.value().is_structured() ||
-              split.objects[0].at(member.key()) == member.value());
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      const auto expected = whole[i].second.to_json().text();
+      const bool is_structured = expected.starts_with('{') || expected.starts_with('[');
+      require(members[i].first == whole[i].first &&
+              (is_structured || members[i].second.to_json().text() == expected));
     }
   }
 }

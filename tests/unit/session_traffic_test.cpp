@@ -222,11 +222,12 @@ TEST_CASE("one slow answer from a database does not make its open transaction lo
 }
 
 TEST_CASE("PostgreSQL's first signal waits for a backup, up to the deadline") {
-  const auto [ends, signal, verdict] = GENERATE(table<Duration, Signal, std::string_view>(
+  const auto [length, signal, verdict] = GENERATE(table<Duration, Signal, std::string_view>(
       {{0s, SIGTERM, "clean"}, {14s, SIGTERM, "clean"}, {1h, SIGINT, "lost"}}));
   TestStop stop{"run --preset postgres"};
-  stop.source = [ends = ends](Duration now) { return now < ends ? Count{1} : Count{0}; };
-  stop.sessions = [ends = ends](Duration now) {
+  const Duration ends = length;
+  stop.source = [ends](Duration now) { return now < ends ? Count{1} : Count{0}; };
+  stop.sessions = [ends](Duration now) {
     return SessionTotals{.in_transaction = now < ends ? 1U : 0U, .has_backup = now < ends};
   };
   stop.run();
