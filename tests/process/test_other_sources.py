@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from support.binary import ebbtide
 from support.namespaces import LOOPBACK
 from support.page import text
 from support.servers.web import Apache
@@ -107,8 +108,14 @@ def test_a_program_prints_the_count(count):
 
 
 def test_a_program_runs_with_no_shell(folder, count):
-    command = f"echo 3 > {folder}/redirected; touch {folder}/chained $(touch {folder}/nested)"
+    command = f"echo 3>{folder}/redirected;touch {folder}/chained $(touch {folder}/nested)"
     assert count("--count-exec", command)["count"] is None
+    assert list(folder.iterdir()) == []
+
+
+def test_a_line_for_a_shell_is_refused(folder, call):
+    refused = call(ebbtide("count", "--count-exec", f"echo 3 > {folder}/redirected"), 2)
+    assert "use sh -c" in refused.stderr
     assert list(folder.iterdir()) == []
 
 
