@@ -65,6 +65,8 @@ class MySqlFamily(Server):
         self.options = [
             "--no-defaults",
             f"--datadir={folder}/data",
+            # Temporary tables are named by the PID, which servers in containers have in common.
+            f"--tmpdir={folder}",
             f"--socket={self.socket}",
             "--bind-address=127.0.0.1",
             f"--port={self.port}",
