@@ -45,6 +45,27 @@ TEST_CASE("a caller that comes more often than every second is traffic") {
   CHECK(Log{}.every(500ms, node, 0s, 10s).last() == 10s);
 }
 
+TEST_CASE("a steady client is not taken for several probes, whatever came before it") {
+  const auto gap = GENERATE(200ms, 250ms, 400ms, 500ms, 600ms);
+  const auto now = GENERATE(6s, 10s);
+  const bool kept = GENERATE(false, true);
+  CAPTURE(gap.count(), now.count(), kept);
+  Log after_dense_traffic;
+  after_dense_traffic.every(20ms, proxy, 0s, 1s, kept).every(gap, proxy, 1100ms, now, kept);
+  CHECK(after_dense_traffic.last(now) > now - gap);
+  Log with_one_call_more;
+  with_one_call_more.every(gap, proxy, 300ms, now, kept).visit(proxy, 400ms, kept);
+  CHECK(with_one_call_more.last(now) > now - gap);
+}
+
+TEST_CASE("several balancers may each go on checking once a second") {
+  Log log;
+  for (unsigned i = 0; i < 3; ++i) {
+    log.every(30ms, 100 + i, i * 10ms, 2s).every(1s, 100 + i, 2300ms + i * 200ms, 10s);
+  }
+  CHECK(log.last() <= 2s);
+}
+
 TEST_CASE("a probe is told from traffic that had its address, and has ended") {
   const auto period = GENERATE(2s, 5s, 10s);
   CHECK(Log{}.every(20ms, node, 0s, 1200ms).every(period, node, 4s, 10s).last() == 1200ms);

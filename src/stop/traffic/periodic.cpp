@@ -1,6 +1,7 @@
 #include "ebbtide/stop/traffic/periodic.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "ebbtide/stop/engine/tuning.hpp"
@@ -65,29 +66,40 @@ Visits series_of_last(const Visits& visits, Duration from, Duration now) {
   return longest;
 }
 
+/// Whether one caller's series together come more often since `from` than a probe can. A client
+/// that calls every 200 ms would otherwise pass for five probes.
+bool has_frequent_caller(const std::vector<Visits>& all, Duration from, Duration now) {
+  const auto is_later = [&](const Visit* visit) { return visit->when > from; };
+  return std::ranges::any_of(all, [&](const Visits& one) {
+    std::ptrdiff_t repeats = 0;
+    for (const auto& series : all) {
+      if (!same_caller(*series.front(), *one.front())) continue;
+      repeats += std::ranges::count_if(series | std::views::drop(1), is_later);
+    }
+    return repeats > most_visits_of_a_probe(from, now);
+  });
+}
+
 /// Marks the last few series of `visits`, if they go on after all the rest has ended.
 void mark_tail(Visits visits, Duration from, Duration now) {
   std::vector<Visits> taken;
-  std::ptrdiff_t visits_taken = 0;
   for (int number = 1; number <= tuning::most_lone_callers && !visits.empty(); ++number) {
     const Duration last = visits.back()->when;
     const auto series = series_of_last(visits, from, now);
     taken.push_back(series);
-    visits_taken += std::ssize(series);
     std::erase_if(visits, [&](Visit* visit) { return std::ranges::count(series, visit) > 0; });
     Gaps rest{from};
     for (const Visit* const visit : visits) rest.add(visit->when);
-    const bool are_few = number <= tuning::most_series_sharing &&
-                         visits_taken <= number + most_visits_of_a_probe(from, now);
+    const Duration end_of_rest = visits.empty() ? from : visits.back()->when;
     // The more series it takes to explain the tail, the longer the silence before it must be.
-    const bool has_ended =
-        visits.empty() ? are_few
-                       : last - visits.back()->when >= rest.ending_silence() * (number + 1) / 2;
-    if (!has_ended) continue;
+    const bool has_ended = visits.empty()
+                               ? number <= tuning::most_series_sharing
+                               : last - end_of_rest >= rest.ending_silence() * (number + 1) / 2;
+    if (!has_ended || has_frequent_caller(taken, end_of_rest, now)) continue;
     for (auto tail : taken) {
       // Dense traffic has a visit for any interval, so only those after its end prove one.
       if (!visits.empty()) {
-        std::erase_if(tail, [&](const Visit* visit) { return visit->when <= visits.back()->when; });
+        std::erase_if(tail, [&](const Visit* visit) { return visit->when <= end_of_rest; });
       }
       for (Visit* const visit : tail) visit->rhythm = rhythm_of(tail);
     }
