@@ -1,16 +1,14 @@
 #include "ebbtide/stop/recognition/snapshot.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <set>
 #include <string>
 
-#include <fmt/format.h>
-
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/base/sys/files.hpp"
-#include "ebbtide/base/sys/socket_listing.hpp"
+#include "ebbtide/base/sys/listening_ports.hpp"
+#include "ebbtide/base/sys/network.hpp"
 
 namespace ebbtide::recognition {
 namespace {
@@ -42,17 +40,6 @@ std::string find_socket(pid_t pid, std::string_view wanted = {}) {
     }
   }
   return {};
-}
-
-std::vector<Port> listening_ports(pid_t pid) {
-  std::vector<Port> ports;
-  sys::Budget unlimited{std::numeric_limits<int>::max()};
-  (void)sys::SocketListing{sys::Network{pid}, {}}.resume(unlimited, [&](const auto& listener) {
-    if (!find_socket(pid, fmt::format("socket:[{}]", listener.inode)).empty()) {
-      ports.push_back(listener.local.port);
-    }
-  });
-  return ports;
 }
 
 /// Whether `program`, which is below `server`, is a server in its own right. A worker has the
@@ -114,7 +101,8 @@ Program read_tree(const sys::ProcessTree& tree, const sys::ProcessInfo& process,
   auto program = read_program(process);
   const auto* const preset = program.known->preset;
   if (preset != nullptr && preset->ignore_port != 0) {
-    program.ports = listening_ports(process.pid);
+    const sys::Scope server{sys::Scope::Kind::tree, process.pid};
+    program.ports = sys::listening_ports(server).value_or(std::vector<Port>{});
   }
   if (level == deepest_level) return program;
 
