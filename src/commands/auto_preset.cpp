@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "ebbtide/stop/drain/container.hpp"
 #include "ebbtide/stop/drain/target.hpp"
 #include "ebbtide/stop/plan/resolve.hpp"
 #include "ebbtide/stop/recognition/harm.hpp"
@@ -14,12 +15,6 @@ namespace {
 
 using recognition::Program;
 using recognition::Sender;
-
-std::vector<Program> examine(const Subject& subject) {
-  const auto root = subject.server();
-  if (!root) return {};
-  return recognition::take_snapshot(sys::list_processes(), {&*root, 1});
-}
 
 void recognise(std::span<const Program> programs, const Settings& settings, Subject& subject,
                report::Log& log) {
@@ -101,7 +96,12 @@ Subject find_subject(const Settings& settings, const Plan& given, report::Log& l
   if (!given.target.empty()) subject.target = drain::find_target(given.target);
   const bool drains = settings.command == PlanFor::drain;
   if (!given.recognises && !drains) return subject;
-  const auto programs = examine(subject);
+  std::vector<Program> programs;
+  if (const auto root = subject.server()) {
+    const auto processes = sys::list_processes();
+    programs = recognition::take_snapshot(processes, {&*root, 1});
+    if (drains && given.in_kubernetes) drain::warn_if_wrapped(processes, log);
+  }
   if (given.recognises) recognise(programs, settings, subject, log);
   if (drains) advise(programs, subject.plan, {subject.plan.drain_signal()}, log);
   return subject;

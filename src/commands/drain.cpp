@@ -84,7 +84,6 @@ int drain(const Settings& settings, const Plan& given, report::Log& log) {
   const auto context = surroundings.context();
   std::optional<drain::Target> target;
   if (subject.target) target.emplace(context, std::move(*subject.target));
-  if (plan.in_kubernetes) drain::warn_if_wrapped(log);
   if (!target && plan.signals.preset_signal != no_signal) {
     log.info("no_target", "there is no target, so the signal is left to the platform");
   }

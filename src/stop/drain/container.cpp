@@ -38,10 +38,10 @@ void mirror_to_container_log(report::Log& log) {
   if (auto file = sys::open_file(output, O_WRONLY | O_APPEND)) log.mirror_to(std::move(file));
 }
 
-void warn_if_wrapped(report::Log& log) {
+void warn_if_wrapped(const sys::ProcessTable& processes, report::Log& log) {
   const auto main = sys::container_main_process();
   if (!main) return;
-  auto family = sys::descendants_of(sys::list_processes(), main->pid);
+  auto family = sys::descendants_of(processes, main->pid);
   family.push_back(*main);
   if (std::ranges::none_of(family, is_wrapper)) return;
   log.warn("wrapped",

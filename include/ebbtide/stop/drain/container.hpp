@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ebbtide/base/report/log.hpp"
+#include "ebbtide/base/sys/proc.hpp"
 
 /// Helpers for a preStop hook, which runs inside the server's container.
 namespace ebbtide::drain {
@@ -10,6 +11,6 @@ namespace ebbtide::drain {
 void mirror_to_container_log(report::Log& log);
 
 /// Warns if `ebbtide run` wraps the server already.
-void warn_if_wrapped(report::Log& log);
+void warn_if_wrapped(const sys::ProcessTable& processes, report::Log& log);
 
 }  // namespace ebbtide::drain
