@@ -49,6 +49,14 @@ TEST_CASE("a summary says how much of the sleep was needed") {
   CHECK(contains(describe(after_a_sleep(13s)), "ended after 13.0s, later than a 10s sleep"));
 }
 
+TEST_CASE("a summary names each signal that this drain has sent") {
+  auto summary = after_a_sleep(0s);
+  summary.deadline_signal = SIGINT;
+  CHECK(describe(summary).ends_with("; sent TERM; then INT after the deadline"));
+  summary.signal = no_signal;
+  CHECK(describe(summary).ends_with("sleep; sent INT after the deadline"));
+}
+
 TEST_CASE("a loss is the first thing that a summary says") {
   auto summary = after_a_sleep(10s);
   summary.outcome = Outcome::backend_gone;

@@ -73,6 +73,16 @@ std::string describe_traffic(const Summary& summary, Duration ended) {
   return join(parts, "; ");
 }
 
+std::string describe_signals(const Summary& summary) {
+  std::vector<std::string> sent;
+  if (summary.signal != no_signal) sent.push_back(signal_name(summary.signal));
+  if (summary.deadline_signal != no_signal) {
+    sent.push_back(signal_name(summary.deadline_signal) + " after the deadline");
+  }
+  if (sent.empty()) return summary.observed ? "only observed" : "sent no signal";
+  return "sent " + join(sent, "; then ");
+}
+
 Json to_json(const Caller& caller) {
   return Json::object({{"peer", caller.peer.is_any() ? Json{} : Json{to_string(caller.peer)}},
                        {"port", caller.port},
@@ -113,12 +123,7 @@ std::string describe(const Summary& summary) {
     parts.push_back(summary.source_said.empty() ? describe_left(*summary.left, summary.peers)
                                                 : summary.source_said);
   }
-  parts.push_back(summary.signal != no_signal ? "sent " + signal_name(summary.signal)
-                  : summary.observed          ? "only observed"
-                                              : "sent no signal");
-  if (summary.deadline_signal != no_signal) {
-    parts.push_back("then " + signal_name(summary.deadline_signal) + " after the deadline");
-  }
+  parts.push_back(describe_signals(summary));
   std::vector<std::string> times;
   for (const auto& [phase, time] : summary.phases) {
     if (time >= 50ms) times.push_back(fmt::format("{} {}", to_string(phase), format_elapsed(time)));
