@@ -26,8 +26,9 @@ report::Json to_json(const drain::Snapshot& seen) {
 std::string describe_value(const drain::Snapshot& seen, const Plan& plan) {
   auto said = plan.sources.size() > 1 ? seen.present_value
                                       : plan.describe_source() + " is " + seen.present_value;
-  if (!plan.until) return said;
-  return fmt::format("{}, so --until {} {}", said, to_string(*plan.until),
+  const auto conditions = plan.conditions();
+  if (conditions.empty()) return said;
+  return fmt::format("{}, so --until {} {}", said, to_string(conditions),
                      *seen.reading == 0 ? "holds" : "does not hold");
 }
 

@@ -8,7 +8,7 @@ constexpr Backend::Traits nobody{};
 constexpr Backend::Traits a_target{{sys::Scope::Kind::tree, 7}, SIGTERM, ExitWait::endless};
 
 TEST_CASE("the kernel is watched wherever ports or processes say what is the backend's") {
-  Plan page{.source = SourceKind::json, .url = "http://db/status"};
+  const Plan page{.source = SourceKind::json};
   CHECK(make_rules(page, nobody).inputs == Inputs::source);
   CHECK(make_rules(page, a_target).inputs == Inputs::kernel_and_source);
   CHECK(make_rules({.kernel = {.ports = {80}}}, nobody).inputs == Inputs::kernel);

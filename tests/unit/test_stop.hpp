@@ -95,7 +95,7 @@ class TestStop final : drain::Surroundings, drain::Backend {
 
   std::unique_ptr<traffic::Sampler> make_sampler(sys::Scope scope, Instant origin) override;
   std::unique_ptr<sources::Source> make_source(sys::Scope scope) override;
-  bool is_page_local() const override { return !plan_.url.empty(); }
+  bool is_page_local() const override { return !plan_.only_page().empty(); }
   std::unique_ptr<drain::PendingCall> start_call(const Call& call, Duration timeout,
                                                  std::function<void(Status)> done) override;
   std::unique_ptr<drain::PodFlags> open_pod_flags() override;

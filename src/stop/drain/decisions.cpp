@@ -53,7 +53,7 @@ bool kernel_stands_in(const Plan& plan, const SourceFailure& failure,
   // A page may count what the kernel cannot see, such as calls. So once it has answered, it is
   // believed until the server has been told to stop, when it may close that page.
   if (failure.has_answered && !failure.is_signalled) return false;
-  if (!plan.kernel.ports.empty()) return sockets.ever_listened() && !plan.until;
+  if (!plan.kernel.ports.empty()) return sockets.ever_listened() && plan.conditions().empty();
   // A server that is still starting has no client to wait for.
   return !failure.has_answered && sockets.has_none() && sockets.is_network_deaf();
 }

@@ -78,10 +78,11 @@ std::unique_ptr<sources::Source> SystemSurroundings::make_source(sys::Scope scop
 }
 
 bool SystemSurroundings::is_page_local() const {
-  if (plan_.url.empty()) return false;
+  const auto page = plan_.only_page();
+  if (page.empty()) return false;
   if (!plan_.http.unix_socket.empty()) return true;
   // A name that takes a lookup may be anywhere, so it is not local.
-  const auto url = http::parse_url(plan_.url);
+  const auto url = http::parse_url(page);
   const auto address = url ? http::known_address(*url, plan_.http) : std::nullopt;
   return address && sys::is_local(*address);
 }

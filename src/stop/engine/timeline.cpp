@@ -33,9 +33,9 @@ std::string describe_settling(const Timing& timing) {
 std::string describe_counting(const Plan& plan) {
   if (plan.wait_for == WaitFor::nothing) return "wait for no client";
   if (ends_sessions(plan.source)) return "end each session once it is outside a transaction";
-  if (plan.until) {
+  if (const auto conditions = plan.conditions(); !conditions.empty()) {
     return fmt::format("wait for {} to meet --until {}", plan.describe_source(),
-                       to_string(*plan.until));
+                       to_string(conditions));
   }
   auto text = fmt::format("wait for {} to fall to {}", plan.describe_source(), plan.threshold);
   if (plan.source != SourceKind::kernel || plan.wait_for == WaitFor::connections) return text;

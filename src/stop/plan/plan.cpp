@@ -1,5 +1,6 @@
 #include "ebbtide/stop/plan/plan.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "ebbtide/base/core/escape.hpp"
@@ -45,6 +46,16 @@ std::string Call::describe() const {
 std::string TargetSpec::describe() const {
   if (pid != 0) return "--pid " + std::to_string(pid);
   return pidfile.empty() ? "--process " + name : "--pidfile " + pidfile;
+}
+
+std::vector<Condition> Plan::conditions() const {
+  std::vector<Condition> all;
+  for (const auto& each : sources) {
+    for (const auto& condition : each.until) {
+      if (std::ranges::count(all, condition) == 0) all.push_back(condition);
+    }
+  }
+  return all;
 }
 
 std::string Plan::describe_source() const {

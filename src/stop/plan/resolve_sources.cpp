@@ -158,9 +158,10 @@ Status check_strays(const Settings& settings, const GivenSources& given, bool na
 
 /// A drain waits either for counts or for conditions.
 Status check_mixture(const Settings& settings, const Plan& plan) {
-  if (!plan.until) return Done{};
+  const auto conditions = plan.conditions();
+  if (conditions.empty()) return Done{};
   const auto refusal = [&](std::string_view why) {
-    return refusal_of(settings, plan.until->front(), why);
+    return refusal_of(settings, conditions.front(), why);
   };
   if (plan.threshold > 0) return refusal("a condition has no --threshold; give only one");
   if (!plan.sql_client.empty()) return refusal("it asks the kernel; leave out --sql-client");
@@ -170,19 +171,6 @@ Status check_mixture(const Settings& settings, const Plan& plan) {
                                source.describe()));
   }
   return Done{};
-}
-
-void sum_up_sources(Plan& plan) {
-  for (const auto& source : plan.sources) {
-    if (&source == &plan.sources.front() || source.kind == SourceKind::program) {
-      plan.source = source.kind;
-    }
-    for (const auto& condition : source.until) {
-      if (!plan.until) plan.until.emplace();
-      if (std::ranges::count(*plan.until, condition) == 0) plan.until->push_back(condition);
-    }
-  }
-  if (plan.sources.size() == 1) plan.url = plan.sources.front().url;
 }
 
 }  // namespace
@@ -209,9 +197,11 @@ Status resolve_sources(const Settings& settings, const std::string& preset_url,
     all.emplace(position, std::move(source));
   }
 
-  for (auto& [position, source] : all) plan.sources.push_back(std::move(source));
   plan.source = plan.sql_client.empty() ? preset_source : SourceKind::mysql;
-  sum_up_sources(plan);
+  for (auto& [position, source] : all) {
+    if (plan.sources.empty() || source.kind == SourceKind::program) plan.source = source.kind;
+    plan.sources.push_back(std::move(source));
+  }
   return check_mixture(settings, plan);
 }
 

@@ -138,10 +138,7 @@ struct Plan {
   SourceKind source = SourceKind::kernel;
   /// They are asked in this order, and their counts add up. The kernel and a database have none.
   std::vector<SourceSpec> sources;
-  std::string url;  ///< Of the status page, if that is the only source.
   CommandLine sql_client;
-  /// The conditions of all the sources. Either each source has one, or none has.
-  std::optional<std::vector<Condition>> until;
   KernelOptions kernel;
   HttpOptions http;
   Duration interval = 100ms;
@@ -176,6 +173,10 @@ struct Plan {
     if (target.empty()) return no_signal;
     return signals.signal.value_or(recognises && !wait_exit ? SIGTERM : signals.preset_signal);
   }
+  /// The conditions of all the sources, each once. Either every source has one, or none has.
+  std::vector<Condition> conditions() const;
+  /// The URL of the status page if that is the only source, and otherwise empty.
+  std::string only_page() const { return sources.size() == 1 ? sources.front().url : ""; }
   /// Says where the count comes from, without any secret of the URL or the program.
   std::string describe_source() const;
   /// `calls at URL is unknown: REASON`.
