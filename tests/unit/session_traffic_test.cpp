@@ -74,6 +74,45 @@ TEST_CASE("a lone request just after the stop request is not taken for a lack of
   CHECK(stop.server.results.failed() == 0);
 }
 
+/// A client that never leaves. One of its calls runs from 9.9s to 10.1s, and the next from 10.3s.
+void add_pinned_client(ModelServer& server, bool is_grpc) {
+  server.requests({.when = -900ms, .takes = 200ms, .kept = 1}, 400ms, 1min);
+  if (!is_grpc) return;
+  constexpr std::uint32_t ping = 17;
+  server.on_wire(1s, 1, [](auto& wire) { wire.ask(1s, ping).answer(1s, ping); });
+}
+
+TEST_CASE("clients that never leave get a lull, and gRPC's get the very moment of the sleep") {
+  const bool is_grpc = GENERATE(false, true);
+  TestStop stop{"drain --preset auto"};
+  stop.server.on_signal = OnSignal::finishes;
+  add_pinned_client(stop.server, is_grpc);
+  stop.run();
+  CHECK((stop.signalled_at() < 10050ms) == is_grpc);
+  CHECK(stop.signalled_at() < 10300ms);
+  CHECK(stop.summary().outcome == Outcome::drained);
+  CHECK(stop.message().verdict.name() == "unsure");
+}
+
+TEST_CASE("a long call is waited for beside gRPC clients that never leave") {
+  TestStop stop{"run --preset auto"};
+  add_pinned_client(stop.server, true);
+  stop.server.request({.when = 8s, .takes = 7s, .kept = 2});
+  stop.run();
+  CHECK(stop.signalled_at() >= 15s);
+  CHECK(stop.signalled_at() < 15100ms);
+}
+
+TEST_CASE("a gRPC call that comes late and alone is waited for") {
+  TestStop stop{"run --preset auto"};
+  stop.server.request({.when = -5s, .kept = 1});
+  stop.server.on_wire(-4s, 1, [](auto& wire) { wire.ask(-4s, 300).answer(-4s); });
+  stop.server.on_wire(1s, 1, [](auto& wire) { wire.ask(1s, 17).answer(1s, 17); });
+  stop.server.request({.when = 9700ms, .takes = 3s, .kept = 1});
+  stop.run();
+  CHECK(stop.server.results.failed() == 0);
+}
+
 TEST_CASE("a program with no socket keeps the sleep, and a worker skips it") {
   const auto [preset, time, doubts] = GENERATE(table<std::string, Duration, Doubts>(
       {{"auto", 10s, {Doubt::traffic_unseen}}, {"worker", 0s, {}}}));

@@ -125,9 +125,9 @@ std::string ProgressDisplay::describe_wait() const {
     parts.push_back(describe_phase(phase, context_.plan, stop_signal_));
   } else {
     parts.push_back(latest_ ? latest_in_words_ : "the count is unknown: " + latest_.error());
-    if (const auto& sessions = engine_.history().sessions;
-        sessions && sessions->in_transaction > 0) {
-      parts.push_back(fmt::format("{} in a transaction", sessions->in_transaction));
+    if (const History& history = engine_.history();
+        history.knows_sessions && history.sessions.in_transaction > 0) {
+      parts.push_back(fmt::format("{} in a transaction", history.sessions.in_transaction));
     }
   }
   if (monitor_ != nullptr) {

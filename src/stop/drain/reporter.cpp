@@ -143,7 +143,7 @@ report::Summary Reporter::summary_of(Judgement judgement) const {
   summary.signalled_at = history.signalled_at;
   if (summary.traffic_ended) summary.arrivals = history.traffic.arrivals;
   if (monitor_ != nullptr) summary.record = monitor_->tracker().callers();
-  summary.sessions_ended = history.sessions_ended;
+  summary.sessions_ended = history.sessions.ended;
   summary.observed = engine_.rules().observes;
   for (const auto phase :
        {Phase::announce, Phase::settle, Phase::count, Phase::call, Phase::exit}) {

@@ -128,6 +128,12 @@ void Engine::take_kernel_count() {
   // A quiet session that still counts may be running a statement, which no lull is going to end.
   const bool is_quiet = !traffic.goes_on(traffic.arrivals.last_request);
   if (rules_.clients == Clients::sessions && is_quiet) return;
+  // A gRPC server usually finishes its calls by itself, and some clients read its goodbye only
+  // while they have a call running. In a lull they would lose more than at the end of a plain
+  // sleep.
+  if (seen.awaits_grpc && !is_quiet && !runs_long_request(now_, seen)) {
+    return end_waiting(Outcome::drained);
+  }
   if (!lull_) lull_.emplace(traffic.as_of);
   if (!lull_->should_signal_now(now_, seen)) return;
   if (seen.awaited <= rules_.threshold) return end_waiting(Outcome::drained);
@@ -147,7 +153,7 @@ bool Engine::has_stayed_low() const {
 }
 
 void Engine::on(const Counted& event) {
-  const bool has_backup = history_.sessions && history_.sessions->has_backup;
+  const bool has_backup = history_.knows_sessions && history_.sessions.has_backup;
   if (phase_ == Phase::count && owes_first_signal() && !has_backup) return signal_and_count();
   if (event.age > rules_.reading_lifetime) return count_.reset();
   kernel_stands_in_ = false;
@@ -157,10 +163,8 @@ void Engine::on(const Counted& event) {
 }
 
 void Engine::note_sessions(const std::optional<SessionTotals>& sessions) {
-  history_.sessions = sessions;
-  if (!sessions) return;
-  history_.sessions_ended = sessions->ended;
-  history_.has_ended_restless = sessions->has_ended_restless;
+  history_.knows_sessions = sessions.has_value();
+  if (sessions) history_.sessions = *sessions;
 }
 
 void Engine::on(const CountUnknown& event) {
@@ -185,7 +189,7 @@ void Engine::on(SignalFailed /*event*/) {
 void Engine::on(LeftoverSignalled /*event*/) { doubt_open_connections(); }
 
 void Engine::doubt_open_connections() {
-  if (const auto& seen = history_.traffic.count; seen && !history_.sessions) {
+  if (const auto& seen = history_.traffic.count; seen && !history_.knows_sessions) {
     history_.unfinished = std::max(history_.unfinished, seen->open);
   }
 }
@@ -342,7 +346,7 @@ void Engine::send_deadline_signal() {
 }
 
 void Engine::note_aborted_transactions() {
-  if (history_.sessions) history_.transactions_aborted = history_.sessions->in_transaction;
+  if (history_.knows_sessions) history_.transactions_aborted = history_.sessions.in_transaction;
 }
 
 void Engine::send_final_signal() {

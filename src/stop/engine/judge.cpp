@@ -28,7 +28,7 @@ bool is_partly_unseen(const Rules& rules, const TrafficReport& traffic) {
 /// The connections on which work may have been cut.
 Count count_unfinished(const History& history) {
   // A database knows its sessions better than the kernel does.
-  if (history.sessions) return history.unfinished;
+  if (history.knows_sessions) return history.unfinished;
   const TrafficReport& traffic = history.traffic;
   const ConnectionCount seen = traffic.count ? *traffic.count : ConnectionCount{};
   // After the exit the kernel may still hold data for a client, which the end of the pod's network
@@ -39,7 +39,8 @@ Count count_unfinished(const History& history) {
 
 /// Whether a session may have been at work as it went, although the database did not say so.
 bool may_have_cut_sessions(const Rules& rules, const History& history) {
-  return history.has_ended_restless || (rules.ending_may_abort && history.sessions_ended > 0) ||
+  return history.sessions.has_ended_restless ||
+         (rules.ending_may_abort && history.sessions.ended > 0) ||
          (rules.first_signal_may_abort && history.signalled_at);
 }
 
@@ -54,13 +55,14 @@ Judgement judge_with(const Rules& rules, const History& history, Count requests_
   const TrafficReport& traffic = history.traffic;
   const Arrivals& arrivals = traffic.arrivals;
   Judgement result{.outcome = history.outcome.value_or(Outcome::backend_gone),
-                   .verdict = {.requests_cut = history.sessions ? 0 : requests_cut,
+                   .verdict = {.requests_cut = history.knows_sessions ? 0 : requests_cut,
                                .transactions_aborted = history.transactions_aborted},
                    .unfinished = count_unfinished(history),
                    .left_work = history.unfinished > 0};
   // Sessions that were ended had been talking until then, so only new ones show that more will
   // come.
-  const auto last_arrival = history.sessions ? arrivals.last_connection : arrivals.last_request;
+  const auto last_arrival =
+      history.knows_sessions ? arrivals.last_connection : arrivals.last_request;
   const bool has_ended = history.exited_at || history.signalled_at || history.outcome;
   const bool has_sessions = rules.clients == Clients::sessions;
   for (const auto& [doubt, applies] : {
@@ -113,7 +115,7 @@ Judgement judge_as_last_look(const Rules& rules, const History& history) {
   const bool goes_at_once = has_outlasted && history.signalled_at > traffic.as_of - moment;
   if (history.exited_at || !goes_at_once) return judge(rules, history);
   History foreseen = history;
-  if (history.sessions) foreseen.transactions_aborted = history.sessions->in_transaction;
+  if (history.knows_sessions) foreseen.transactions_aborted = history.sessions.in_transaction;
   const Count waiting = traffic.count ? traffic.count->waiting : 0;
   return judge_with(rules, foreseen, traffic.requests_cut + waiting);
 }

@@ -12,15 +12,19 @@ constexpr Duration learning = tuning::lull_search * 7 / 10;
 /// A little short of the whole, so that the signal is out before the search's time is over.
 constexpr Duration last_chance = tuning::lull_search * 9 / 10;
 
+Duration oldest_request(Duration now, const ConnectionCount& count) {
+  return std::min(count.busy.oldest.value_or(now), count.neighbours.oldest.value_or(now));
+}
+
 }  // namespace
 
+bool runs_long_request(Duration now, const ConnectionCount& count) {
+  return now - oldest_request(now, count) >= long_request;
+}
+
 bool LullSearch::should_signal_now(Duration now, const ConnectionCount& count) {
-  const auto oldest =
-      std::min(count.busy.oldest.value_or(now), count.neighbours.oldest.value_or(now));
-  if (oldest <= std::max(first_start_, now - long_request)) {
-    if (now - oldest > long_request) start_ = now;
-    return false;
-  }
+  if (runs_long_request(now, count)) start_ = now;
+  if (start_ == now || oldest_request(now, count) <= first_start_) return false;
   const Count in_flight = count.awaited + count.neighbours.count;
   if (now - start_ < learning) {
     fewest_ = std::min(fewest_, in_flight);

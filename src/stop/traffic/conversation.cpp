@@ -59,6 +59,7 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   if (skips_control && !pings && state != SocketState::established) {
     pings = pings_in(bytes - 1, messages);
   }
+  has_pinged_ |= pings > 0U;
 
   News news;
   if (messages > 0) {

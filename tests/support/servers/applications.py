@@ -176,6 +176,8 @@ class Tomcat(Application):
 
 class GrpcClient(RouteClient):
     def __init__(self, port: int):
+        # An idle channel of this library reads only every 5 s, and those of Go and Java at once.
+        os.environ["GRPC_CLIENT_CHANNEL_BACKUP_POLL_INTERVAL_MS"] = "10"
         import grpc  # It is slow to load, and starts threads.
 
         self._grpc, self._port = grpc, port
@@ -184,11 +186,7 @@ class GrpcClient(RouteClient):
     def _connect(self) -> Any:
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
         options += [("grpc.enable_retries", 0), ("grpc.max_reconnect_backoff_ms", 200)]
-        channel = self._grpc.insecure_channel(f"127.0.0.1:{self._port}", options)
-        # Channels of Go and Java read a GOAWAY at once. This library reads only while some thread
-        # of the process waits in it, as a subscription does.
-        channel.subscribe(lambda _: None)
-        return channel
+        return self._grpc.insecure_channel(f"127.0.0.1:{self._port}", options)
 
     def is_connected(self) -> bool:
         if self._channel is None:

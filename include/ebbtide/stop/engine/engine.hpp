@@ -64,11 +64,9 @@ struct History {
   std::optional<Duration> exited_at;
   /// The work that was still running when the wait ended, or that a later signal interrupted.
   Count unfinished = 0;
-  /// What the database last said. It is absent while that is unknown.
-  std::optional<SessionTotals> sessions;
-  Count sessions_ended = 0;
+  SessionTotals sessions;       ///< What a database last said.
+  bool knows_sessions = false;  ///< Whether it answered when it was last asked.
   Count transactions_aborted = 0;
-  bool has_ended_restless = false;  ///< See SessionTotals.
   bool call_failed = false;
   bool has_returned = false;  ///< The hook has returned, and only the watching goes on.
   bool settled = false;

@@ -6,6 +6,9 @@
 
 namespace ebbtide {
 
+/// Whether a request has run for so long that it is waited for, however many others come and go.
+bool runs_long_request(Duration now, const ConnectionCount& count);
+
 /// Picks the moment to signal a server whose clients never leave.
 ///
 /// The engine signals at once in a lull, when no request is in flight. This class decides when to

@@ -34,6 +34,8 @@ struct ConnectionCount {
   Running busy;
   /// Those of the busy ones whose client provably waits for an answer.
   Count waiting = 0;
+  /// Whether one of the awaited ones looks like a gRPC client's.
+  bool awaits_grpc = false;
   /// Requests from outside the pod to its other containers, where the pod stops as one.
   Running neighbours;
   /// Whether this kernel leaves some connections out of every listing.

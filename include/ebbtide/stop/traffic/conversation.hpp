@@ -66,6 +66,8 @@ class Conversation {
   bool looks_like_idle_http() const;
   /// Whether something was seen that HTTP/1 does not do.
   bool is_other_protocol() const { return is_other_protocol_; }
+  /// Whether the client has sent an HTTP/2 PING, as gRPC's do between their calls.
+  bool has_pinged() const { return has_pinged_; }
   /// Whether the client has sent one message in all, and has had its answer.
   bool is_single_exchange() const { return data_in_ == 1 && looks_like_idle_http(); }
   /// Says that clients of this port begin with their request, and not with a handshake.
@@ -109,6 +111,7 @@ class Conversation {
   bool may_be_reply_ = false;
   bool may_expect_no_answer_ = false;
   bool is_other_protocol_ = false;
+  bool has_pinged_ = false;
   bool is_past_handshake_ = false;
   bool ack_is_due_ = false;   ///< The tie is so young that a delayed ACK may yet be sent.
   bool acked_apart_ = false;  ///< A bare ACK has gone out, which may have been for the tie.
