@@ -86,6 +86,46 @@ TEST_CASE("upper and lower case are the same") {
   CHECK(value_of(whole("True\n", "value:true")) == 0);
 }
 
+TEST_CASE("a run of blanks of any kind is one space") {
+  for (const std::string blank : {"\u00a0", "\u202f", "\u200b ", "\t", "   ", "\r\n"}) {
+    CAPTURE(blank);
+    CHECK(value_of(whole("very" + blank + "busy", "lacks:very busy")) == 1);
+    CHECK(value_of(whole("very busy", "lacks:very" + blank + "busy")) == 1);
+    CHECK(value_of(whole("busy", blank + "lacks:" + blank + "busy" + blank)) == 1);
+    CHECK(value_of(whole("all" + blank + "idle" + blank, "value:all idle")) == 0);
+    CHECK(value_of(whole("is" + blank + "empty", "contains:is empty")) == 0);
+    CHECK(fails_with(parse_condition("contains:" + blank), "a text after the colon"));
+  }
+  CHECK(value_of(field(R"({"state":"very\u00a0busy"})", "state", "lacks:very busy")) == 1);
+  CHECK(value_of(whole("worker unused", "lacks:run")) == 0);
+  CHECK(value_of(whole("data -1", "lacks:data-1")) == 0);
+  CHECK(value_of(whole("1 0", "value:10")) == 1);
+}
+
+TEST_CASE("the layout of a page does not hide a text") {
+  CHECK(value_of(whole("{\n  \"state\" : \"busy\"\n}", R"(lacks:{"state":"busy"})")) == 1);
+  CHECK(value_of(whole(R"({"state":"busy"})", R"(lacks:"state": "busy")")) == 1);
+  CHECK(value_of(whole("state=busy", "lacks:state = busy")) == 1);
+}
+
+TEST_CASE("a text that every page would lack is refused") {
+  for (const auto* const text : {"lacks:$(POD_NAME)", "lacks:${POD_NAME}", "lacks:es-$INDEX"})
+    CHECK(fails_with(parse_condition(text), "not expanded"));
+  for (const auto* const text : {"lacks:a,lacks:b", R"(lacks:a\ncontains:b)", "lacks:a\nlacks:b"})
+    CHECK(fails_with(parse_condition(text), "a second condition"));
+  CHECK(parse_condition("lacks:costs $5, or 4$"));
+  CHECK(parse_condition("contains:$SYS"));
+}
+
+TEST_CASE("the value of a named line may have a colon in it") {
+  const auto worker = [](std::string_view page) {
+    return read(text_parser({{.text = "worker"}}, until("lacks:busy")), page);
+  };
+  CHECK(value_of(worker("worker: busy since 12:30\n")) == 1);
+  CHECK(value_of(worker("worker:\tidle: no job\n")) == 0);
+  CHECK(fails_with(worker("worker: idle\nworker: busy since 12:30\n"), "twice"));
+}
+
 TEST_CASE("what could not be read is not absent") {
   CHECK(fails_with(field("{}", "state", "lacks:BUSY"), "no field"));
   CHECK(fails_with(field(R"({"state":null})", "state", "lacks:BUSY"), "null"));

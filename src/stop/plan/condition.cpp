@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "ebbtide/base/core/text.hpp"
+#include "ebbtide/stop/plan/comparable.hpp"
 
 namespace ebbtide {
 namespace {
@@ -24,12 +25,37 @@ Result<Condition> with_number(Kind kind, std::string_view text, int least, int m
   return Condition{.kind = kind, .number = *number};
 }
 
+/// Whether it has `$NAME`, `${NAME}` or `$(NAME)` in it.
+bool names_a_variable(std::string_view text) {
+  constexpr std::string_view starts = "({_abcdefghijklmnopqrstuvwxyz";
+  while (contains(text, "$")) {
+    text = cut(text, '$').second;
+    if (text.find_first_of(starts) == 0) return true;
+  }
+  return false;
+}
+
+Result<Condition> with_text(Kind kind, std::string_view text) {
+  const auto plain = comparable(text);
+  if (plain.empty()) return Error{"write a text after the colon"};
+  // Every page lacks a text with one of these mistakes, so the wait would end at once.
+  if (kind == Kind::lacks && names_a_variable(plain)) {
+    return Error{
+        "its variable was not expanded; in a pod, set EBBTIDE_UNTIL in env:, with $(NAME) for a "
+        "variable above it. If the $ is meant, give only the text after it"};
+  }
+  if (kind == Kind::lacks && (contains(plain, "lacks:") || contains(plain, "contains:"))) {
+    return Error{"it has a second condition in it; give each its own --until, or its own line"};
+  }
+  return Condition{kind, std::string{text}};
+}
+
 }  // namespace
 
 Result<Condition> parse_condition(std::string_view text) {
   const auto [head, tail] = cut(text, ':');
   const auto index =
-      static_cast<std::size_t>(std::ranges::find(names, to_lower(trim(head))) - names.begin());
+      static_cast<std::size_t>(std::ranges::find(names, comparable(head)) - names.begin());
   const auto argument = trim(tail);
   if (index == names.size()) {
     return Error{
@@ -40,9 +66,9 @@ Result<Condition> parse_condition(std::string_view text) {
   if (kind == Kind::http) return with_number(kind, argument, 200, 599);
   if (kind == Kind::exit) return with_number(kind, argument, 0, 255);
   if (kind == Kind::closed) return with_number(kind, argument, 1, 65535);
-  if (kind == Kind::empty && !argument.empty()) return Error{"write empty with nothing after it"};
-  if (kind != Kind::empty && argument.empty()) return Error{"write a text after the colon"};
-  return Condition{kind, std::string{argument}};
+  if (kind != Kind::empty) return with_text(kind, argument);
+  if (!argument.empty()) return Error{"write empty with nothing after it"};
+  return Condition{};
 }
 
 std::string to_string(const Condition& condition) {

@@ -78,8 +78,8 @@ class NamedLinesParser final : public LineParser {
   };
 
   Status read_line(std::string_view line, bool is_whole) override {
-    // The last colon, because Envoy's names can contain one and a number cannot.
-    const auto colon = line.rfind(':');
+    // Envoy's names can contain a colon, and so can a value, as in `state: busy since 12:30`.
+    const auto colon = std::min({line.find(": "), line.find(":\t"), line.rfind(':')});
     if (colon == std::string_view::npos) return Done{};
     const auto name = trim(line.substr(0, colon));
     for (auto& wanted : wanted_) {

@@ -2,6 +2,7 @@
 
 #include "ebbtide/base/core/escape.hpp"
 #include "ebbtide/base/core/text.hpp"
+#include "ebbtide/stop/plan/comparable.hpp"
 
 namespace ebbtide::sources {
 namespace {
@@ -19,11 +20,7 @@ bool is_same(std::string_view text, std::string_view wanted) {
 }
 
 /// A whole page or output is taken as text, although it may be an empty list or object of JSON.
-bool is_empty(std::string_view text) {
-  const bool has_brackets = (text.starts_with('[') && text.ends_with(']')) ||
-                            (text.starts_with('{') && text.ends_with('}'));
-  return has_brackets ? trim(text.substr(1, text.size() - 2)).empty() : text.empty();
-}
+bool is_empty(std::string_view text) { return text.empty() || text == "[]" || text == "{}"; }
 
 }  // namespace
 
@@ -36,9 +33,8 @@ Reading read_count(const Value& value) {
 }
 
 Reading test_value(const Condition& condition, const Value& value) {
-  // A server that writes `Busy` must not be found to lack `BUSY`.
-  const auto text = to_lower(trim(value.text));
-  const auto wanted = to_lower(condition.text);
+  const auto text = comparable(value.text);
+  const auto wanted = comparable(condition.text);
   if (condition.kind == Kind::value) return zero_if(is_same(text, wanted));
   if (value.shape == Shape::null) {
     return Error{"it is null; if that means done, give --until value:null"};
