@@ -115,6 +115,19 @@ def test_e_extends_the_deadline_and_q_abandons(window, server):
     assert window.modes() == window.usual_modes
 
 
+def test_the_view_does_not_overwrite_what_a_call_prints(window, server, folder):
+    script = folder / "flush"
+    script.write_text(
+        f"printf flushing; until [ -e {folder}/done ]; do sleep 0.05; done; echo ' ok'\n"
+    )
+    words = [binary(), "drain", *stopping(server), "--notify-exec", f"sh {script}"]
+    window.press(shlex.join(map(str, words)), "Enter")
+    window.expect("(?m)^flushing")
+    assert stays(lambda: "flushing" in window.screen(), 0.5)
+    (folder / "done").touch()
+    assert re.search("(?m)^flushing ok *$", window.expect("q abandon"))
+
+
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT", "USR1"])
 def test_a_signal_leaves_the_terminal_as_it_was(name, window, server):
     window.drain(*stopping(server))

@@ -60,6 +60,15 @@ TEST_CASE("a page's count has the name of its field, and its failure is repeated
               "still waiting, 10s left: the count is unknown: HTTP 500"});
 }
 
+TEST_CASE("a count that is low enough says why the wait goes on") {
+  TestStop stop{"run --url http://a/ --field calls --sleep 0 --deadline 5m --stable-for 40s"};
+  stop.source = [](Duration now) { return Reading{now < 45s ? 3U : 0U}; };
+  stop.run();
+  CHECK(lines_with(stop, "still waiting") ==
+        Lines{"still waiting, 4m30s left: calls is 3",
+              "still waiting, 4m left: calls is 0, but not yet for 40s"});
+}
+
 TEST_CASE("a database's count is of sessions") {
   TestStop stop{"run --sql-client mysql --sleep 0 --deadline 40s"};
   stop.source = [](Duration) { return Reading{2}; };

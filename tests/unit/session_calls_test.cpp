@@ -29,6 +29,7 @@ TEST_CASE("announcements are made one after the other, even if one fails") {
   CHECK(stop.calls ==
         Calls{{0s, "POST to http://a/"}, {100ms, "run b"}, {200ms, "POST to http://c/"}});
   CHECK(stop.summary().verdict.doubts == Doubts{Doubt::call_failed});
+  CHECK(contains(stop.log_text(), "--notify-url failed (POST to http://c/): HTTP 500"));
 }
 
 TEST_CASE("an announcing command gets the time that the drain has, beside the sleep") {

@@ -45,8 +45,8 @@ void LiveView::show() {
   if (!began_in_view_) return;
   timer_ = loop_.after(redraw_period, [this] { show(); });
   // A job that has been put in the background may come back.
-  if (!suits(log_)) return log_.set_footer({});
-  const auto frame = frame_();
+  const auto frame = suits(log_) ? frame_() : Frame{};
+  if (frame.phase.empty()) return log_.set_footer({});
   if (loop_.now() >= next_sample_) {
     next_sample_ = loop_.now() + sample_period;
     if (history_.size() == most_samples) history_.erase(history_.begin());

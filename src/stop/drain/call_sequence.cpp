@@ -38,6 +38,8 @@ void CallSequence::start_next() {
   const bool is_quick = purpose_ == Purpose::announce && !call.url.empty();
   const Duration timeout = is_quick ? context_.plan.probe_timeout
                                     : std::max<Duration>(limit_ - context_.loop.now(), 1ms);
+  // A program may write to the terminal. See ProgressDisplay::lends_terminal.
+  if (call.url.empty()) context_.log.set_footer({});
   pending_ = context_.surroundings.start_call(call, timeout, [this, &call](const Status& status) {
     if (!status) warn(call, status.error());
     failed_ |= !status;
@@ -50,9 +52,10 @@ void CallSequence::warn(const Call& call, std::string_view reason) const {
   const bool announces = purpose_ == Purpose::announce;
   const auto option =
       fmt::format("--{}-{}", announces ? "notify" : "stop", call.url.empty() ? "exec" : "url");
-  context_.log.warn(announces ? "announce" : "stop_call",
-                    fmt::format("{} failed: {}; the drain goes on", option, reason),
-                    {{"option", option}, {"reason", reason}, {"call", call.describe()}});
+  context_.log.warn(
+      announces ? "announce" : "stop_call",
+      fmt::format("{} failed ({}): {}; the drain goes on", option, call.describe(), reason),
+      {{"option", option}, {"reason", reason}, {"call", call.describe()}});
 }
 
 }  // namespace ebbtide::drain

@@ -1,5 +1,7 @@
 #include "ebbtide/stop/drain/progress.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "ebbtide/base/core/text.hpp"
@@ -53,9 +55,8 @@ ProgressDisplay::ProgressDisplay(const Context& context, const Engine& engine,
       stop_signal_(stop_signal) {
   if (may_draw && report::LiveView::suits(context.log)) {
     view_.emplace(context.loop, context.log, [this] { return frame(); });
-  } else if (!engine.rules().observes) {
-    schedule_reminder(start + reminder_period);
   }
+  if (!engine.rules().observes) schedule_reminder(start + reminder_period);
 }
 
 void ProgressDisplay::kernel_counted() {
@@ -104,9 +105,19 @@ void ProgressDisplay::log_problem(const std::string& problem, bool kernel_stands
       {{"reason", problem}});
 }
 
+/// Whether this phase runs a program, whose output the view would overwrite.
+bool ProgressDisplay::lends_terminal() const {
+  const auto phase = engine_.phase();
+  if (phase != Phase::announce && phase != Phase::call) return false;
+  const auto& calls = phase == Phase::call ? context_.plan.stop_calls : context_.plan.notify_calls;
+  return std::ranges::any_of(calls, [](const Call& call) { return call.url.empty(); });
+}
+
 void ProgressDisplay::schedule_reminder(Instant when) {
   reminder_ = context_.loop.at(when, [this] {
     const auto now = context_.loop.now();
+    schedule_reminder(now + reminder_period);
+    if (view_ && report::LiveView::suits(context_.log) && !lends_terminal()) return;
     const auto elapsed = std::chrono::round<std::chrono::seconds>(now - start_);
     const auto left = limit() > elapsed ? std::optional{*limit() - elapsed} : std::nullopt;
     const auto time =
@@ -114,8 +125,16 @@ void ProgressDisplay::schedule_reminder(Instant when) {
     context_.log.info("waiting", fmt::format("still waiting{}: {}", time, describe_wait()),
                       {{"phase", to_string(engine_.phase())},
                        {"seconds_left", left ? report::Json{to_seconds(*left)} : report::Json{}}});
-    schedule_reminder(now + reminder_period);
   });
+}
+
+/// Says why the wait goes on although the count is low enough.
+std::string ProgressDisplay::describe_count() const {
+  const Plan& plan = context_.plan;
+  const bool must_last = engine_.phase() == Phase::count && plan.stable_for > 0s && latest_ &&
+                         *latest_ <= plan.threshold;
+  return latest_in_words_ +
+         (must_last ? ", but not yet for " + format_duration(plan.stable_for) : "");
 }
 
 std::string ProgressDisplay::describe_wait() const {
@@ -124,7 +143,7 @@ std::string ProgressDisplay::describe_wait() const {
   if (phase != Phase::count) {
     parts.push_back(describe_phase(phase, context_.plan, stop_signal_));
   } else {
-    parts.push_back(latest_ ? latest_in_words_ : "the count is unknown: " + latest_.error());
+    parts.push_back(latest_ ? describe_count() : "the count is unknown: " + latest_.error());
     if (const History& history = engine_.history();
         history.knows_sessions && history.sessions.in_transaction > 0) {
       parts.push_back(fmt::format("{} in a transaction", history.sessions.in_transaction));
@@ -152,6 +171,7 @@ std::optional<Duration> ProgressDisplay::limit() const {
 }
 
 report::Frame ProgressDisplay::frame() const {
+  if (lends_terminal()) return {};
   const auto phase = engine_.phase();
   report::Frame frame{.phase = std::string{to_string(phase)},
                       .note = describe_phase(phase, context_.plan, stop_signal_),
@@ -162,7 +182,7 @@ report::Frame ProgressDisplay::frame() const {
   if (monitor_ != nullptr) frame.details = report::peer_table(monitor_->tracker().peers());
   if (phase > Phase::count) return frame;
   frame.noun = "connection";
-  frame.count_in_words = latest_in_words_;
+  frame.count_in_words = describe_count();
   if (latest_) frame.count = *latest_;
   return frame;
 }

@@ -11,7 +11,8 @@ namespace ebbtide::report {
 /// The size of the terminal on this descriptor, and what the environment says that it can show.
 Screen measure_screen(int terminal);
 
-/// A progress display below the log, redrawn ten times a second from the `frame` callback.
+/// A progress display below the log, redrawn ten times a second from the `frame` callback. While
+/// that gives a frame with no phase, the view leaves the terminal alone.
 class LiveView {
  public:
   LiveView(sys::Loop& loop, Log& log, std::function<Frame()> frame);

@@ -44,7 +44,9 @@ class ProgressDisplay {
 
   void take(const Reading& reading, std::string in_words);
   void log_problem(const std::string& problem, bool kernel_stands_in);
+  bool lends_terminal() const;
   void schedule_reminder(Instant when);
+  std::string describe_count() const;
   std::string describe_wait() const;
   std::optional<Duration> limit() const;
   report::Frame frame() const;
