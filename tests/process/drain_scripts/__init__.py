@@ -20,6 +20,8 @@ POD_VARIABLES = {
     "DRAIN_TOKEN": "t0ken",
 }
 SHORTER = {"--sleep": "0.2", "--stable-for": "0.3", "--interval": "0.1"}
+SLOW_START = 180
+"""Seconds for a step of a heavy server, which takes many times longer on a loaded machine."""
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 SETTING = KUBERNETES | {
     "EBBTIDE_SLEEP": "0",
@@ -83,9 +85,6 @@ class StandIn:
         return program("draining_stand_in", json.dumps(asdict(self) | {"done": str(done)}))
 
 
-EXCLUDE = (
-    'PUT /_cluster/settings {"transient":{"cluster.routing.allocation.exclude._name":"data-1"}}'
-)
 VLLM = 'vllm:num_requests_running{{model="m"}} 0.0\nvllm:num_requests_waiting{{model="m"}} {}\n'
 COTURN = "# TYPE turn_total_allocations gauge\n"
 
@@ -97,20 +96,6 @@ STAND_INS = {
         [9901, 8080],
         ["POST /healthcheck/fail", "POST /drain_listeners?inboundonly&graceful"],
         client_port=8080,
-    ),
-    "Elasticsearch": StandIn(
-        [9200],
-        [EXCLUDE],
-        page="/_cat/shards",
-        busy="logs 0 p STARTED data-0\nlogs 1 p RELOCATING data-1 -> data-0\n",
-        idle="logs 0 p STARTED data-0\nlogs 1 p STARTED data-0\n",
-    ),
-    "Mintel's Elasticsearch": StandIn(
-        [9200],
-        [EXCLUDE],
-        page="/_cluster/health",
-        busy='{"relocating_shards":0,"initializing_shards":1}',
-        idle='{"relocating_shards":0,"initializing_shards":0}',
     ),
     "OpenObserve": StandIn(
         [5080],

@@ -3,16 +3,16 @@
 import os
 import shutil
 import signal
+from types import SimpleNamespace
 
 import pytest
 from platforms import Machine
 
-from drain_scripts import assert_drained, assert_held
+from drain_scripts import SLOW_START, SYSTEM_PATH, assert_drained, assert_held
+from support.namespaces import UNPRIVILEGED
 from support.process import signal_program
+from support.servers.postgres import Postgres
 from support.waiting import stays, wait_until
-
-SLOW_START = 180
-"""Seconds for a step of RabbitMQ or Docker, which take many times longer on a loaded machine."""
 
 
 @pytest.fixture
@@ -192,3 +192,26 @@ def test_lumenvoxs_line_takes_no_failed_lookup_for_the_end(
     assert stays(lambda: drain.running, 1.5)
     serve("10.0.0.8 lumenvox.service.consul\n")
     assert_drained(drain)
+
+
+@pytest.mark.full
+def test_repmgrd_has_shut_down_when_its_line_ends(pod, begin_hook, start, call, folder):
+    postgres = Postgres(folder)
+    server = start([*postgres.command, "--shared-preload-libraries=repmgr"], inside=pod)
+    server.wait_for_line("ready to accept connections")
+    (folder / "repmgr.conf").write_text(
+        "node_id = 1\nnode_name = 'data-1'\n"
+        f"conninfo = 'host=127.0.0.1 port={postgres.port} user=postgres'\n"
+        f"data_directory = '{folder}/postgres'\n"
+        f"repmgrd_pid_file = '{folder}/repmgrd.pid'\n"
+        f"repmgrd_service_stop_command = 'kill $(cat {folder}/repmgrd.pid)'\n"
+    )
+    # repmgr refuses to run as root, and looks for its settings in the working directory.
+    as_its_user = SimpleNamespace(enter=(*pod.enter, *UNPRIVILEGED, "env", f"--chdir={folder}"))
+    there = {"env": {"PATH": f"{postgres.programs}:{SYSTEM_PATH}"}, "inside": as_its_user}
+    call(["repmgr", "primary", "register"], **there)
+    daemon = start(["repmgrd", "--daemonize=false"], **there)
+    daemon.wait_for_line("monitoring cluster primary")
+    assert_drained(begin_hook("A repmgrd sidecar", **there))
+    assert daemon.wait() == 0
+    assert server.running

@@ -7,9 +7,7 @@ from support.waiting import stays
 
 ONE_TOOL = {
     "Bitnami's Cassandra": "nodetool drain",
-    "Solr's operator": "solr stop -p 8983",
     "Deis's PostgreSQL": "gosu postgres do_backup",
-    "A repmgrd sidecar": "repmgr daemon stop",
 }
 WITH_NO_WAIT = {
     "Knative's Kourier": StandIn([9000], ["POST /drain_listeners?graceful"]),
@@ -32,6 +30,10 @@ def test_every_line_has_a_test():
         "Bitnami's RabbitMQ",
         "Drone",
         "LumenVox",
+        "Elasticsearch",
+        "Mintel's Elasticsearch",
+        "Solr's operator",
+        "A repmgrd sidecar",
     ]
     on_stand_ins = [*STAND_INS, *ONE_TOOL, *WITH_NO_WAIT, *WITH_TESTS_OF_THEIR_OWN]
     assert sorted(LINES) == sorted(ON_REAL_SERVERS + on_stand_ins)
