@@ -1,3 +1,4 @@
+#include "ebbtide/stop/plan/comparable.hpp"
 #include "pages.hpp"
 
 // The first line is the selector, and the rest the page, which is also read as stub_status, as
@@ -11,7 +12,7 @@ void ebbtide::fuzz(std::string_view input) {
   const Condition lacks{Condition::Kind::lacks, std::string{text}};
   const auto test = [&](const sources::Value& value) { return test_value(lacks, value); };
   const auto unmet = count_on(page, [&] { return sources::whole_text_parser(lacks, test); });
-  require(unmet != 1U || contains(to_lower(page), to_lower(text)));
+  require(unmet != 1U || contains(comparable(page), comparable(text)));
   const auto selector = parse_selector(text);
   if (!selector) return;
   const auto count = count_on(page, [&] { return sources::metrics_parser({*selector}); });
