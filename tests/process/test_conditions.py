@@ -82,6 +82,8 @@ def test_a_refusal_and_a_redirect_name_their_remedies(until, page, look):
         ("kill -9 $$", "exit:137", (None, "sh was killed by KILL")),
         ("true", "empty", (0, "empty")),
         ("seq 100000", "contains:99999", (0, '"' + "\n".join(map(str, range(1, 24))) + '\n..."')),
+        ("(sleep 0.3; echo job) &", "lacks:job", (1, '"job"')),
+        ("(sleep 0.3; echo job) &", "empty", (1, '"job"')),
         ("exit 1", "empty", (None, "sh exited with status 1")),
         ("exit 1", "lacks:job", (None, "sh exited with status 1")),
         ("echo inactive; exit 3", "value:inactive", (0, '"inactive"')),

@@ -20,7 +20,8 @@ Program::Program(Loop& loop, Reaper& reaper, const CommandLine& command,
       done_(std::move(done)),
       name_(command.front()),
       capture_(options.capture),
-      own_group_(!options.interactive) {
+      own_group_(!options.interactive),
+      reads_to_end_(options.reads_to_end) {
   if (const auto started = start(command, options); !started) {
     timer_ = loop_.after(0s, [this, message = started.error()] { finish(Error{message}); });
   } else if (const auto timeout = options.timeout) {
@@ -47,7 +48,10 @@ void Program::Capture::read(std::size_t limit) {
   std::array<char, 4096> buffer;
   for (int reads = 0; pipe && reads < most_reads; ++reads) {
     const auto size = ::read(pipe.get(), buffer.data(), buffer.size());
-    if (size == 0) reader = {};
+    if (size == 0) {
+      reader = {};
+      pipe = {};
+    }
     if (size <= 0) return;
     if (text.size() <= limit) text.append(buffer.data(), static_cast<std::size_t>(size));
   }
@@ -91,9 +95,13 @@ void Program::exited(WaitStatus status) {
     return;
   }
   terminated_group_ = -1;
-  // All its output is in the pipe by now. Do not wait for end-of-file, because a daemon that the
-  // program started may keep the pipe open.
+  // All its own output is in the pipe by now. End-of-file is waited for only on request, because a
+  // daemon that the program started may keep the pipe open.
   if (!read_output()) return;
+  if (reads_to_end_ && output_.pipe) {
+    group_poll_ = loop_.after(5ms, [this, status] { exited(status); });
+    return;
+  }
   if (status.killed_by() == no_signal) exit_code_ = status.exit_status();
   if (status.exit_status() == 0) return finish(std::move(output_.text));
   const auto complaint = trim(errors_.text);

@@ -24,9 +24,12 @@ void PolledSource::ask(Callback done) {
   present_value_.clear();
   has_unmet_value_ = false;
   if (spec_.kind == SourceKind::program) {
+    // A script may print through a child such as tee, and what has yet to come is not absent.
+    const bool needs_all = std::ranges::any_of(spec_.until, &Condition::is_about_absence);
     const sys::ProgramOptions options{.timeout = plan_.probe_timeout,
                                       .capture = counts() ? 4096 : longest_text,
-                                      .quote_errors = true};
+                                      .quote_errors = true,
+                                      .reads_to_end = needs_all};
     program_.emplace(loop_, reaper_, spec_.program, options,
                      [this, done](const auto& output) { done(read_output(output)); });
     return;

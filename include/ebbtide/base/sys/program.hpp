@@ -22,6 +22,8 @@ struct ProgramOptions {
   std::vector<std::string> environment;
   /// Run it in our process group and with our standard input, so that it can prompt the user.
   bool interactive = false;
+  /// After its exit, wait until its children have closed the captured output too, as a shell does.
+  bool reads_to_end = false;
 };
 
 /// One run of a helper program, with no shell and without blocking the loop. A time-out, or
@@ -71,6 +73,7 @@ class Program {
   std::string name_;
   std::size_t capture_;
   bool own_group_;
+  bool reads_to_end_;
   pid_t pid_ = -1;
   pid_t terminated_group_ = -1;
   std::optional<int> exit_code_;
