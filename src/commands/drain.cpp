@@ -25,7 +25,7 @@ class HookBackend final : public drain::Backend {
       : plan_(plan),
         target_(target),
         is_attended_(is_attended),
-        call_record_(server, plan.target) {}
+        call_record_(server, plan.target, plan.stop_calls) {}
 
   Traits traits() const override {
     return {

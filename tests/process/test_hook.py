@@ -158,6 +158,15 @@ def test_two_hooks_make_a_stop_call_once(target, life, hook, serve, network):
     assert len(page.requests) == 1
 
 
+def test_another_stop_call_is_not_taken_for_one_that_was_made(life, hook, serve, network):
+    page = serve(text(""), network.listen(9000))
+    pod = life()
+    for body, calls in [("pause", 1), ("quit", 2), ("pause", 2)]:
+        options = ["--pid", 1, "--wait-for", "nothing", "--stop-url", page.url, "--stop-data", body]
+        assert hook(pod, *options).wait() == 0
+        assert len(page.requests) == calls
+
+
 def test_a_failed_stop_call_is_left_at_once_for_the_next_hook(life, hook, serve, network):
     page = serve(text("", 500), network.listen(9000))
     options = [*STOP, "--port", 8080, "--order", "signal-first", "--stop-url", page.url]

@@ -54,10 +54,21 @@ void for_each_record(
   }
 }
 
+/// FNV-1a, which unlike std::hash is the same in every build.
+std::uint32_t digest(std::span<const Call> calls) {
+  std::uint32_t hash = 2166136261U;
+  for (const auto& call : calls) {
+    const auto text = join({call.method, call.url, call.data, join(call.program, nul), ""}, nul);
+    for (const unsigned char c : text) hash = (hash ^ c) * 16777619U;
+  }
+  return hash;
+}
+
 }  // namespace
 
-SignalRecord::SignalRecord(const std::optional<sys::ProcessInfo>& process, const TargetSpec& spec)
-    : content_(spec.describe()) {
+SignalRecord::SignalRecord(const std::optional<sys::ProcessInfo>& process, const TargetSpec& spec,
+                           std::span<const Call> calls)
+    : content_(spec.describe()), call_suffix_(fmt::format("-call-{}", digest(calls))) {
   const auto prefix = name_prefix();
   if (process && !prefix.empty()) {
     stem_ = fmt::format("{}{}{}-{}", folder, prefix, process->pid, process->start);
@@ -98,15 +109,14 @@ bool SignalRecord::is_sent(Step step) const { return !stem_.empty() && is_our_fi
 
 void SignalRecord::erase() const {
   if (stem_.empty()) return;
-  for (const auto step : {Step::notify, Step::call, Step::stop, Step::deadline, Step::final}) {
-    for (const auto& name : {path(step), path(step) + claim_suffix}) {
-      if (is_our_file(name)) ::unlink(name.c_str());
-    }
-  }
+  for_each_record([this](const std::string& name, const auto& /*process*/) {
+    if ((name + "-").starts_with(stem_ + "-")) ::unlink(name.c_str());
+  });
 }
 
 std::string SignalRecord::path(Step step) const {
-  constexpr std::array suffixes{"-notify", "-call", "", "-deadline", "-final"};
+  const auto suffixes =
+      std::to_array<const char*>({"-notify", call_suffix_.c_str(), "", "-deadline", "-final"});
   return stem_ + suffixes.at(static_cast<std::size_t>(step));
 }
 

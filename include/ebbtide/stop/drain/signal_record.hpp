@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "ebbtide/base/sys/fd.hpp"
@@ -33,7 +34,9 @@ class SignalRecord {
     sys::Fd lock;
   };
 
-  SignalRecord(const std::optional<sys::ProcessInfo>& process, const TargetSpec& spec);
+  /// The step `call` stands for `calls`. A drain with other calls has a record of its own.
+  SignalRecord(const std::optional<sys::ProcessInfo>& process, const TargetSpec& spec,
+               std::span<const Call> calls = {});
 
   /// Never waits. An error means that records cannot be used.
   Result<Claim> claim(Step step) const;
@@ -48,6 +51,7 @@ class SignalRecord {
 
   std::string stem_;
   std::string content_;
+  std::string call_suffix_;
 };
 
 /// The process that an earlier drain of `spec` has signalled, if it still runs.
