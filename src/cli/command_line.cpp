@@ -28,10 +28,12 @@ std::string describe_unknown_option(const Invocation& call, const std::string& w
       if (is_it) elsewhere.emplace_back(command->name);
     }
   }
+  const auto hint =
+      elsewhere.empty() ? did_you_mean(typed, known) : " (it is for " + join(elsewhere, ", ") + ")";
+  // It may be a client's -pPASSWORD, from a command whose quotes were forgotten.
+  const bool may_be_secret = !typed.starts_with("--") && did_you_mean(typed, known).empty();
   return fmt::format("{0} has no option {1}{2}; see `ebbtide {0} --help-all`", call.info.name,
-                     typed,
-                     elsewhere.empty() ? did_you_mean(typed, known)
-                                       : " (it is for " + join(elsewhere, ", ") + ")");
+                     may_be_secret ? typed.substr(0, 2) : typed, hint);
 }
 
 /// Removes the command's name from the start of `words`. Returns null for `machine --help`.
