@@ -36,6 +36,16 @@ void recognise(std::span<const Program> programs, const Settings& settings, Subj
 
 }  // namespace
 
+const Program* follow_named_preset(std::span<const Program> programs, const Settings& settings,
+                                   Plan& plan) {
+  const auto* const server = recognition::choose_preset(programs, Sender::ebbtide, SIGTERM).server;
+  if (server != nullptr && server->known->preset->signal == plan.signals.preset_signal) {
+    return server;
+  }
+  if (ends_sessions(plan.source) && !settings.order) plan.order = Order::count_first;
+  return nullptr;
+}
+
 std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
                              const Plan& given, report::Log& log) {
   auto plan = resolve(settings, choice.preset, platform_for(settings.command, given.in_kubernetes));
@@ -58,7 +68,7 @@ void log_choice(const recognition::Choice& choice, const Plan& plan, Signal sign
                    ? fmt::format("{}, then {}", send, wait)
                    : fmt::format("{}, then {}", wait, send);
   if (plan.deadline_signal != no_signal) {
-    steps += fmt::format(", and {} at the deadline", signal_name(plan.deadline_signal));
+    steps += fmt::format(", and {} if it outlasts the deadline", signal_name(plan.deadline_signal));
   }
   log.info("preset", fmt::format("{}; a stop will {}", choice.reason, steps),
            {{"preset", choice.preset.name}});
@@ -102,7 +112,12 @@ Subject find_subject(const Settings& settings, const Plan& given, report::Log& l
     programs = recognition::take_snapshot(processes, {&*root, 1});
     if (drains && given.in_kubernetes) drain::warn_if_wrapped(processes, log);
   }
-  if (given.recognises) recognise(programs, settings, subject, log);
+  if (given.recognises) {
+    recognise(programs, settings, subject, log);
+  } else if (const auto* const server = follow_named_preset(programs, settings, subject.plan)) {
+    auto process = subject.target ? sys::Process::open(server->process) : std::nullopt;
+    if (process) subject.target = std::move(process);
+  }
   if (drains) advise(programs, subject.plan, {subject.plan.drain_signal()}, log);
   return subject;
 }

@@ -102,7 +102,11 @@ class Wrapper final : public drain::Backend {
     const auto processes = supervisor_.read_ahead();
     auto method = shutdown_.method();
     const auto programs = supervisor_.family_in(processes).programs;
-    if (given_.recognises) recognise(programs, method);
+    if (given_.recognises) {
+      recognise(programs, method);
+    } else {
+      follow_named_preset(programs, settings_, plan_);
+    }
     advise(programs, plan_, method, log_);
     method.proxies_first = plan_.order == Order::signal_first;
     shutdown_.use(method);

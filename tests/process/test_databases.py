@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import signal
+import socket
 import threading
 
 import psycopg2
@@ -59,6 +60,22 @@ def idle_session(server, keep):
     return connect_and_rest
 
 
+@pytest.fixture
+def record(folder):
+    (folder / "termination-log").touch()
+    return folder / "termination-log"
+
+
+@pytest.fixture
+def pod(server, container, folder, record):
+    """The server as a container's PID 1, whose termination message is `record`."""
+    setup = f"""mkdir {folder}/dev; mount -n --rbind /dev {folder}/dev; mount -n -t tmpfs dev /dev
+        ln -s {folder}/dev/* /dev; ln -sf {record} /dev/termination-log"""
+    started = container(server.command, setup=setup)
+    server.wait_ready()
+    return started
+
+
 def totals(summary):
     return summary["doubts"], summary["sessions_ended"], summary["transactions_aborted"]
 
@@ -92,6 +109,67 @@ def test_the_wrapper_ends_each_session_outside_its_transaction(
     assert not run.events("harmful_signal")
 
 
+SCRIPTS = {
+    "no exec": '"$@"; echo over',
+    "a fast shutdown in a trap": """trap 'kill -INT $!' TERM; "$@" & wait; wait""",
+}
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+@pytest.mark.parametrize("preset", ["auto", "postgres"])
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_an_entrypoint_script_aborts_nothing(script, preset, server, container, idle_session, keep):
+    command = ["sh", "-c", SCRIPTS[script], "-", *server.command]
+    run = container(ebbtide("run", "--preset", preset, "--", *command), AT_ONCE)
+    server.wait_ready()
+    idle, transaction = idle_session(), keep(server.begin())
+    run.signal(signal.SIGTERM)
+    assert_ends_only_the_idle_one(idle, transaction, run)
+    run.wait()
+    assert totals(run.summary)[1:] == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+def test_a_named_preset_finds_its_server_below_a_shell(server, container, start, idle_session):
+    shell = container(["sh", "-c", SCRIPTS["no exec"], "-", *server.command])
+    server.wait_ready()
+    idle_session()
+    start(ebbtide("drain", "--preset", "postgres", "--pid", 1), KUBERNETES | AT_ONCE, inside=shell)
+    assert shell.wait() == 0
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+def test_a_connection_that_has_not_logged_in_has_no_transaction(server, wrap, keep):
+    run = wrap("--preset", "auto", "--deadline", "1s")
+    keep(socket.create_connection(("127.0.0.1", server.port)))
+    assert keep(server.client()).request()  # The server has now accepted both.
+    run.signal(signal.SIGTERM)
+    assert run.wait() == 0
+    assert run.summary["transactions_aborted"] == 0
+
+
+@pytest.mark.parametrize("name", [MARIADB])
+def test_a_transaction_is_waited_for_after_a_cancel_that_came_too_late(
+    server, wrap, asking, idle_session, keep
+):
+    run = wrap(*asking)
+    idle, transaction = idle_session(), keep(server.begin())
+    assert idle.execute(
+        "select id into @id from information_schema.processlist"
+        " where command = 'Sleep' order by id desc limit 1"
+    )
+    assert idle.execute("kill query @id")
+    run.signal(signal.SIGTERM)
+    assert_ends_only_the_idle_one(idle, transaction, run)
+    assert run.wait() == 0
+
+
+def test_a_password_is_not_shown_if_the_clients_quotes_are_forgotten(call):
+    refusal = call(ebbtide("count", "--sql-client", "mariadb", "-phunter2"), 2).stderr
+    assert "has no option -p" in refusal
+    assert "hunter2" not in refusal
+
+
 @full
 @pytest.mark.parametrize("name", ["postgres", "mariadb"])
 def test_a_drain_by_hand_does_the_same(name, server, asking, start, idle_session, keep):
@@ -110,14 +188,8 @@ def test_a_drain_by_hand_does_the_same(name, server, asking, start, idle_session
     [("postgres", ["--pid", 1]), ("postgres", []), pytest.param("mariadb", [], marks=full)],
 )
 def test_a_hook_does_the_same_and_leaves_the_record(
-    target, server, asking, container, start, idle_session, keep, folder
+    target, server, asking, pod, record, start, idle_session, keep
 ):
-    record = folder / "termination-log"
-    record.touch()
-    setup = f"""mkdir {folder}/dev; mount -n --rbind /dev {folder}/dev; mount -n -t tmpfs dev /dev
-        ln -s {folder}/dev/* /dev; ln -sf {record} /dev/termination-log"""
-    pod = container(server.command, setup=setup)
-    server.wait_ready()
     idle, transaction = idle_session(), keep(server.begin())
     hook = start(ebbtide("drain", *asking, *target), KUBERNETES | AT_ONCE, inside=pod)
     assert_ends_only_the_idle_one(idle, transaction, hook)
@@ -129,6 +201,14 @@ def test_a_hook_does_the_same_and_leaves_the_record(
     # The hook dies with the server, perhaps before it has written the last session down.
     assert summary["sessions_ended"] >= 1
     assert (summary["verdict"] != "lost", summary["transactions_aborted"]) == (True, 0)
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+def test_an_observer_knows_that_a_database_has_sessions(server, pod, record, call, keep):
+    keep(server.begin())
+    facts = ["--fact", "mode=observe", "--fact", "old-sleep=1"]
+    call(ebbtide("drain", *facts), env=KUBERNETES, inside=pod)
+    wait_until(lambda: "sessions_open" in record.read_text(), "the observer's doubt")
 
 
 @pytest.mark.parametrize("name", ["postgres", MARIADB, MYSQL])

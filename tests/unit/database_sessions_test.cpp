@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Drain, "an idle session is ended at once, and a busy one after 
   CHECK(value_of(reading) == 0);
   CHECK(source.sessions().value().ended == 2);
   CHECK(source.sessions().value().in_transaction == 0);
-  CHECK_FALSE(source.sessions().value().has_ended_restless);
+  CHECK_FALSE(source.sessions().value().may_lose_work);
 }
 
 TEST_CASE_METHOD(Drain, "a session is not ended between its pool's check and its first statement") {
@@ -148,7 +148,26 @@ TEST_CASE_METHOD(Drain, "a session that never rests may finish, and is ended lat
   loop.run_to(8s);
   CHECK(server.ended_at.at(1) >= last_call);
   CHECK(server.ended_at.at(1) <= last_call + 60ms);
-  CHECK(source.sessions().value().has_ended_restless);
+  CHECK(source.sessions().value().may_lose_work);
+}
+
+TEST_CASE_METHOD(Drain, "a session that goes away in a transaction may have been aborted") {
+  const bool in_transaction = GENERATE(false, true);
+  server.connect(1);
+  server.send(1, in_transaction);
+  loop.schedule(needed_rest / 2, [&] { server.sessions.clear(); });
+  poll();
+  loop.run_to(1s);
+  CHECK(source.sessions().value().may_lose_work == in_transaction);
+}
+
+TEST_CASE_METHOD(Drain, "an idle newcomer is a doubt until it has been ended") {
+  loop.schedule(50ms, [&] { server.connect(1); });
+  poll();
+  loop.run_to(1s);
+  CHECK(source.sessions().value().may_lose_work);
+  loop.run_to(3s);
+  CHECK_FALSE(source.sessions().value().may_lose_work);
 }
 
 TEST_CASE_METHOD(Drain, "a pool that comes back holds the stop only with its transactions") {

@@ -85,6 +85,17 @@ TEST_CASE("a proxy's deadline signal waits until no request is running") {
   CHECK(drain.doubts() == Doubts{Doubt::connections_left});
 }
 
+TEST_CASE("a reply that the kernel still holds is a doubt, whatever the database says") {
+  Story drain{{.inputs = Inputs::kernel_and_source, .clients = Clients::sessions}};
+  drain.at(0s, StopRequested{SIGTERM});
+  History history = drain.engine().history();
+  history.knows_sessions = true;
+  history.traffic.count = ConnectionCount{.open = 1};
+  CHECK_FALSE(judge(drain.engine().rules(), history).verdict.has(Doubt::sessions_open));
+  history.traffic.count->undelivered = 1;
+  CHECK(judge(drain.engine().rules(), history).verdict.has(Doubt::sessions_open));
+}
+
 TEST_CASE("a worker is signalled at once") {
   CHECK(stopped(WaitFor::nothing).entered(Phase::signal) == 0s);
 }

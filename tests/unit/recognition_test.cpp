@@ -105,6 +105,11 @@ TEST_CASE("an unknown program, or a mixture, is counted first") {
   }
 }
 
+TEST_CASE("a database below an unknown manager still has sessions") {
+  CHECK(chosen(running(1, "patroni", {running(2, "postgres")})).clients == Clients::sessions);
+  CHECK(chosen(running(1, "patroni", {running(2, "shop")})).clients == Clients::unknown);
+}
+
 TEST_CASE("auto only chooses the row of the named preset") {
   for (const auto* const name :
        {"caddy", "celery worker", "envoy", "gunicorn", "haproxy", "httpd", "mysqld", "nginx",

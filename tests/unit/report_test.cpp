@@ -49,6 +49,12 @@ TEST_CASE("a summary says how much of the sleep was needed") {
   CHECK(contains(describe(after_a_sleep(13s)), "ended after 13.0s, later than a 10s sleep"));
 }
 
+TEST_CASE("where requests cannot be seen, a summary does not say that none came") {
+  auto summary = after_a_sleep(0s);
+  summary.arrivals.has_unheard = true;
+  CHECK(contains(describe(summary), "no new client came in a 10s sleep"));
+}
+
 TEST_CASE("a summary names each signal that this drain has sent") {
   auto summary = after_a_sleep(0s);
   summary.deadline_signal = SIGINT;

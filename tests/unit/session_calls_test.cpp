@@ -93,6 +93,29 @@ TEST_CASE("a stop call that outlasts the server that it stops has not failed") {
   CHECK_FALSE(contains(stop.log_text(), "failed"));
 }
 
+TEST_CASE("a call that has failed or never began is a doubt, although the server exits first") {
+  const std::string calls =
+      GENERATE("--stop-url http://fails/ --stop-exec slow", "--stop-exec slow --stop-exec b",
+               "--notify-url http://fails/ --notify-exec slow");
+  TestStop stop{"run " + calls};
+  stop.call_result = [](const Call& call) {
+    return call.url.empty() ? std::pair{Duration{15s}, Status{Done{}}}
+                            : std::pair{Duration{10ms}, Status{Error{"HTTP 500"}}};
+  };
+  stop.loop.schedule(11s, [&] { stop.server.exit(); });
+  stop.run();
+  CHECK(stop.summary().verdict.has(Doubt::call_failed));
+}
+
+TEST_CASE("an announcement that outlasts the deadline abandons the drain, if that is asked for") {
+  TestStop stop{"drain --pid 1 --signal TERM --notify-exec decommission --on-deadline abandon",
+                elsewhere};
+  stop.call_result = taking(1h);
+  stop.run();
+  CHECK(stop.signals.empty());
+  CHECK(stop.summary().outcome == Outcome::deadline);
+}
+
 TEST_CASE("an abandoned drain names each announcement that it cannot take back") {
   TestStop stop{"drain --port 80 --notify-url http://a/ --notify-exec b"};
   stop.feed_at(1s, Interrupted{});
@@ -113,6 +136,15 @@ TEST_CASE("one time-out does not overrule a page that has just said 1") {
   TestStop stop{"drain --url http://127.0.0.1/ --port 80"};
   stop.source = [](Duration now) {
     return now > 11s && now < 12s ? Error{"timed out"} : count_until(16s)(now);
+  };
+  stop.run();
+  CHECK(stop.returned_at >= 16s);
+}
+
+TEST_CASE("nor does the kernel stand in for a page that is slow from the start") {
+  TestStop stop{"drain --url http://127.0.0.1/ --port 80"};
+  stop.source = [](Duration now) {
+    return now < 12s ? Error{"timed out", ErrorKind::timed_out} : count_until(16s)(now);
   };
   stop.run();
   CHECK(stop.returned_at >= 16s);

@@ -56,6 +56,28 @@ TEST_CASE("a straggler is in the record and in the summary") {
   CHECK(contains(stop.log_text(), "traffic ended after 1.0s of a 10s sleep; 10.0.0.9 called"));
 }
 
+TEST_CASE("a client that has connected during the stop and had no greeting is not idle") {
+  const auto [connected, is_probed, verdict] = GENERATE(table<Duration, bool, std::string_view>(
+      {{6s, false, "unsure"}, {6s, true, "clean"}, {-1min, false, "clean"}}));
+  TestStop stop{"run --preset auto"};
+  // The kernel counts the server's FIN as it does an ACK.
+  stop.server.on_wire(connected, 1,
+                      [when = connected](auto& wire) { wire.connect(when).server_acks(); });
+  if (is_probed) stop.server.request({.when = 1s, .peer = "10.0.0.1"});
+  stop.run();
+  CHECK(stop.summary().verdict.name() == verdict);
+}
+
+TEST_CASE("nginx and httpd get their second signal only when their time is nearly over") {
+  const auto [preset, when] =
+      GENERATE(table<std::string, Duration>({{"nginx", 27s}, {"httpd", 27s}, {"haproxy", 20s}}));
+  TestStop stop{"run --preset " + preset};
+  stop.server.on_signal = OnSignal::ignores;
+  stop.server.request({.when = 1s, .kept = 1});
+  stop.run(29s);
+  CHECK(stop.signals.at(1) == TestStop::Sending{when, SIGTERM});
+}
+
 TEST_CASE("an upload in small, even pieces is waited for") {
   TestStop stop{"run --preset auto"};
   for (Duration when = -1s; when < 13s; when += 700ms) {
@@ -228,9 +250,39 @@ TEST_CASE("a connection that closes during the listing that counts it prompts th
 TEST_CASE("a stop that has ended a session which never rested is not clean") {
   TestStop stop{"run --preset postgres"};
   stop.source = [](Duration) { return Count{0}; };
-  stop.sessions = [](Duration) { return SessionTotals{.ended = 1, .has_ended_restless = true}; };
+  stop.sessions = [](Duration) { return SessionTotals{.ended = 1, .may_lose_work = true}; };
   stop.run();
   CHECK(stop.summary().verdict.doubts == Doubts{Doubt::sessions_open});
+}
+
+TEST_CASE("a database that goes while a transaction is open is not clean, whatever has ended it") {
+  TestStop stop{std::string{GENERATE("run", "drain --pid 1")} + " --preset postgres"};
+  stop.server.on_signal = OnSignal::ignores;
+  stop.source = [](Duration) { return Count{1}; };
+  stop.sessions = [](Duration) { return SessionTotals{.in_transaction = 1}; };
+  stop.loop.schedule(13s, [&] { stop.server.exit(); });
+  stop.run();
+  CHECK(stop.message().verdict.has(Doubt::sessions_open));
+}
+
+TEST_CASE("PostgreSQL is asked until it exits, so a late transaction that INT aborts is lost") {
+  TestStop stop{"run --preset postgres"};
+  stop.server.on_signal = OnSignal::ignores;
+  stop.source = [](Duration now) { return Count{now < 15s ? 0U : 1U}; };
+  stop.sessions = [&](Duration) {
+    return SessionTotals{.in_transaction = !stop.polls.empty() && stop.polls.back() >= 15s};
+  };
+  stop.loop.schedule(20100ms, [&] { stop.server.exit(); });
+  stop.run();
+  CHECK(stop.summary().verdict.transactions_aborted == 1);
+}
+
+TEST_CASE("a drain that joins PostgreSQL's stop goes on ending its sessions") {
+  TestStop stop{"drain --pid 1 --preset postgres"};
+  stop.source = [](Duration) { return Count{1}; };
+  stop.feed_at(1s, Joined{});
+  stop.run(2s);
+  CHECK_FALSE(stop.polls.empty());
 }
 
 TEST_CASE("a stop call follows the count, also where the preset's signal would come first") {

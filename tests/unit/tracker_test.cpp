@@ -348,6 +348,17 @@ TEST_CASE(
   CHECK(watch.exit(2s).doubtful_ends == doubts);
 }
 
+TEST_CASE("a client that has closed its side after its request may wait, or may have given up") {
+  Watch watch{{.wait_for = WaitFor::requests}};
+  const auto wire = Wire{}.ask(-1s).client_closes();
+  watch.list(0s, {wire.at(0s, SocketState::close_wait)});
+  CHECK(watch.report().count->busy.count == 1);
+  CHECK(watch.report().count->waiting == 0);
+  watch.tracker.note_signal(0s);
+  watch.close(1s, wire);
+  CHECK(watch.exit(1s).doubtful_ends == 1);
+}
+
 TEST_CASE("a waiting client whose close event is late is in doubt") {
   Watch watch;
   watch.awaited(0s, Wire{}.ask(-1s));

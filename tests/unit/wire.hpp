@@ -11,6 +11,10 @@ class Wire {
  public:
   explicit Wire(std::uint64_t id = 1) : id_(id) {}
 
+  Wire& connect(Duration when) {
+    received_ = sent_ = acked_ = when;
+    return *this;
+  }
   Wire& ask(Duration when, std::uint32_t bytes = 200) {
     counters_.bytes_in += bytes;
     received_ = acked_ = when;

@@ -12,6 +12,12 @@
 /// Turns what `--preset auto` has recognised into the plan that a command follows.
 namespace ebbtide::commands {
 
+/// A named preset is for its server's own process. Returns that server if it is the only one in
+/// `programs` and our signal can reach it. Otherwise a script or a manager gets the signal, and may
+/// abort a database's transactions, so `plan` is changed to end the sessions first.
+const recognition::Program* follow_named_preset(std::span<const recognition::Program> programs,
+                                                const Settings& settings, Plan& plan);
+
 /// Returns the plan that the user's options give with the chosen preset. If
 /// they contradict that preset, it warns and returns nothing.
 std::optional<Plan> plan_for(const recognition::Choice& choice, const Settings& settings,
@@ -37,8 +43,8 @@ struct Subject {
 };
 
 /// Opens the plan's target, if it has one, and throws Fatal if that fails. It also examines the
-/// target, or else the container that we run in. With `--preset auto` that chooses the plan, and a
-/// target that only wraps a recognised server is replaced by that server.
+/// target, or else the container that we run in. With `--preset auto` that chooses the plan. With
+/// that or the server's own preset, a target that only wraps the server is replaced by it.
 Subject find_subject(const Settings& settings, const Plan& given, report::Log& log);
 
 }  // namespace ebbtide::commands

@@ -14,8 +14,9 @@ ErrorKind kind_of(CURLcode code) {
   switch (code) {
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
-    case CURLE_OPERATION_TIMEDOUT:
       return ErrorKind::unreachable;
+    case CURLE_OPERATION_TIMEDOUT:
+      return ErrorKind::timed_out;
     case CURLE_PEER_FAILED_VERIFICATION:
       return ErrorKind::untrusted;
     case CURLE_SSL_CACERT_BADFILE:

@@ -90,6 +90,11 @@ ProcessTable list_processes(const Recall& recall) {
   return table;
 }
 
+const ProcessInfo* find_process(const ProcessTable& table, pid_t pid) {
+  const auto found = std::ranges::lower_bound(table, pid, {}, &ProcessInfo::pid);
+  return found != table.end() && found->pid == pid ? &*found : nullptr;
+}
+
 ProcessTree::ProcessTree(const ProcessTable& table) : size_(table.size()) {
   for (const auto& process : table) children_[process.parent].push_back(&process);
 }

@@ -41,8 +41,10 @@ Result<http::Response> Connection::send_once(http::Request request) {
   }
   request.timeout = runner_.limit().allow(runner_.now(), request.timeout);
   auto response = runner_.fetch(*channel_, std::move(request));
-  if (response || response.failure().kind != ErrorKind::unreachable) return response;
-  return Error{response.error() + proxy_hint(), ErrorKind::unreachable};
+  if (response) return response;
+  const ErrorKind kind = response.failure().kind;
+  if (kind != ErrorKind::unreachable && kind != ErrorKind::timed_out) return response;
+  return Error{response.error() + proxy_hint(), kind};
 }
 
 Result<http::Response> Connection::send(http::Request request) {

@@ -56,12 +56,14 @@ SET @answer = CONCAT(@answer, IF(@action = 'DO 0', '', ' {id}')))";
 
 /// The sessions are read before the transactions, so one whose QUERY_ID has not changed since then
 /// cannot have begun a transaction that the list lacks. The list is new if it shows our own
-/// transaction, running the very statement that reads it.
+/// transaction, running the very statement that reads it. A session that sleeps shows as `Killed`
+/// after a KILL QUERY that came too late, and keeps its transaction.
 constexpr std::string_view mariadb_list = R"(
 SET @sessions = (
-  SELECT GROUP_CONCAT(CONCAT_WS(' ', ID, COMMAND <> 'Sleep', QUERY_ID, FLOOR(TIME_MS)))
+  SELECT GROUP_CONCAT(CONCAT_WS(' ', ID, COMMAND NOT IN ('Sleep', 'Killed'), QUERY_ID,
+                                FLOOR(TIME_MS)))
   FROM information_schema.PROCESSLIST
-  WHERE ID <> CONNECTION_ID() AND COMMAND NOT IN ('Binlog Dump', 'Connect', 'Daemon', 'Killed')
+  WHERE ID <> CONNECTION_ID() AND COMMAND NOT IN ('Binlog Dump', 'Connect', 'Daemon')
     AND USER NOT IN ('system user', 'event_scheduler', 'unauthenticated user'));
 START TRANSACTION WITH CONSISTENT SNAPSHOT;
 SELECT CONCAT_WS(';',
@@ -75,7 +77,7 @@ constexpr std::string_view mariadb_kill = R"(;
 BEGIN NOT ATOMIC
   DECLARE EXIT HANDLER FOR 1094 BEGIN END;
   IF EXISTS (SELECT 1 FROM information_schema.PROCESSLIST
-             WHERE ID = {id} AND COMMAND = 'Sleep' AND QUERY_ID = {progress}) THEN
+             WHERE ID = {id} AND COMMAND IN ('Sleep', 'Killed') AND QUERY_ID = {progress}) THEN
     KILL {id};
     SET @answer = CONCAT(@answer, ' {id}');
   END IF;

@@ -19,10 +19,6 @@ std::string title_of(pid_t pid) {
   return std::string{cut(sys::read_proc(pid, "cmdline"), '\0').first};
 }
 
-bool is_fork(const sys::ProcessInfo& process, std::string_view title) {
-  return !title.empty() && title == title_of(process.parent);
-}
-
 /// An idle session wakes only when its client sends something, and then goes to sleep again.
 std::uint64_t progress_in(std::string_view status) {
   const auto sleeps = sys::status_field(status, "voluntary_ctxt_switches");
@@ -46,16 +42,14 @@ std::size_t read_title_limit(pid_t pid) {
 
 }  // namespace
 
-const sys::ProcessInfo* Postgres::listed(pid_t pid) const {
-  const auto found = std::ranges::lower_bound(processes_, pid, {}, &sys::ProcessInfo::pid);
-  return found != processes_.end() && found->pid == pid ? &*found : nullptr;
-}
-
-/// Once the server has been seen, only processes that are new since the last look are read.
+/// Once the server has been seen, only processes that are new since the last look are read. So are
+/// orphans, which have another parent now: the stop signal kills a script that the server is under.
 void Postgres::list_processes() {
-  processes_ = sys::list_processes([this](pid_t pid, std::uint64_t folder, const auto&) {
-    const auto* const known = title_limit_ > 0 ? listed(pid) : nullptr;
-    return known != nullptr && known->folder == folder ? known : nullptr;
+  processes_ = sys::list_processes([this](pid_t pid, std::uint64_t folder, const auto& listed) {
+    const auto* const known = title_limit_ > 0 ? sys::find_process(processes_, pid) : nullptr;
+    const bool is_unchanged = known != nullptr && known->folder == folder &&
+                              (known->parent == 0 || sys::find_process(listed, known->parent));
+    return is_unchanged ? known : nullptr;
   });
 }
 
@@ -96,8 +90,8 @@ Result<ClientSessions> Postgres::read_sessions(const sys::ProcessTable& processe
         return Error{"PostgreSQL's process titles are cut off; give it a larger environment"};
       }
     }
-    // Until its client has spoken, a session still has the command line of the main process.
-    if (activity == background || (activity == none && !is_fork(process, title))) continue;
+    // A connection has no title until its client begins to log in, and so has no work to lose.
+    if (activity == background || activity == none) continue;
 
     const bool may_rest = activity == idle || activity == unstated;
     const auto status = may_rest ? sys::read_proc(process.pid, "status") : "";
@@ -119,7 +113,7 @@ Result<ClientSessions> Postgres::read_sessions(const sys::ProcessTable& processe
 Result<std::vector<SessionId>> Postgres::terminate(const ClientSessions& idle) const {
   std::vector<SessionId> ended;
   for (const auto& session : idle) {
-    const auto* const info = listed(static_cast<pid_t>(session.id));
+    const auto* const info = sys::find_process(processes_, static_cast<pid_t>(session.id));
     const auto process = info != nullptr ? sys::Process::open(*info) : std::nullopt;
     if (!process) continue;
     // Its pool may have checked it since the last look, and would then be about to use it. A

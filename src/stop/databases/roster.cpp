@@ -27,6 +27,11 @@ ClientSessions Roster::take(Instant now, const ClientSessions& sessions) {
     if (is_due(entry, now)) due.push_back(entry.session);
     entries_.emplace(session.id, entry);
   }
+  for (const auto& [id, entry] : previous) {
+    // A backup always ends so, and the signal that would cancel it is held back.
+    const bool was_at_work = entry.session.in_transaction && !entry.session.is_backup;
+    has_gone_at_work_ |= was_at_work && !entry.is_ended && !entries_.contains(id);
+  }
   has_looked_ = true;
   return due;
 }
@@ -36,7 +41,7 @@ void Roster::note_ended(std::span<const SessionId> ids) {
     const auto entry = entries_.find(id);
     if (entry == entries_.end() || std::exchange(entry->second.is_ended, true)) continue;
     ++ended_;
-    has_ended_restless_ |= !entry->second.session.has_rested();
+    has_gone_at_work_ |= !entry->second.session.has_rested();
   }
 }
 
@@ -45,6 +50,13 @@ Count Roster::awaited() const {
       std::ranges::count_if(entries_ | std::views::values, [](const Entry& entry) {
         return !entry.is_ended && (entry.session.in_transaction || !entry.is_newcomer);
       }));
+}
+
+bool Roster::may_lose_work() const {
+  return has_gone_at_work_ ||
+         std::ranges::any_of(entries_ | std::views::values, [](const Entry& entry) {
+           return entry.is_newcomer && !entry.is_ended;
+         });
 }
 
 Count Roster::in_transaction() const {

@@ -36,7 +36,7 @@ std::optional<SessionTotals> SessionSource::sessions() const {
   return SessionTotals{.ended = roster_.ended(),
                        .in_transaction = roster_.in_transaction(),
                        .has_backup = has_backup_,
-                       .has_ended_restless = roster_.has_ended_restless()};
+                       .may_lose_work = roster_.may_lose_work()};
 }
 
 void SessionSource::begin_round() {

@@ -17,7 +17,7 @@ void Announcer::announce(Instant limit, std::function<void(bool)> done) {
     made_mark_ = mark && *mark;
   }
   calls_.emplace(context_, CallSequence::Purpose::announce, limit,
-                 [this, done = std::move(done)](bool failed) { done(failed || failed_); });
+                 [this, done = std::move(done)](bool) { done(has_failed()); });
 }
 
 void Announcer::abandon() {

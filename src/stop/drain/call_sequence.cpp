@@ -19,12 +19,14 @@ CallSequence::CallSequence(const Context& context, Purpose purpose, Instant limi
 void CallSequence::abandon() {
   turn_ = {};
   pending_.reset();
+  const bool is_late = context_.loop.now() >= limit_;
   for (const auto& call : std::exchange(left_, {})) {
-    if (context_.loop.now() >= limit_) {
-      warn(call, "the drain has no time left for it");
-    } else {
+    if (std::exchange(is_under_way_, false) && !is_late) {
       // This is no failure. A stop call may itself have made the server exit, for example.
       context_.log.info("call_dropped", "no longer waiting for this call: " + call.describe());
+    } else {
+      failed_ = true;
+      warn(call, is_late ? "the drain has no time left for it" : "the wait ended before its turn");
     }
   }
 }
@@ -40,10 +42,12 @@ void CallSequence::start_next() {
                                     : std::max<Duration>(limit_ - context_.loop.now(), 1ms);
   // A program may write to the terminal. See ProgressDisplay::lends_terminal.
   if (call.url.empty()) context_.log.set_footer({});
+  is_under_way_ = true;
   pending_ = context_.surroundings.start_call(call, timeout, [this, &call](const Status& status) {
     if (!status) warn(call, status.error());
     failed_ |= !status;
     left_ = left_.subspan(1);
+    is_under_way_ = false;
     turn_ = context_.loop.after(0s, [this] { start_next(); });
   });
 }

@@ -7,6 +7,12 @@ namespace {
 
 bool observes(const Plan& plan) { return plan.injection && plan.injection->observes; }
 
+Duration delay_of_deadline_signal(const Plan& plan) {
+  // A database beside such a server needs the rest of the time to shut down.
+  if (!plan.sheds_idle_clients || plan.clients == Clients::sessions) return 0s;
+  return std::max<Duration>(plan.timing.exit_timeout - final_signal_grace, 0s);
+}
+
 }  // namespace
 
 bool names_sockets(const Plan& plan, sys::Scope scope) {
@@ -31,6 +37,7 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
           .wait_for = plan.wait_for,
           .reading_lifetime = 500ms + (has_source ? plan.probe_timeout + plan.interval : 0s),
           .deadline_signal = plan.deadline_signal,
+          .deadline_signal_delay = delay_of_deadline_signal(plan),
           .observes = observes(plan),
           .clients = plan.clients,
           .is_worker = plan.is_worker,
@@ -48,8 +55,8 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
 bool kernel_stands_in(const Plan& plan, const SourceFailure& failure,
                       const traffic::BackendSockets& sockets) {
   if (ends_sessions(plan.source)) return !sockets.has_none();
-  // The silence of a remote server must never read as zero.
-  if (!failure.is_local_page) return false;
+  // The silence of a remote server must never read as zero, and a slow page is likely to be busy.
+  if (!failure.is_local_page || failure.kind == ErrorKind::timed_out) return false;
   // A page may count what the kernel cannot see, such as calls. So once it has answered, it is
   // believed until the server has been told to stop, when it may close that page.
   if (failure.has_answered && !failure.is_signalled) return false;

@@ -13,6 +13,7 @@
 #include "ebbtide/base/sys/process.hpp"
 #include "ebbtide/stop/drain/session.hpp"
 #include "ebbtide/stop/drain/system_surroundings.hpp"
+#include "ebbtide/stop/recognition/choice.hpp"
 
 namespace ebbtide::drain {
 namespace {
@@ -26,6 +27,14 @@ class WatchedBackend final : public Backend {
   Result<Sent> send(SignalStep /*step*/, Signal /*signal*/) override { return Sent{}; }
 };
 
+/// An open session of a database can look just like idle HTTP.
+Clients clients_of_container() {
+  const auto main = sys::container_main_process();
+  if (!main) return Clients::unknown;
+  const auto programs = recognition::take_snapshot(sys::list_processes(), {&*main, 1});
+  return choose_preset(programs, recognition::Sender::platform, SIGTERM).preset.clients;
+}
+
 Plan only_measuring(const Plan& given) {
   const Duration sleep = given.timing.sleep;
   // Only the platform ends an observed stop, so the backend is never overdue.
@@ -38,7 +47,8 @@ Plan only_measuring(const Plan& given) {
           .injection = given.injection,
           .timing = timing,
           .kernel = given.kernel,
-          .wait_for = WaitFor::nothing};
+          .wait_for = WaitFor::nothing,
+          .clients = clients_of_container()};
 }
 
 /// Like fork, and returns true in the new process. That is a child of the runtime, as the hook is,

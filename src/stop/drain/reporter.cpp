@@ -200,6 +200,10 @@ void Reporter::log_unsettled() {
 
 void Reporter::log_deadline() {
   if (monitor_ != nullptr) holding_peers_ = monitor_->tracker().peers();
+  // A session in a transaction can be quiet, but it is not idle.
+  if (engine_.history().knows_sessions) {
+    for (Peer& peer : holding_peers_) peer.idle_for.reset();
+  }
   const Reading& latest = progress_.latest();
   if (engine_.history().count_unknown) {
     reason_ = "the count is unknown: " + (latest ? "no answer has come in time" : latest.error());

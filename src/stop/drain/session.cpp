@@ -44,7 +44,14 @@ std::unique_ptr<traffic::Monitor> Session::make_monitor() {
 void Session::feed(const Event& event) {
   if (finished()) return;
   if (poller_) engine_.note_sessions(poller_->sessions());
-  if (monitor_ && std::holds_alternative<BackendExited>(event)) {
+  const bool has_exited = std::holds_alternative<BackendExited>(event);
+  if (has_exited) announcer_.abandon();
+  if (has_exited && stop_calls_) stop_calls_->abandon();
+  // The backend may go before the calls are over, and a failure must be in the verdict by then.
+  if (announcer_.has_failed() || (stop_calls_ && stop_calls_->has_failed())) {
+    engine_.note_failed_call();
+  }
+  if (monitor_ && has_exited) {
     monitor_->conclude();
     return handle(BackendExited{monitor_->tracker().report()});
   }
@@ -70,7 +77,8 @@ void Session::on_report() {
 void Session::on_reading(const Reading& reading, Duration age) {
   if (is_signalled_by_another()) return feed(Joined{});
   source_has_answered_ |= static_cast<bool>(reading);
-  const SourceFailure failure{.is_local_page = has_local_page_,
+  const SourceFailure failure{.kind = reading ? ErrorKind::other : reading.failure().kind,
+                              .is_local_page = has_local_page_,
                               .has_answered = source_has_answered_,
                               .is_signalled = engine_.history().signalled_at.has_value()};
   const bool stands_in =
@@ -123,12 +131,18 @@ void Session::follow_with_source(Phase phase) {
   const bool runs_a_client = source == SourceKind::program || source == SourceKind::mysql;
   const bool must_wait = ends_sessions(source) || (runs_a_client && monitor_);
   const bool is_first = phase == (engine_.rules().announces ? Phase::announce : Phase::settle);
-  if (phase == Phase::count || (is_first && !must_wait)) {
+  // PostgreSQL waits for every session, also one that has come since the count was 0. It can be
+  // asked without a connection, and so until it exits.
+  const bool asks_to_the_end =
+      source == SourceKind::postgres && context_.plan.wait_for != WaitFor::nothing;
+  if (phase >= Phase::call) poller_->stay_disconnected();
+  if (phase == Phase::count || (is_first && !must_wait) ||
+      (phase == Phase::exit && asks_to_the_end)) {
     if (runs_a_client && monitor_) monitor_->stop_hearing();
     poller_->poll();
+  } else if (phase == Phase::call || phase >= Phase::exit) {
+    poller_->stop();
   }
-  if (phase >= Phase::call) poller_->stay_disconnected();
-  if (phase == Phase::call || phase >= Phase::exit) poller_->stop();
 }
 
 void Session::announce() {
@@ -146,7 +160,8 @@ void Session::make_stop_call() {
   if (turn == Turn::busy) {
     next_claim_ = context_.loop.after(50ms, [this] { make_stop_call(); });
   } else if (turn == Turn::taken) {
-    context_.log.info("joined", "another drain has made the stop call; not making it again");
+    context_.log.info("joined",
+                      "another drain has made the stop call; --resend would make it again");
     next_claim_ = context_.loop.after(0s, [this] { feed(StopCalled{}); });
   } else {
     stop_calls_.emplace(context_, CallSequence::Purpose::stop, start_ + engine_.call_limit(),

@@ -51,7 +51,8 @@ Snapshot take_snapshot(const Context& context, sys::Scope scope) {
   const auto& count = tracker.report().count;
   if (plan.source != SourceKind::kernel) {
     if (snapshot.reading || !count) return snapshot;
-    const SourceFailure failure{.is_local_page = context.surroundings.is_page_local()};
+    const SourceFailure failure{.kind = snapshot.reading.failure().kind,
+                                .is_local_page = context.surroundings.is_page_local()};
     if (!kernel_stands_in(plan, failure, sampler->sockets())) return snapshot;
     snapshot.page_problem = snapshot.reading.error();
     snapshot.source = SourceKind::kernel;

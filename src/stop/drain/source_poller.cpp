@@ -14,7 +14,7 @@ void SourcePoller::poll() {
   asking_ = true;
   source_->ask([this, begun = context_.loop.now()](const Reading& reading) {
     asking_ = false;
-    next_poll_ = context_.loop.at(begun + context_.plan.interval, [this] { poll(); });
+    next_poll_ = context_.loop.at(begun + context_.plan.poll_period(), [this] { poll(); });
     on_reading_(reading, context_.loop.now() - begun);
   });
 }

@@ -38,7 +38,9 @@ std::optional<Duration> Engine::next_wake() const {
     case Phase::call:
       return call_limit_;
     case Phase::exit:
-      if (unsent_deadline_signal_ != no_signal && now_ < times.deadline) return times.deadline;
+      if (unsent_deadline_signal_ != no_signal && now_ < deadline_signal_at()) {
+        return deadline_signal_at();
+      }
       if (!history_.overdue) return times.end();
       if (is_exit_wait_bounded()) return give_up_at();
       return std::nullopt;
@@ -90,7 +92,9 @@ void Engine::on(Joined /*event*/) {
 void Engine::on(Announced event) {
   if (phase_ != Phase::announce) return;
   history_.call_failed |= event.failed;
-  begin_settling();
+  // An announcement may itself be the work that is waited for, as a decommissioning is.
+  const bool ran_out_of_time = event.failed && now_ >= timing().deadline;
+  ran_out_of_time&& rules_.abandons ? abandon(Outcome::deadline) : begin_settling();
 }
 
 void Engine::on(StopCalled event) {
@@ -186,10 +190,12 @@ void Engine::on(SignalFailed /*event*/) {
   finish(Outcome::failed);
 }
 
-void Engine::on(LeftoverSignalled /*event*/) { doubt_open_connections(); }
+void Engine::on(LeftoverSignalled /*event*/) {
+  if (!history_.knows_sessions) doubt_open_connections();
+}
 
 void Engine::doubt_open_connections() {
-  if (const auto& seen = history_.traffic.count; seen && !history_.knows_sessions) {
+  if (const auto& seen = history_.traffic.count; seen) {
     history_.unfinished = std::max(history_.unfinished, seen->open);
   }
 }
@@ -228,7 +234,7 @@ void Engine::follow_the_exit() {
 }
 
 bool Engine::is_deadline_signal_due() const {
-  if (now_ < timing().deadline || unsent_deadline_signal_ == no_signal) return false;
+  if (now_ < deadline_signal_at() || unsent_deadline_signal_ == no_signal) return false;
   // A database needs the time that is left to shut down. For any other server this signal only ends
   // idle connections, so it waits for running requests.
   const auto& seen = history_.traffic.count;
@@ -261,7 +267,10 @@ void Engine::meet_the_deadline() {
   history_.unstable = is_low && !history_.count_unknown;
   ask(Kind::report_deadline);
   const auto outcome = history_.count_unknown ? Outcome::unknown : Outcome::deadline;
-  if (!rules_.abandons) return end_waiting(outcome);
+  rules_.abandons ? abandon(outcome) : end_waiting(outcome);
+}
+
+void Engine::abandon(Outcome outcome) {
   history_.unfinished = count_ ? count_->unfinished : 0;
   history_.cut_short = true;
   finish(outcome);

@@ -27,10 +27,10 @@ bool is_partly_unseen(const Rules& rules, const TrafficReport& traffic) {
 
 /// The connections on which work may have been cut.
 Count count_unfinished(const History& history) {
-  // A database knows its sessions better than the kernel does.
-  if (history.knows_sessions) return history.unfinished;
   const TrafficReport& traffic = history.traffic;
   const ConnectionCount seen = traffic.count ? *traffic.count : ConnectionCount{};
+  // A database knows its sessions better than the kernel does, but not what has yet to reach them.
+  if (history.knows_sessions) return std::max(history.unfinished, seen.undelivered);
   // After the exit the kernel may still hold data for a client, which the end of the pod's network
   // will cut. Before it, any connection that is not known to be idle may yet be cut.
   const Count still_open = history.exited_at ? seen.busy.count : seen.unproven;
@@ -39,8 +39,9 @@ Count count_unfinished(const History& history) {
 
 /// Whether a session may have been at work as it went, although the database did not say so.
 bool may_have_cut_sessions(const Rules& rules, const History& history) {
-  return history.sessions.has_ended_restless ||
-         (rules.ending_may_abort && history.sessions.ended > 0) ||
+  const SessionTotals& sessions = history.sessions;
+  return sessions.may_lose_work || sessions.in_transaction > 0 ||
+         (rules.ending_may_abort && sessions.ended > 0) ||
          (rules.first_signal_may_abort && history.signalled_at);
 }
 

@@ -1,6 +1,5 @@
 #include "ebbtide/stop/init/process_memory.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace ebbtide::init {
@@ -9,12 +8,6 @@ namespace {
 /// Read at least this many workers of each parent, before taking the rest to be unchanged. That
 /// covers a shell's few children, which have its name only until they run a command.
 constexpr int workers_always_read = 64;
-
-/// `table` is in the order of the PIDs.
-const sys::ProcessInfo* find(const sys::ProcessTable& table, pid_t pid) {
-  const auto found = std::ranges::lower_bound(table, pid, {}, &sys::ProcessInfo::pid);
-  return found != table.end() && found->pid == pid ? &*found : nullptr;
-}
 
 }  // namespace
 
@@ -28,7 +21,7 @@ ProcessMemory::ProcessMemory(const sys::ProcessTable& table, pid_t self) {
   std::map<std::pair<pid_t, std::string>, int> namesakes;
   for (const auto& process : tree.descendants_of(self)) {
     entries_.erase(process.pid);
-    const auto* const parent = find(table, process.parent);
+    const auto* const parent = sys::find_process(table, process.parent);
     if (parent != nullptr && ++namesakes[{parent->pid, process.name}] > workers_always_read) {
       entries_[process.pid] = {process, parent->start};
     }
@@ -41,7 +34,7 @@ const sys::ProcessInfo* ProcessMemory::recall(pid_t pid, std::uint64_t folder,
   if (found == entries_.end() || found->second.process.folder != folder) return nullptr;
   const auto& [process, parent_start] = found->second;
   if (!parent_start) return &process;
-  const auto* const parent = find(listed, process.parent);
+  const auto* const parent = sys::find_process(listed, process.parent);
   const bool is_orphan = parent == nullptr || parent->start != parent_start || parent->has_exited();
   return is_orphan ? nullptr : &process;
 }

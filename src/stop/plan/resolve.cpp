@@ -54,6 +54,7 @@ void apply_preset(const Settings& settings, const Preset& preset, Plan& plan) {
   plan.order = settings.order.value_or(counts_first ? Order::count_first : preset.order);
   if (!is_overruled && (settings.command == PlanFor::run || plan.drain_signal() != no_signal)) {
     plan.deadline_signal = preset.deadline_signal;
+    plan.sheds_idle_clients = preset.sheds_idle_clients;
   }
 }
 

@@ -40,16 +40,24 @@ Preset preset_of(const Program& server) {
   return preset;
 }
 
+/// Whether it is a database, or manages one, as Patroni does.
+bool has_sessions(const Program& program) {
+  const auto* const own = program.known->preset;
+  return (own != nullptr && own->clients == Clients::sessions) ||
+         std::ranges::any_of(program.children, has_sessions);
+}
+
 /// The row `auto`, for programs that are not all of one kind.
 Preset preset_of_mixture(std::span<const WorkingProgram> backends) {
   Preset preset = preset_named("auto");
   for (const auto& backend : backends) {
+    if (has_sessions(*backend.program)) preset.clients = Clients::sessions;
     const auto* const own = backend.program->known->preset;
     if (own == nullptr) continue;
-    if (own->clients == Clients::sessions) preset.clients = Clients::sessions;
     // This only says that there is such a step. Each server then gets its own signal.
     if (backend.takes_our_signal && own->deadline_signal != no_signal) {
       preset.deadline_signal = own->deadline_signal;
+      preset.sheds_idle_clients |= own->sheds_idle_clients;
     }
   }
   return preset;
@@ -109,7 +117,10 @@ Choice choose_preset(std::span<const Program> roots, Sender sender, Signal signa
   // `run` waits for a server that its wrapper has abandoned. A container without `run` ends.
   const bool has_time = sender == Sender::ebbtide || all(&WorkingProgram::takes_top_signal);
   const bool is_worker = usual->wait_for == WaitFor::nothing;
-  if (is_worker || (signal == SIGTERM && server.finishes_on_term() && has_time)) return choice;
+  // A script may turn TERM into a database's fast shutdown, which aborts transactions.
+  const bool finishes =
+      signal == SIGTERM && server.finishes_on_term() && has_time && !ends_sessions(usual->source);
+  if (is_worker || finishes) return choice;
 
   choice.preset.order = Order::count_first;
   if (usual->wait_for == WaitFor::http_requests) choice.preset.wait_for = WaitFor::requests;

@@ -45,8 +45,9 @@ std::string describe_traffic(const Summary& summary, Duration ended) {
       summary.sleep > 0s ? fmt::format("a {} sleep", format_duration(summary.sleep)) : "";
   const Arrivals& arrivals = summary.arrivals;
   if (ended == 0s) {
-    const std::string text =
-        arrivals.has_periodic ? "only periodic callers came" : "no traffic came";
+    const std::string text = arrivals.has_unheard    ? "no new client came"
+                             : arrivals.has_periodic ? "only periodic callers came"
+                                                     : "no traffic came";
     return sleep.empty() ? text : text + " in " + sleep;
   }
 

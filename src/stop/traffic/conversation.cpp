@@ -101,7 +101,8 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
 }
 
 bool Conversation::looks_like_idle_http() const {
-  if (state_ == FlowState::silent) return true;
+  // A client that has connected during the stop may be waiting for a server that speaks first.
+  if (state_ == FlowState::silent) return is_past_handshake_ || last_read_ <= 0s;
   if (is_other_protocol_ || data_in_ == 0 || data_out_ == 0) return false;
   // A TLS 1.3 server writes its session tickets while the first request runs, and an SSH server
   // confirms a command before it has run. So an answer proves nothing in or after a handshake.

@@ -12,7 +12,10 @@ Fate fate_of(const Conversation& conversation, Duration now, bool was_waiting, b
     // In gRPC or a websocket, the server can cancel the work and tell the client to leave.
     const bool may_be_sent_away =
         conversation.is_other_protocol() && policy.clients == Clients::unknown;
-    return was_waiting || may_be_sent_away ? Fate::maybe_cut : Fate::finished;
+    // A client may close its side straight after its request, and still wait for the answer.
+    const bool is_unanswered =
+        conversation.state() == FlowState::waiting && !conversation.server_has_spoken();
+    return was_waiting || is_unanswered || may_be_sent_away ? Fate::maybe_cut : Fate::finished;
   }
   const auto activity = activity_of({}, conversation, now, policy);
   if (activity == Activity::idle) return Fate::finished;

@@ -27,11 +27,14 @@ void Tally::add_client(const sys::Socket& socket, const Conversation& conversati
   const auto quiet_for = socket.counters ? conversation.quiet_for(now) : now - first_seen;
   ++count_.open;
   if (activity != Activity::idle) ++count_.unproven;
+  if (socket.counters && socket.counters->unsent > 0) ++count_.undelivered;
   Duration busy_for{};
   if (activity == Activity::busy) {
     busy_for = now - add_request(count_.busy, conversation, first_seen);
-    if (conversation.state() == FlowState::waiting && !conversation.may_expect_no_answer())
-      ++count_.waiting;
+    // A client that has closed its side may have given up.
+    const bool may_not_wait =
+        conversation.may_expect_no_answer() || conversation.client_closed_first();
+    if (conversation.state() == FlowState::waiting && !may_not_wait) ++count_.waiting;
   }
   if (!awaits(activity, conversation, now, quiet_for)) return;
   ++count_.awaited;

@@ -75,6 +75,7 @@ void Tracker::take_flow(const Flow& flow, Duration now) {
                      socket.state != SocketState::syn_received &&
                      flow.role != ConnectionRole::neighbour;
   if (flow.role == ConnectionRole::client) {
+    has_unheard_ |= !socket.counters && socket.state == SocketState::established;
     tally_.add_client(socket, record.conversation, now, record.opened_at);
   } else if (stops_with_pod_ && !socket.is_from_this_host()) {
     tally_.add_neighbour(socket, record.conversation, now, record.opened_at);
@@ -199,6 +200,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
 
 void Tracker::measure(Duration now) {
   report_.arrivals = callers_->measure(report_.heard_until);
+  report_.arrivals.has_unheard = has_unheard_;
   losses_.report(*callers_, report_);
   if (!is_ending_) return;
   // Close events can be late on a busy machine, and this report may be the last.

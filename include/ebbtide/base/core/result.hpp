@@ -11,7 +11,8 @@ namespace ebbtide {
 /// at the message.
 enum class ErrorKind {
   other,
-  unreachable,  ///< The peer could not be found or reached, or did not answer in time.
+  unreachable,  ///< The peer could not be found or reached.
+  timed_out,    ///< The peer did not answer in time.
   untrusted,    ///< The peer's certificate failed verification.
   permanent,    ///< Retrying cannot help, as with a certificate file that cannot be parsed.
 };

@@ -67,6 +67,9 @@ class ProcessListing {
 
 ProcessTable list_processes(const Recall& recall = {});
 
+/// The process with this PID in a table from `list_processes`, or null.
+const ProcessInfo* find_process(const ProcessTable& table, pid_t pid);
+
 /// An index of a table by parent. Building it, and each query, take linear time at most. The table
 /// must outlive it.
 class ProcessTree {

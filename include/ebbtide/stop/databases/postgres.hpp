@@ -29,7 +29,6 @@ class Postgres final : public Database {
   Result<std::vector<SessionId>> terminate(const ClientSessions& idle) const;
   void list_processes();
   sys::ProcessTable server_processes() const;
-  const sys::ProcessInfo* listed(pid_t pid) const;
 
   sys::Scope scope_;
   sys::ProcessTable processes_;  ///< All that /proc showed at the last look, by PID.

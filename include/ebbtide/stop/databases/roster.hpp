@@ -31,7 +31,10 @@ class Roster {
   Count awaited() const;
   Count in_transaction() const;
   Count ended() const { return ended_; }
-  bool has_ended_restless() const { return has_ended_restless_; }
+  /// Whether the server's end would leave a doubt, besides the transactions that are open. That is
+  /// so if a session was ended although its client never paused, if one went away in a transaction,
+  /// which may have been aborted, or if a newcomer is left that may begin one at any moment.
+  bool may_lose_work() const;
   bool ends_restless(Instant now) const { return now >= last_call_; }
 
  private:
@@ -50,7 +53,7 @@ class Roster {
   std::unordered_map<SessionId, Entry> entries_;
   bool has_looked_ = false;
   Count ended_ = 0;
-  bool has_ended_restless_ = false;
+  bool has_gone_at_work_ = false;
 };
 
 }  // namespace ebbtide::databases

@@ -18,6 +18,7 @@ class Announcer {
   void announce(Instant limit, std::function<void(bool failed)> done);
   /// Ends the calls that are still under way.
   void abandon();
+  bool has_failed() const { return failed_ || (calls_ && calls_->has_failed()); }
   /// For an abandoned drain: removes the mark file if this drain created it. Returns a note for the
   /// log that says so, and lists the announcements that cannot be taken back.
   std::string withdraw();

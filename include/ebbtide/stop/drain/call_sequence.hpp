@@ -21,6 +21,8 @@ class CallSequence {
 
   /// Ends the call that is under way, and logs it and the later ones. `done` is not called.
   void abandon();
+  /// Whether a call has failed so far, or was abandoned before its turn.
+  bool has_failed() const { return failed_; }
 
  private:
   void start_next();
@@ -28,7 +30,8 @@ class CallSequence {
 
   Context context_;
   Purpose purpose_;
-  std::span<const Call> left_;  ///< The first of them is under way while `pending_` is set.
+  std::span<const Call> left_;
+  bool is_under_way_ = false;  ///< Whether the first of them has begun.
   Instant limit_;
   std::function<void(bool)> done_;
   bool failed_ = false;

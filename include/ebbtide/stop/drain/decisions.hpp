@@ -17,6 +17,7 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend);
 
 /// What is known about a source that has just failed to give the count.
 struct SourceFailure {
+  ErrorKind kind = ErrorKind::other;
   bool is_local_page = false;  ///< It is a page that is served from this network namespace.
   bool has_answered = false;   ///< It has given a count before.
   bool is_signalled = false;   ///< The backend has had its stop signal or stop call.

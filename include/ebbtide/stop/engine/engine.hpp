@@ -36,7 +36,8 @@ struct Rules {
   /// A low count that is older than this is not believed, as after ebbtide has been paused.
   Duration reading_lifetime = 1500ms;
   Signal deadline_signal = no_signal;
-  bool observes = false;  ///< See Injection.
+  Duration deadline_signal_delay{};  ///< How long after the deadline it is due.
+  bool observes = false;             ///< See Injection.
   Clients clients = Clients::unknown;
   bool is_worker = false;
   bool makes_stop_call = false;
@@ -91,6 +92,8 @@ class Engine {
 
   /// Takes what a database last said, or that this is unknown. It leads to no action by itself.
   void note_sessions(const std::optional<SessionTotals>& sessions);
+  /// Takes the failure of a call while others are still under way.
+  void note_failed_call() { history_.call_failed = true; }
   /// When to send a Tick, if nothing else happens first.
   std::optional<Duration> next_wake() const;
   /// When a decision will be waiting for a fresh listing. The time may have passed already.
@@ -141,9 +144,11 @@ class Engine {
   bool has_own_traffic_ended() const;
   bool is_settled() const;
   void follow_the_exit();
+  Duration deadline_signal_at() const { return timing().deadline + rules_.deadline_signal_delay; }
   bool is_deadline_signal_due() const;
   bool is_exit_wait_bounded() const;
   void meet_the_deadline();
+  void abandon(Outcome outcome);
   Duration give_up_at() const;
   void begin_settling();
   void end_settling();

@@ -53,8 +53,8 @@ struct SessionTotals {
   Count ended = 0;           ///< Those that the drain has ended, each outside a transaction.
   Count in_transaction = 0;  ///< At the last look.
   bool has_backup = false;   ///< Whether a physical backup was running then.
-  /// Whether a session was ended although its client never paused, and so may have had more to do.
-  bool has_ended_restless = false;
+  /// Whether work may be lost besides those transactions. See Roster::may_lose_work.
+  bool may_lose_work = false;
 };
 
 /// A status page, a program or a database has given the count.

@@ -34,6 +34,8 @@ struct ConnectionCount {
   Running busy;
   /// Those of the busy ones whose client provably waits for an answer.
   Count waiting = 0;
+  /// Those with data for the client that the kernel could not send yet.
+  Count undelivered = 0;
   /// Whether one of the awaited ones looks like a gRPC client's.
   bool awaits_grpc = false;
   /// Requests from outside the pod to its other containers, where the pod stops as one.
@@ -71,6 +73,8 @@ struct Arrivals {
   std::optional<Duration> last_call;
   std::optional<Duration> last_answer;
   bool has_periodic = false;
+  /// Whether a client had a connection, such as a unix one, on which requests cannot be seen.
+  bool has_unheard = false;
   /// The silence after which this traffic is said to have ended.
   Duration ending_silence = 1s;
   std::vector<Count> per_second;

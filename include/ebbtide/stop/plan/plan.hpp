@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -155,6 +156,7 @@ struct Plan {
   std::vector<Call> stop_calls;
   SignalRules signals;
   Signal deadline_signal = no_signal;  ///< See Preset.
+  bool sheds_idle_clients = false;     ///< See Preset.
   Signal final_signal = no_signal;
   TargetSpec target;
   bool resend = false;
@@ -172,6 +174,11 @@ struct Plan {
   Signal drain_signal() const {
     if (target.empty()) return no_signal;
     return signals.signal.value_or(recognises && !wait_exit ? SIGTERM : signals.preset_signal);
+  }
+  /// How often the source is asked. A hook dies with its database, moments after the last session
+  /// has been ended, and must have written down by then that no transaction was left.
+  Duration poll_period() const {
+    return ends_sessions(source) ? std::min<Duration>(interval, 10ms) : interval;
   }
   /// The conditions of all the sources, each once. Either every source has one, or none has.
   std::vector<Condition> conditions() const;

@@ -28,6 +28,9 @@ struct Preset {
   /// Sent at the deadline to a backend that has had its stop signal and still runs, because that
   /// signal would let an idle client keep it alive for ever.
   Signal deadline_signal = no_signal;
+  /// Whether the stop signal ends idle HTTP connections. Any that are left then have work on them,
+  /// which the counters may not show, so `deadline_signal` waits for as long as it can.
+  bool sheds_idle_clients = false;
   /// Whether these values only stand in until the running server has been recognised.
   bool recognises = false;
 
@@ -57,7 +60,8 @@ inline constexpr auto presets = std::to_array<Preset>({
      .order = Order::signal_first,
      .signal = SIGWINCH,
      .wait_for = WaitFor::requests,
-     .deadline_signal = SIGTERM},
+     .deadline_signal = SIGTERM,
+     .sheds_idle_clients = true},
     {.name = "mysql",
      .signal = SIGTERM,
      .wait_for = WaitFor::requests,
@@ -66,7 +70,8 @@ inline constexpr auto presets = std::to_array<Preset>({
      .order = Order::signal_first,
      .signal = SIGQUIT,
      .wait_for = WaitFor::requests,
-     .deadline_signal = SIGTERM},
+     .deadline_signal = SIGTERM,
+     .sheds_idle_clients = true},
     {.name = "pgbouncer",
      .order = Order::signal_first,
      .signal = SIGINT,

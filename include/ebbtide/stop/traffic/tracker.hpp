@@ -87,6 +87,7 @@ class Tracker {
   bool hears_ = true;
   bool is_ending_ = false;  ///< The backend has been signalled, or has exited.
   bool has_had_client_ = false;
+  bool has_unheard_ = false;       ///< See Arrivals.
   std::vector<Port> plain_ports_;  ///< Their clients are known to begin with no handshake.
   std::optional<Duration> listened_at_;
   std::optional<sys::NetworkTotals> totals_;
