@@ -359,6 +359,16 @@ TEST_CASE("a client that has closed its side after its request may wait, or may 
   CHECK(watch.exit(1s).doubtful_ends == 1);
 }
 
+TEST_CASE("a client that has had no greeting is in doubt, whoever seems to have closed first") {
+  Watch watch{{.wait_for = WaitFor::requests}};
+  watch.list(0s, {});
+  auto wire = Wire{}.connect(1s);
+  watch.awaited(2s, wire);
+  watch.tracker.note_signal(3s);
+  watch.close(3s, wire.server_acks().client_closes().server_acks());
+  CHECK(watch.exit(3s).doubtful_ends == 1);
+}
+
 TEST_CASE("a waiting client whose close event is late is in doubt") {
   Watch watch;
   watch.awaited(0s, Wire{}.ask(-1s));

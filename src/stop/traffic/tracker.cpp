@@ -69,16 +69,20 @@ void Tracker::take_flow(const Flow& flow, Duration now) {
   if (std::exchange(record.last_listing, listing_) == listing_) return;
   if (!is_in_use(socket)) return end(key_of(socket), record, socket.counters.has_value(), now);
 
-  const bool waits = record.conversation.state() == FlowState::waiting || socket.unread > 0;
+  const Conversation& conversation = record.conversation;
+  const bool awaits_greeting =
+      conversation.state() == FlowState::silent && !conversation.looks_like_idle_http();
+  const bool waits =
+      conversation.state() == FlowState::waiting || socket.unread > 0 || awaits_greeting;
   if (socket.state == SocketState::established) record.was_waiting = waits;
   lacks_counters_ |= !socket.counters && socket.protocol == Protocol::tcp &&
                      socket.state != SocketState::syn_received &&
                      flow.role != ConnectionRole::neighbour;
   if (flow.role == ConnectionRole::client) {
     has_unheard_ |= !socket.counters && socket.state == SocketState::established;
-    tally_.add_client(socket, record.conversation, now, record.opened_at);
+    tally_.add_client(socket, conversation, now, record.opened_at);
   } else if (stops_with_pod_ && !socket.is_from_this_host()) {
-    tally_.add_neighbour(socket, record.conversation, now, record.opened_at);
+    tally_.add_neighbour(socket, conversation, now, record.opened_at);
   }
 }
 
