@@ -49,7 +49,7 @@ Rewrite read_rewrite(const char* text) {
   return {static_cast<Signal>(from), static_cast<Signal>(to)};
 }
 
-void use_own_session(init::Options& options) {
+void use_own_session(init::InitOptions& options) {
   options.group = true;
   options.placement = sys::Placement::new_session;
   options.terminal = init::TerminalPolicy::surrender;
@@ -61,19 +61,19 @@ void use_own_session(init::Options& options) {
 
 }  // namespace
 
-std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, report::Log& log) {
+std::optional<init::InitOptions> translate_dumb_init(std::span<char*> arguments, report::Log& log) {
   const auto print = [](std::string_view text) {
     (void)sys::write_all(STDERR_FILENO, text);
     return std::nullopt;
   };
-  init::Options options{.placement = sys::Placement::same_group,
-                        .terminal = init::TerminalPolicy::leave,
-                        .leftovers = init::LeftoverPolicy::ignore,
-                        .subreaper = false,
-                        .suspend_self_on = {SIGTSTP, SIGTTIN, SIGTTOU},
-                        .leave_directory = true,
-                        .shell_fallback = true,
-                        .start_statuses = {2, 2, 2}};
+  init::InitOptions options{.placement = sys::Placement::same_group,
+                            .terminal = init::TerminalPolicy::leave,
+                            .leftovers = init::LeftoverPolicy::ignore,
+                            .subreaper = false,
+                            .suspend_self_on = {SIGTSTP, SIGTTIN, SIGTTOU},
+                            .leave_directory = true,
+                            .shell_fallback = true,
+                            .start_statuses = {2, 2, 2}};
   bool single_child = sys::variable("DUMB_INIT_SETSID") == "0";
   bool verbose = sys::variable("DUMB_INIT_DEBUG") == "1";
   const auto next = [&] {

@@ -155,7 +155,7 @@ int RunCommand::execute(const Operands& operands, report::Log& log) {
   return supervise({.command = operands.command, .log = supervisor_log(log, LogLevel::debug)}, log);
 }
 
-int RunCommand::execute_as(init::Options init, report::Log& log) {
+int RunCommand::execute_as(init::InitOptions init, report::Log& log) {
   auto& map = plan_options_.fields().values.signals.map;
   map.insert(map.end(), init.signals.map.begin(), init.signals.map.end());
   init.leftovers = init::LeftoverPolicy::stop;
@@ -164,7 +164,7 @@ int RunCommand::execute_as(init::Options init, report::Log& log) {
   return supervise(std::move(init), log);
 }
 
-int RunCommand::supervise(init::Options init, report::Log& log) {
+int RunCommand::supervise(init::InitOptions init, report::Log& log) {
   action_ = [&](const Settings& settings, const Plan& plan, report::Log& /*log*/) {
     options_ = Options{};  // A wrapper stays for months, and has no more use for the declarations.
     init.signals = plan.signals;

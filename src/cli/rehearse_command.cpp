@@ -166,7 +166,7 @@ class RehearseCommand final : public Command {
   }
 
   const Options& options_;
-  rehearse::Options rehearsal_;
+  rehearse::RehearsalOptions rehearsal_;
   const PlatformHabits* platform_ = platforms.data();
   std::optional<Duration> lag_;
   std::optional<Duration> compare_with_;

@@ -56,8 +56,8 @@ void trace(const std::string& text) {
 
 }  // namespace
 
-std::optional<init::Options> translate_tini(std::span<char*> arguments, bool drains,
-                                            report::Log& log) {
+std::optional<init::InitOptions> translate_tini(std::span<char*> arguments, bool drains,
+                                                report::Log& log) {
   const auto print = [](std::string_view text) {
     report::print_result(text);
     return std::nullopt;
@@ -66,13 +66,13 @@ std::optional<init::Options> translate_tini(std::span<char*> arguments, bool dra
   if (arguments.size() == 2 && std::string_view{arguments[1]} == "--version") {
     return print(fmt::format("tini version 0.19.0 - ebbtide {}", version()));
   }
-  init::Options options{.signals = {.map = {{SIGTTIN, no_signal}, {SIGTTOU, no_signal}}},
-                        .group = is_set("TINI_KILL_PROCESS_GROUP"),
-                        .terminal = init::TerminalPolicy::seize,
-                        .leftovers = init::LeftoverPolicy::ignore,
-                        .subreaper = is_set("TINI_SUBREAPER"),
-                        .shell_fallback = true,
-                        .start_statuses = {.other = 1}};
+  init::InitOptions options{.signals = {.map = {{SIGTTIN, no_signal}, {SIGTTOU, no_signal}}},
+                            .group = is_set("TINI_KILL_PROCESS_GROUP"),
+                            .terminal = init::TerminalPolicy::seize,
+                            .leftovers = init::LeftoverPolicy::ignore,
+                            .subreaper = is_set("TINI_SUBREAPER"),
+                            .shell_fallback = true,
+                            .start_statuses = {.other = 1}};
   long verbosity = 1;
   bool names_orphans = false;
   // Like the original on glibc, this takes flags from after the command too.

@@ -16,7 +16,7 @@ namespace {
 
 std::string result_as_text(std::span<const rehearse::Run> runs,
                            std::span<const report::Advice> advice,
-                           const rehearse::Options& options) {
+                           const rehearse::RehearsalOptions& options) {
   if (::isatty(STDOUT_FILENO) == 0 || sys::variable("TERM") == "dumb") {
     return join(render_result(runs, advice, {.colour = false, .unicode = false}), "\n");
   }
@@ -27,7 +27,7 @@ std::string result_as_text(std::span<const rehearse::Run> runs,
 
 }  // namespace
 
-int rehearse(rehearse::Options options, report::Log& log) {
+int rehearse(rehearse::RehearsalOptions options, report::Log& log) {
   const auto isolation = options.as_pid_1 ? rehearse::can_make_pid_1() : Status{Done{}};
   if (!isolation) {
     options.as_pid_1 = false;

@@ -17,7 +17,7 @@ namespace {
 
 /// A terminal sends WINCH to its foreground group at each resize, and WINCH stops Apache httpd. So
 /// a child that may be such a server starts in the background.
-init::Options shield_from_resizes(init::Options options, const Plan& plan) {
+init::InitOptions shield_from_resizes(init::InitOptions options, const Plan& plan) {
   using init::TerminalPolicy;
   const bool stops = options.signals.stop_signal(SIGTERM) == SIGWINCH;
   if (options.terminal == TerminalPolicy::surrender) {
@@ -31,7 +31,7 @@ init::Options shield_from_resizes(init::Options options, const Plan& plan) {
 /// Runs the supervisor and the ready port, and the drain that a stop request begins.
 class Wrapper final : public drain::Backend {
  public:
-  Wrapper(const init::Options& options, const Settings& settings, const Plan& plan,
+  Wrapper(const init::InitOptions& options, const Settings& settings, const Plan& plan,
           report::Log& log, sys::Fd ready_listener)
       : options_(shield_from_resizes(options, plan)),
         settings_(settings),
@@ -157,7 +157,7 @@ class Wrapper final : public drain::Backend {
     }
   }
 
-  init::Options options_;
+  init::InitOptions options_;
   const Settings& settings_;
   const Plan& given_;
   /// The same as `given_`, until `--preset auto` has chosen at the stop request.
@@ -177,7 +177,7 @@ class Wrapper final : public drain::Backend {
 
 }  // namespace
 
-int run(const init::Options& options, const Settings& settings, const Plan& plan,
+int run(const init::InitOptions& options, const Settings& settings, const Plan& plan,
         report::Log& log) {
   auto ready_listener = plan.ready_port ? ready::open_ready_port(*plan.ready_port) : sys::Fd{};
   if (!plan.mark_file.empty()) {

@@ -19,7 +19,7 @@ constexpr Duration margin = 1s;
 
 /// The facts about the `ebbtide` run that the advice rests on.
 struct Observed {
-  Observed(std::span<const Run> runs, const Options& options) : run(runs.back()) {
+  Observed(std::span<const Run> runs, const RehearsalOptions& options) : run(runs.back()) {
     for (const auto& request : run.requests) {
       // A program may go on sending requests for as long as it runs.
       last_request = std::max(last_request,
@@ -44,7 +44,7 @@ struct Observed {
 };
 
 /// Adds the options that make room for `sleep`, for the longest request, and for the server's exit.
-Advice with_room(Advice advice, const Observed& seen, const Options& options) {
+Advice with_room(Advice advice, const Observed& seen, const RehearsalOptions& options) {
   const Duration sleep = advice.sleep.value_or(options.plan.timing.sleep);
   const auto has_room = [&](Duration period) {
     const auto timing =
@@ -85,7 +85,7 @@ Advice about_rejection(const Request& first, const Run& run) {
                       remedy_for_rejection(first))};
 }
 
-Advice about_a_bad_stop(const Observed& seen, const Options& options) {
+Advice about_a_bad_stop(const Observed& seen, const RehearsalOptions& options) {
   const auto& run = seen.run;
   const auto& plan = options.plan;
   const auto rejected = std::ranges::find_if(run.requests, &Request::is_rejected);
@@ -141,7 +141,7 @@ Advice about_a_bad_stop(const Observed& seen, const Options& options) {
           "if it is only slow, raise --grace-period."};
 }
 
-Advice about_a_clean_stop(const Observed& seen, const Options& options) {
+Advice about_a_clean_stop(const Observed& seen, const RehearsalOptions& options) {
   if (seen.pinned_stayed) return about_pinned_clients();
   const auto sleep = options.plan.timing.sleep;
   const auto text = fmt::format("With these options the server lost nothing, and was gone in {}.",
@@ -164,7 +164,7 @@ bool is_usual_exit(int status) {
 
 }  // namespace
 
-std::vector<Advice> advise(std::span<const Run> runs, const Options& options) {
+std::vector<Advice> advise(std::span<const Run> runs, const RehearsalOptions& options) {
   const Observed seen{runs, options};
   std::vector advice{is_clean(seen.run) ? about_a_clean_stop(seen, options)
                                         : about_a_bad_stop(seen, options)};

@@ -40,7 +40,7 @@ void check_unclaimed(const std::string& url, const HttpOptions& http) {
            "cannot tell whether the port is free");
 }
 
-void Client::send() {
+void LoadClient::send() {
   start_ = context_.loop.now();
   // The server's end cuts every request off, so this is only a last bound.
   const auto timeout = context_.options.start_timeout + context_.options.grace_period + 5s;
@@ -54,7 +54,7 @@ void Client::send() {
                    });
 }
 
-void Client::start_transfer(Duration timeout) {
+void LoadClient::start_transfer(Duration timeout) {
   const auto& options = context_.options;
   auto request = http::status_request(options.data ? "POST" : "GET", std::string{url_}, timeout);
   request.keep_alive = kind_ != ClientKind::fresh;
@@ -73,17 +73,17 @@ void Client::start_transfer(Duration timeout) {
   if (!options.method.empty())
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, options.method.c_str());
   if (options.method == "HEAD") curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, &Client::on_open);
+  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, &LoadClient::on_open);
   curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &Client::on_request);
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &LoadClient::on_request);
   curl_easy_setopt(easy, CURLOPT_PREREQDATA, this);
   const auto done = [this](const auto& code) { finish(or_fatal(code, ExitCode::failed)); };
   or_fatal(multi_->start(easy, done), ExitCode::failed);
 }
 
-curl_socket_t Client::on_open(void* self, curlsocktype, curl_sockaddr* address) noexcept {
+curl_socket_t LoadClient::on_open(void* self, curlsocktype, curl_sockaddr* address) noexcept {
   // With a kept connection, libcurl opens another only to replace it or to repeat the request.
-  if (static_cast<Client*>(self)->kept_socket_ >= 0) return CURL_SOCKET_BAD;
+  if (static_cast<LoadClient*>(self)->kept_socket_ >= 0) return CURL_SOCKET_BAD;
   // --resolve may list more addresses than the one that was checked at the start.
   const auto peer = sys::to_endpoint(&address->addr);
   if (!peer || !sys::is_local(peer->address)) return CURL_SOCKET_BAD;
@@ -91,15 +91,15 @@ curl_socket_t Client::on_open(void* self, curlsocktype, curl_sockaddr* address) 
                   address->protocol);
 }
 
-int Client::on_request(void* self, char*, char*, int, int) noexcept {
-  auto& client = *static_cast<Client*>(self);
+int LoadClient::on_request(void* self, char*, char*, int, int) noexcept {
+  auto& client = *static_cast<LoadClient*>(self);
   // libcurl itself does not look at a connection that it has checked within the last second.
   pollfd closed{client.kept_socket_, POLLRDHUP, 0};
   client.written_ = ::poll(&closed, 1, 0) <= 0;
   return client.written_ ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
 
-void Client::finish(CURLcode code) {
+void LoadClient::finish(CURLcode code) {
   const auto reply = transfer_->conclude(code, context_.options.plan.http);
   const bool found_closed = std::exchange(kept_socket_, -1) >= 0 && !written_;
   long status = 0;
@@ -119,12 +119,12 @@ void Client::finish(CURLcode code) {
   report(reply ? Cause::server_error : cause, status, http::check_reply(reply).error());
 }
 
-void Client::report(std::optional<Cause> failure, long status, std::string problem) {
+void LoadClient::report(std::optional<Cause> failure, long status, std::string problem) {
   done_({kind_, start_ - context_.origin, context_.loop.now() - context_.origin, failure, status,
          std::move(problem), url_});
 }
 
-void Client::disconnect() {
+void LoadClient::disconnect() {
   idle_watch_ = {};
   kept_socket_ = -1;
   multi_.reset();

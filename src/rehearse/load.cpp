@@ -10,7 +10,7 @@ constexpr std::size_t fewest_in_group = 4;
 constexpr std::size_t most_in_group = 16;
 constexpr std::size_t most_clients = 192;
 
-Load::Load(const Client::Context& context, Run& run) : context_(context), run_(run) {
+Load::Load(const LoadClient::Context& context, Run& run) : context_(context), run_(run) {
   const auto& options = context.options;
   if (!options.program.empty()) groups_.push_back({.kind = ClientKind::program, .warm = true});
   for (const auto& url : options.urls) {
@@ -29,7 +29,7 @@ bool Load::is_warm() const { return std::ranges::all_of(groups_, &Group::warm); 
 
 bool Load::is_over() const {
   return !is_routed() && std::ranges::none_of(groups_, [](const Group& group) {
-    return std::ranges::any_of(group.clients, &Client::is_busy);
+    return std::ranges::any_of(group.clients, &LoadClient::is_busy);
   });
 }
 
@@ -48,7 +48,7 @@ void Load::send_from(Group& group) {
                         ? 1
                         : std::min(most_in_group, most_clients / groups_.size());
   const bool needs_more =
-      clients.size() < fewest_in_group || std::ranges::all_of(clients, &Client::is_busy);
+      clients.size() < fewest_in_group || std::ranges::all_of(clients, &LoadClient::is_busy);
   if (routed && needs_more && clients.size() < most) {
     const auto record = [this, &group](const Request& request) {
       group.warm = true;

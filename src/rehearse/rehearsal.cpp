@@ -36,7 +36,7 @@ sys::SignalSet fatal_signals() {
 /// One run, which is the last of `runs`.
 class Rehearsal {
  public:
-  Rehearsal(const Options& options, report::Log& log, std::span<Run> runs)
+  Rehearsal(const RehearsalOptions& options, report::Log& log, std::span<Run> runs)
       : options_(options), log_(log), runs_(runs), run_(runs.back()) {}
   ~Rehearsal() {
     // Only then can no process make the mark again.
@@ -96,8 +96,8 @@ class Rehearsal {
   /// With no `url`, it waits for the program of --load-exec to succeed.
   void await_answer(std::string_view url, Instant limit) {
     Request last{.failure = Cause::refused};
-    Client client{context_, url.empty() ? ClientKind::program : ClientKind::fresh, url,
-                  [&](const Request& request) { last = request; }};
+    LoadClient client{context_, url.empty() ? ClientKind::program : ClientKind::fresh, url,
+                      [&](const Request& request) { last = request; }};
     while (loop_.now() < limit && !run_.ending) {
       client.send();
       kubelet_.wait(limit, [&] { return !client.is_busy(); });
@@ -155,13 +155,13 @@ class Rehearsal {
     redraw_ = loop_.after(redraw_period, [this] { draw(); });
   }
 
-  const Options& options_;
+  const RehearsalOptions& options_;
   report::Log& log_;
   std::span<const Run> runs_;
   Run& run_;
   sys::Loop loop_;
   sys::Reaper reaper_{loop_};
-  Client::Context context_{loop_, reaper_, options_};
+  LoadClient::Context context_{loop_, reaper_, options_};
   Kubelet kubelet_{loop_, options_, run_, [this](auto stage) { set_stage(stage); }};
   sys::Ticket interruption_ = loop_.on_signals(fatal_signals(), [](const sys::Delivery& delivery) {
     throw Fatal(static_cast<ExitCode>(status_for_signal(delivery.signal)),
@@ -175,7 +175,7 @@ class Rehearsal {
 
 }  // namespace
 
-std::vector<Run> perform(const Options& options, report::Log& log) {
+std::vector<Run> perform(const RehearsalOptions& options, report::Log& log) {
   sys::require_executable("cannot run", options.command);
   sys::require_executable("cannot run", options.program);
   ::setenv(sys::rehearsal_variable, options.plan.in_kubernetes ? "pod" : "other", 1);

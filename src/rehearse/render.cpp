@@ -148,7 +148,7 @@ Json to_json(const Run& run) {
 
 }  // namespace
 
-Lines render_timeline(std::span<const Run> runs, Duration now, const Options& options,
+Lines render_timeline(std::span<const Run> runs, Duration now, const RehearsalOptions& options,
                       const Screen& screen) {
   if (runs.empty()) return {};
   // The axis is as long from the start as it will probably have to be, so that it seldom changes.
@@ -182,7 +182,7 @@ Lines render_result(std::span<const Run> runs, std::span<const report::Advice> a
 }
 
 std::string render_json(std::span<const Run> runs, std::span<const report::Advice> advice,
-                        const Options& options) {
+                        const RehearsalOptions& options) {
   std::vector<Json> records;
   for (const auto& run : runs) records.push_back(to_json(run));
   std::vector<Json> names;

@@ -33,7 +33,7 @@ void Run::record_log_line(std::string_view line, Duration time) {
   if ((*entry)["signal"].text().empty()) signalled.reset();
 }
 
-void Run::record_exit(Ending exit, const Options& options) {
+void Run::record_exit(Ending exit, const RehearsalOptions& options) {
   if (ending) return;
   // ebbtide logs no signal that it only passes on, and a hook that ends PID 1 may die unheard.
   const bool may_be_signalled = options.as_hook

@@ -63,7 +63,7 @@ struct Programs {
   Result<std::string> result_of(const CommandLine& command,
                                 const ProgramOptions& options = {.capture = 100}) {
     std::optional<Result<std::string>> result;
-    const Program program{loop, reaper, command, options, [&](auto given) { result = given; }};
+    const ProgramRun program{loop, reaper, command, options, [&](auto given) { result = given; }};
     CHECK_FALSE(result);
     run(loop, [&] { return result.has_value(); });
     return result.value();
@@ -247,7 +247,7 @@ TEST_CASE_METHOD(Programs, "a time-out kills a program with its children") {
 
 TEST_CASE_METHOD(Programs, "a program that is dropped is killed, and reports nothing") {
   {
-    const Program program{loop, reaper, sleepers(), {}, [](auto) { FAIL("it reported"); }};
+    const ProgramRun program{loop, reaper, sleepers(), {}, [](auto) { FAIL("it reported"); }};
     wait_for_witness(POLLIN);
   }
   wait_for_witness(POLLHUP);
@@ -255,8 +255,8 @@ TEST_CASE_METHOD(Programs, "a program that is dropped is killed, and reports not
 
 TEST_CASE_METHOD(Programs, "a program's callback may destroy it") {
   const auto command = GENERATE(CommandLine{"true"}, CommandLine{"yes"}, CommandLine{"/"});
-  std::unique_ptr<Program> program;
-  program = std::make_unique<Program>(loop, reaper, command, ProgramOptions{.capture = 10},
-                                      [&](auto) { program.reset(); });
+  std::unique_ptr<ProgramRun> program;
+  program = std::make_unique<ProgramRun>(loop, reaper, command, ProgramOptions{.capture = 10},
+                                         [&](auto) { program.reset(); });
   run(loop, [&] { return !program; });
 }

@@ -28,7 +28,7 @@ class Story final : public Runtime {
   void kill() override { signal(SIGKILL); }
 
   TestLoop loop;
-  Options options{.grace_period = 30s, .plain_sleep = 10s};
+  RehearsalOptions options{.grace_period = 30s, .plain_sleep = 10s};
   Run run;
   bool has_no_handler = false;
   std::map<Signal, Duration> sent;

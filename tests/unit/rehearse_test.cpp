@@ -29,15 +29,16 @@ Run bare(std::vector<Request> requests, Ending ending) {
 }
 
 /// What `rehearse` resolves for a pod.
-Options in_pod(const GivenTiming& given = {}, Duration lag = 2s) {
-  Options options{.command = {"node"}, .lag = lag};
+RehearsalOptions in_pod(const GivenTiming& given = {}, Duration lag = 2s) {
+  RehearsalOptions options{.command = {"node"}, .lag = lag};
   options.plan.in_kubernetes = true;
   options.plan.signals.stop_on = {SIGTERM};
   options.plan.timing = *resolve_timing(given, Platform::kubernetes);
   return options;
 }
 
-Advice advice_on(const std::vector<Run>& runs, const Options& options = in_pod({.sleep = 3s})) {
+Advice advice_on(const std::vector<Run>& runs,
+                 const RehearsalOptions& options = in_pod({.sleep = 3s})) {
   return advise(runs, options).front();
 }
 
@@ -82,7 +83,7 @@ TEST_CASE("the advice on rejected requests counts them, and fits their status") 
   CHECK(contains(text_for(answered(404, 1s)), "began during the stop"));
 }
 
-bool crashes(Run run, Ending exit, const Options& options = in_pod()) {
+bool crashes(Run run, Ending exit, const RehearsalOptions& options = in_pod()) {
   run.record_exit(exit, options);
   return run.ending->crashed;
 }
@@ -255,7 +256,7 @@ TEST_CASE("the result is a table of totals, one of failures, and the advice") {
 TEST_CASE("the timeline shows when requests were served, and when they failed") {
   const std::vector runs{bare({{fresh, -1s, -100ms}, {fresh, 1s, 1s, refused}}, died(0s)),
                          drained({{fresh, -3s, 1900ms}})};
-  const Options options;
+  const RehearsalOptions options;
   auto screen = plain;
   screen.columns = 46;
   const auto lines = render_timeline(runs, 0s, options, screen);

@@ -83,7 +83,7 @@ struct Story {
     return join(parts, " ");
   }
 
-  Options options{.command = {"shop"}, .signals = {.stop_on = {SIGTERM, SIGINT}}};
+  InitOptions options{.command = {"shop"}, .signals = {.stop_on = {SIGTERM, SIGINT}}};
   Timing timing{.sleep = 10s, .safe_sleep = 10s, .max_delay = 15s};
   Shutdown shutdown{options, timing};
   Instant now;

@@ -30,10 +30,10 @@ class RunCommand final : public PlanCommand {
   int execute(const Operands& operands, report::Log& log) override;
   /// Supervises as tini or dumb-init would with `init`, and adds the drain that the variables ask
   /// for. That init's flags take precedence over the variables.
-  int execute_as(init::Options init, report::Log& log);
+  int execute_as(init::InitOptions init, report::Log& log);
 
  private:
-  int supervise(init::Options init, report::Log& log);
+  int supervise(init::InitOptions init, report::Log& log);
 };
 
 /// Where the supervisor's messages go. Its trace has the level `trace`, or is left out.

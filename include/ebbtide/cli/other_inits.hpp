@@ -11,8 +11,8 @@ namespace ebbtide::cli {
 
 /// Each returns nothing if it has only printed help or a version, and throws Fatal as the
 /// original would exit. `arguments` is argv, and `log` must outlive the result.
-std::optional<init::Options> translate_tini(std::span<char*> arguments, bool drains,
-                                            report::Log& log);
-std::optional<init::Options> translate_dumb_init(std::span<char*> arguments, report::Log& log);
+std::optional<init::InitOptions> translate_tini(std::span<char*> arguments, bool drains,
+                                                report::Log& log);
+std::optional<init::InitOptions> translate_dumb_init(std::span<char*> arguments, report::Log& log);
 
 }  // namespace ebbtide::cli

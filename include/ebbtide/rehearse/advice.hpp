@@ -9,6 +9,6 @@ namespace ebbtide::rehearse {
 
 /// `runs` have ended. The advice is about the last of them, which is the `ebbtide` run. There is
 /// always a first piece, which is the main one. A finding that `stops report` has too has its name.
-std::vector<report::Advice> advise(std::span<const Run> runs, const Options& options);
+std::vector<report::Advice> advise(std::span<const Run> runs, const RehearsalOptions& options);
 
 }  // namespace ebbtide::rehearse

@@ -18,20 +18,20 @@ void check_unclaimed(const std::string& url, const HttpOptions& http);
 /// One client of the load, with at most one connection and one request at a time. It never
 /// repeats a request. libcurl would do so silently when a reused connection dies, and here that is
 /// a failure. A kept connection that turns out to be closed before its use is none.
-class Client {
+class LoadClient {
  public:
   struct Context {
     sys::Loop& loop;
     sys::Reaper& reaper;
-    const Options& options;
+    const RehearsalOptions& options;
     bool stopping = false;
     Instant origin = loop.now();  ///< When the stop began, or until then the run.
   };
-  /// Is called from the loop with each request that has ended. It must not destroy the Client.
+  /// Is called from the loop with each request that has ended. It must not destroy the LoadClient.
   using Callback = std::function<void(const Request&)>;
 
   /// A client of the kind `program` has no `url`. Any other's is one of the options' URLs.
-  Client(const Context& context, ClientKind kind, std::string_view url, Callback done)
+  LoadClient(const Context& context, ClientKind kind, std::string_view url, Callback done)
       : context_(context), kind_(kind), url_(url), done_(std::move(done)) {}
 
   bool is_busy() const { return transfer_ || program_; }
@@ -51,7 +51,7 @@ class Client {
   ClientKind kind_;
   std::string_view url_;
   Callback done_;
-  std::optional<sys::Program> program_;
+  std::optional<sys::ProgramRun> program_;
   std::optional<http::Transfer> transfer_;
   std::optional<http::Multi> multi_;
   Instant start_;

@@ -31,7 +31,7 @@ struct Kubelet {
   void wait(Instant limit, const std::function<bool()>& done = [] { return false; }) const;
 
   sys::Loop& loop;
-  const Options& options;
+  const RehearsalOptions& options;
   Run& run;
   std::function<void(std::string_view)> set_stage;
 };

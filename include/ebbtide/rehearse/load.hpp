@@ -12,7 +12,7 @@ namespace ebbtide::rehearse {
 class Load {
  public:
   /// Adds each request to `run` once it has ended.
-  Load(const Client::Context& context, Run& run);
+  Load(const LoadClient::Context& context, Run& run);
 
   /// Whether each kind of client has had a request to each URL end.
   bool is_warm() const;
@@ -24,7 +24,7 @@ class Load {
   struct Group {
     ClientKind kind;
     std::string_view url;
-    std::deque<Client> clients;
+    std::deque<LoadClient> clients;
     std::size_t next = 0;
     bool warm = false;
   };
@@ -33,7 +33,7 @@ class Load {
   void tick();
   void send_from(Group& group);
 
-  const Client::Context& context_;
+  const LoadClient::Context& context_;
   Run& run_;
   std::deque<Group> groups_;
   std::size_t ticks_ = 0;

@@ -36,7 +36,7 @@ inline constexpr Duration longest_time = 1h;
 /// The least time for which the server is under load before the stop.
 inline constexpr Duration warm_up = 1s;
 
-struct Options {
+struct RehearsalOptions {
   CommandLine command;
   bool as_hook = false;  ///< Whether ebbtide is a preStop hook, and not the wrapper.
   bool as_pid_1 = true;

@@ -26,7 +26,7 @@ struct Request {
   std::optional<Cause> failure;
   long status = 0;  ///< The HTTP status, if a reply began.
   std::string problem;
-  std::string_view url;  ///< It points into the Options, and is empty for a program.
+  std::string_view url;  ///< It points into the RehearsalOptions, and is empty for a program.
 
   /// Whether it was redirected, throttled or refused with 4xx, so that the server did no real work.
   bool is_rejected() const { return status >= 300 && status < 500; }
@@ -52,7 +52,7 @@ struct Run {
   /// Takes ebbtide's signal and summary from a line that the container wrote during the stop.
   void record_log_line(std::string_view line, Duration time);
   /// Decides whether `exit` is a crash, and keeps it unless the run has an ending already.
-  void record_exit(Ending exit, const Options& options);
+  void record_exit(Ending exit, const RehearsalOptions& options);
 
   std::ptrdiff_t failures(std::optional<ClientKind> client = {},
                           std::optional<Cause> cause = {}) const;

@@ -13,8 +13,8 @@
 
 namespace ebbtide::sys {
 
-Program::Program(Loop& loop, Reaper& reaper, const CommandLine& command,
-                 const ProgramOptions& options, Callback done)
+ProgramRun::ProgramRun(Loop& loop, Reaper& reaper, const CommandLine& command,
+                       const ProgramOptions& options, Callback done)
     : loop_(loop),
       reaper_(reaper),
       done_(std::move(done)),
@@ -31,9 +31,9 @@ Program::Program(Loop& loop, Reaper& reaper, const CommandLine& command,
   }
 }
 
-Program::~Program() { kill(); }
+ProgramRun::~ProgramRun() { kill(); }
 
-Fd Program::Capture::open() {
+Fd ProgramRun::Capture::open() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   pipe = Fd{ends[0]};
@@ -41,7 +41,7 @@ Fd Program::Capture::open() {
   return Fd{ends[1]};
 }
 
-void Program::Capture::read(std::size_t limit) {
+void ProgramRun::Capture::read(std::size_t limit) {
   // This is enough to empty the largest pipe, yet a program that writes without end cannot block
   // the loop.
   constexpr int most_reads = 256;
@@ -57,7 +57,7 @@ void Program::Capture::read(std::size_t limit) {
   }
 }
 
-Status Program::start(const CommandLine& command, const ProgramOptions& options) {
+Status ProgramRun::start(const CommandLine& command, const ProgramOptions& options) {
   const Fd output = capture_ > 0 ? output_.open() : Fd{};
   if (capture_ > 0 && !output) return system_error("cannot start " + name_);
   const Fd errors = options.quote_errors ? errors_.open() : Fd{};
@@ -80,7 +80,7 @@ Status Program::start(const CommandLine& command, const ProgramOptions& options)
 }
 
 /// Returns false if it has finished the run, after which `this` may be gone.
-bool Program::read_output() {
+bool ProgramRun::read_output() {
   errors_.read(0);
   output_.read(capture_);
   if (output_.text.size() <= capture_) return true;
@@ -88,7 +88,7 @@ bool Program::read_output() {
   return false;
 }
 
-void Program::exited(WaitStatus status) {
+void ProgramRun::exited(WaitStatus status) {
   pid_ = -1;
   if (terminated_group_ > 0 && ::kill(-terminated_group_, 0) == 0) {
     group_poll_ = loop_.after(20ms, [this, status] { exited(status); });
@@ -109,13 +109,13 @@ void Program::exited(WaitStatus status) {
                (complaint.empty() ? "" : ": " + excerpt(complaint))});
 }
 
-void Program::terminate() {
+void ProgramRun::terminate() {
   if (pid_ < 0) return;
   if (own_group_) terminated_group_ = pid_;
   ::kill(own_group_ ? -pid_ : pid_, SIGTERM);
 }
 
-void Program::kill() {
+void ProgramRun::kill() {
   if (terminated_group_ > 0) ::kill(-std::exchange(terminated_group_, -1), SIGKILL);
   if (pid_ < 0) return;
   if (own_group_) ::kill(-pid_, SIGKILL);
@@ -123,7 +123,7 @@ void Program::kill() {
   reaper_.abandon(std::exchange(pid_, -1));
 }
 
-void Program::finish(Result<std::string> result) {
+void ProgramRun::finish(Result<std::string> result) {
   kill();
   output_.reader = {};
   errors_.reader = {};

@@ -42,8 +42,8 @@ Result<std::string> BlockingRunner::run(
   if (!deferred_) throw_if_interrupted();
   std::optional<Result<std::string>> result;
   const auto ended = [&] { return result.has_value(); };
-  sys::Program program{loop_, reaper_, command, options,
-                       [&](Result<std::string> got) { result = std::move(got); }};
+  sys::ProgramRun program{loop_, reaper_, command, options,
+                          [&](Result<std::string> got) { result = std::move(got); }};
   try {
     wait(ended);
   } catch (const SignalReceived& interrupt) {

@@ -32,7 +32,7 @@ http::Request request_for(const Call& call, const HttpOptions& options, Duration
 
 struct RequestOrProgram final : PendingCall {
   std::optional<http::Client> client;
-  std::optional<sys::Program> program;
+  std::optional<sys::ProgramRun> program;
 };
 
 /// The containers of a pod run one copy of the binary, from a shared volume. A flag is a read lock

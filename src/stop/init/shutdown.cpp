@@ -24,7 +24,7 @@ auto identity(const sys::ProcessInfo& process) { return std::pair{process.pid, p
 
 }  // namespace
 
-Shutdown::Shutdown(const Options& options, const Timing& timing)
+Shutdown::Shutdown(const InitOptions& options, const Timing& timing)
     : options_(options), timing_(timing) {
   actions_.reserve(4);  // There are no more without a Family.
 }

@@ -50,7 +50,7 @@ int signal_descendant(const sys::ProcessInfo& process, Signal signal) {
 
 }  // namespace
 
-Supervisor::Supervisor(sys::Loop& loop, sys::Reaper& reaper, const Options& options,
+Supervisor::Supervisor(sys::Loop& loop, sys::Reaper& reaper, const InitOptions& options,
                        Shutdown& shutdown)
     : loop_(loop),
       reaper_(reaper),

@@ -28,16 +28,16 @@ struct ProgramOptions {
 
 /// One run of a helper program, with no shell and without blocking the loop. A time-out, or
 /// destroying this while it runs, kills the program with its process group.
-class Program {
+class ProgramRun {
  public:
   /// Gets the captured output if the program exited with 0, else what went wrong. Called once,
-  /// from the loop; it may destroy the Program.
+  /// from the loop; it may destroy the ProgramRun.
   using Callback = std::function<void(Result<std::string>)>;
 
-  Program(Loop& loop, Reaper& reaper, const CommandLine& command, const ProgramOptions& options,
-          Callback done);
-  Program(Program&&) = delete;
-  ~Program();
+  ProgramRun(Loop& loop, Reaper& reaper, const CommandLine& command, const ProgramOptions& options,
+             Callback done);
+  ProgramRun(ProgramRun&&) = delete;
+  ~ProgramRun();
 
   /// Sends TERM to the program's process group. The callback then waits for the whole group, since
   /// a shell dies of TERM at once while the command that it started may still be cleaning up.

@@ -46,7 +46,7 @@ struct SupervisorLog {
 };
 
 /// The defaults are those of `run`. Other values imitate tini and dumb-init.
-struct Options {
+struct InitOptions {
   CommandLine command;
   SignalRules signals;
   bool group = false;

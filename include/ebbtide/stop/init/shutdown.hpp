@@ -41,7 +41,7 @@ class Shutdown {
   using Instructions = std::span<const Instruction>;
 
   /// `options` and `timing` must outlive it. `timing` may change until `use` is called.
-  Shutdown(const Options& options, const Timing& timing);
+  Shutdown(const InitOptions& options, const Timing& timing);
 
   void started(pid_t child) { child_ = child; }
   void failed_to_start(int status);
@@ -100,7 +100,7 @@ class Shutdown {
   bool follow_daemon(const Family& family);
   void warn(std::string_view warning, const sys::ProcessInfo& process = {});
 
-  const Options& options_;
+  const InitOptions& options_;
   const Timing& timing_;
   Instant now_;
   std::vector<Instruction> actions_;

@@ -16,7 +16,7 @@ namespace ebbtide::init {
 class Supervisor {
  public:
   /// All arguments must outlive it.
-  Supervisor(sys::Loop& loop, sys::Reaper& reaper, const Options& options, Shutdown& shutdown);
+  Supervisor(sys::Loop& loop, sys::Reaper& reaper, const InitOptions& options, Shutdown& shutdown);
 
   /// If the command cannot start, this logs why, and the Shutdown has finished.
   void start();
@@ -42,7 +42,7 @@ class Supervisor {
 
   sys::Loop& loop_;
   const sys::Reaper& reaper_;
-  const Options& options_;
+  const InitOptions& options_;
   const SupervisorLog& log_;
   Shutdown& shutdown_;
   Terminal terminal_;

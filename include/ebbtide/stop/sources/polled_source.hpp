@@ -47,7 +47,7 @@ class PolledSource final : public Source {
   http::Client client_;
   /// Between rare polls, a connection would only take up one of the server's workers.
   bool keep_alive_ = plan_.interval < 1s;
-  std::optional<sys::Program> program_;
+  std::optional<sys::ProgramRun> program_;
   /// Where a page has several values, the first that does not meet the condition.
   std::string present_value_;
   bool has_unmet_value_ = false;
