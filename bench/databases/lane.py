@@ -156,7 +156,9 @@ def stop_pod(lane: Lane, pod: Pod, server: Server) -> float:
         time.sleep(SLEEP)
     while lane.way == "zero" and time.monotonic() < begun + DEADLINE and has_connections(server):
         time.sleep(0.5)
-    return pod.stop() - begun + pod.wait()
+    seconds = pod.stop() - begun + pod.wait()
+    assert pod.container.wait() == 0, pod.container
+    return seconds
 
 
 def run(lane: Lane, stack: contextlib.ExitStack) -> None:
