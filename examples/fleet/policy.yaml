@@ -142,12 +142,24 @@ spec:
         (variables.requiredNodes + ' ' + variables.acceptedNodes).split(' ').exists(label,
           label.matches(r'(?i)\b(spot|preemptible)\b') && !label.endsWith('=false')) ?
           'it asks for spot nodes' : ''
+    # The keys that look like ours and have no effect: a misspelt one, one for a container that the
+    # pod lacks, a form other than `hook`, or a pod's key on the namespace.
+    - name: ignoredKeys
+      expression: >-
+        (variables.labels.map(key, string(key)) + variables.annotations.map(key, string(key)))
+          .filter(key, key.startsWith('ebbtide/') && !(key in ['ebbtide/inject', 'ebbtide/status']) &&
+            (!(key in variables.settings) || key == 'ebbtide/form' && variables.settings[key] != 'hook')) +
+        (namespaceObject.metadata.?labels.orValue({}).map(key, string(key)) +
+          namespaceObject.metadata.?annotations.orValue({}).map(key, string(key)))
+          .map(key, key.startsWith('ebbtide/') && !(key in ['ebbtide/inject', 'ebbtide/sleep']),
+            'the namespace key ' + key)
     - name: status
       expression: >-
         variables.obstacle != '' ? 'skipped: ' + variables.obstacle :
         variables.risk != '' ?
           'skipped: ' + variables.risk + ', so it needs its own label ebbtide/inject' :
-        variables.protects ? 'protected' : 'observed'
+        (variables.protects ? 'protected' : 'observed') +
+          (size(variables.ignoredKeys) == 0 ? '' : ', ignoring ' + variables.ignoredKeys.min())
 
     # Those that get the wrapper. s6 and systemd work only as PID 1, and the wrapper would pass an
     # unusual stop signal on without draining, so such containers get the hook.

@@ -146,6 +146,25 @@ def test_a_pod_chooses_its_mode_by_label_or_annotation(admit, kind):
     ]
 
 
+@pytest.mark.parametrize("kind", ["labels", "notes"])
+def test_a_key_that_has_no_effect_is_named(admit, kind):
+    right = {"ebbtide/sleep.c0": "3s", "ebbtide/form": "hook", "ebbtide/containers": "c0"}
+    wrong = {"ebbtide/slep": "3s", "ebbtide/sleep.c1": "3s", "ebbtide/form": "Hook"}
+
+    after = admit(pod(**{kind: right}), *(pod(**{kind: right | {k: v}}) for k, v in wrong.items()))
+
+    assert [*map(status_of, after)] == ["protected", *(f"protected, ignoring {k}" for k in wrong)]
+    assert all(is_injected(each["spec"]) for each in after)
+
+
+def test_the_component_takes_an_argo_rollout_as_the_policy_takes_its_pods(tmp_path):
+    argo = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout"}
+
+    built = kustomize(tmp_path, yaml.safe_dump(workload("Deployment", "app:1", "web") | argo))
+
+    assert status_of(yaml.safe_load(built)["spec"]["template"]) == "protected"
+
+
 def test_a_pod_that_was_injected_keeps_its_status_and_any_other_gets_a_true_one(admit):
     (once,) = admit(pod(labels={LABEL: "observe"}))
     again = pod(notes=once["metadata"]["annotations"]) | {"spec": once["spec"]}
@@ -173,6 +192,10 @@ def test_the_label_opts_in_a_namespace_or_a_pod(plain, labelled, namespace):
     ("metadata", "status"),
     [
         ({"annotations": {LABEL: "observe"}}, "observed"),
+        (
+            {"labels": {LABEL: "true", "ebbtide/preset": "graceful"}},
+            "protected, ignoring the namespace key ebbtide/preset",
+        ),
         ({"labels": {LABEL: "enabled"}}, "skipped: ebbtide/inject is not true, observe or false"),
     ],
 )

@@ -23,6 +23,7 @@ BUILT_IN_OWNERS = {
     ("apps/v1", "Deployment"),
     ("apps/v1", "ReplicaSet"),
     ("apps/v1", "StatefulSet"),
+    ("argoproj.io/v1alpha1", "Rollout"),  # Its pods belong to ReplicaSets.
     ("v1", "ReplicationController"),
 }
 WORKLOADS = {kind for _, kind in BUILT_IN_OWNERS}
@@ -306,6 +307,15 @@ def add_to_pod(
     spec["initContainers"] = [installer(spec, chosen[0], settings), *get(spec, "initContainers")]
 
 
+def ignored_keys(spec: Object, keys: Object) -> list[str]:
+    """The labels and annotations that look like ours, and have no effect."""
+    known = ["inject", "status", "sleep", "preset", "containers"]
+    known += [f"{key}.{each['name']}" for key in ("sleep", "preset") for each in spec["containers"]]
+    known += ["form"] if keys.get("ebbtide/form") == "hook" else []
+    ours = (key for key in keys if key.startswith("ebbtide/"))
+    return [key for key in ours if key.removeprefix("ebbtide/") not in known]
+
+
 def visit(pod: Object, owner: Object, settings: Object) -> None:
     """Adds ebbtide to a pod or a template if the rules allow that, and records the decision."""
     spec = pod["spec"]
@@ -325,6 +335,8 @@ def visit(pod: Object, owner: Object, settings: Object) -> None:
         status = f"skipped: {reason}, so it needs its own label ebbtide/inject"
     else:
         status = "observed" if mode == "observe" else "protected"
+        if ignored := ignored_keys(spec, keys):
+            status += f", ignoring {min(ignored)}"
         add_to_pod(spec, mode, named, keys, owner, settings)
     noted = {"annotations": annotations | {STATUS: status}}
     pod["metadata"] = get(pod, "metadata", default={}) | noted
