@@ -37,7 +37,9 @@ REQUESTS_PER_SECOND = 64
 """For each quick workload, so that every pod gets some while its balancer lags."""
 OBSERVED_RESTARTS = 6
 """That makes twelve stops, and a shorter sleep is advised after ten."""
-COMPARED_RESTARTS = 3
+TIMED_RESTARTS = 12
+"""The kubelet's polling and gunicorn's exit each add up to a second to a stop, by chance."""
+SLOW_RESTARTS = 3
 SLOW_LAG = 8
 WANTED_RATIO = 0.4
 
@@ -85,8 +87,10 @@ def apply_advice(shop: Shop, rows: dict[str, Object]) -> None:
 def compare(shops: list[Shop], names: Collection[str], restarts: int = 1) -> Comparison:
     with ExitStack() as stack:
         loaded = side_by_side(lambda shop: stack.enter_context(shop.under_load(names)), shops)
-        for _ in range(restarts):
-            restart_together(shops, names)
+        # The kubelet looks for exits once a second. A restart waits for it to report the new pods,
+        # and so would meet the same part of that second every time.
+        for restart in range(restarts):
+            restart_together(shops, names, delay=restart / restarts)
     return {name: (loaded[0][name], loaded[1][name]) for name in names}
 
 
@@ -131,7 +135,7 @@ def print_comparison(title: str, comparison: Comparison) -> None:
 
 
 def with_the_same_balancers(shops: list[Shop]) -> Promises:
-    both = compare(shops, QUICK, COMPARED_RESTARTS) | compare(shops, OTHERS)
+    both = compare(shops, QUICK, TIMED_RESTARTS) | compare(shops, OTHERS)
     print_comparison("The same balancers", both)
     return {
         "No workload loses more": [name for name in both if loses_more(*both[name])],
@@ -151,7 +155,7 @@ def with_slower_balancers(shops: list[Shop], prometheus: Prometheus) -> Promises
     too_early = alerting(prometheus, shops[1]) & {*QUICK}
     for shop in shops:
         slow_the_balancers(shop)
-    both = compare(shops, QUICK, COMPARED_RESTARTS)
+    both = compare(shops, QUICK, SLOW_RESTARTS)
     print_comparison(f"Balancers that lag by {SLOW_LAG} s", both)
     with suppress(AssertionError):
         wait_for("the alerts", lambda: alerting(prometheus, shops[1]) >= {*QUICK}, 30)

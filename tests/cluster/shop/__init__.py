@@ -190,12 +190,13 @@ def restart_together(
     shops: Sequence[Shop],
     names: Collection[str] = WORKLOADS,
     midway: Callable[[], None] = lambda: None,
+    delay: float = 0,
 ) -> None:
     """A rolling restart of these workloads, each at the same moment in all the shops.
 
     The lab's one kubelet falls many seconds behind while it starts dozens of pods. So the old pods
     stay until all the new ones are ready, and then the workloads go on one after another. `midway`
-    is called when half of them have.
+    is called when half of them have, and the first begins `delay` seconds later than it would.
     """
     template = {"metadata": {"annotations": {"restarted": str(time.time())}}}
     old = [life for name in names for shop in shops for life in shop.pods(name)]
@@ -209,6 +210,7 @@ def restart_together(
         return sum(bool(life.ready_at) for life in shop.pods(name)) == 2 * rolling[shop, name]
 
     wait_for("new pods", lambda: all(starmap(has_its_new_pods, rolling)), 2 * PATIENCE)
+    time.sleep(delay)
     for position, name in enumerate(names):
         time.sleep(2)
         if position == len(names) // 2:
