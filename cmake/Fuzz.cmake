@@ -16,10 +16,11 @@ add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources}
   src/base/http/probe.cpp
   src/cluster/kube/encoding.cpp src/cluster/kube/json_splitter.cpp src/cluster/kube/names.cpp src/cluster/kube/value.cpp
   src/base/sys/files.cpp src/base/sys/proc.cpp src/base/sys/proc_net.cpp src/base/sys/sock_diag.cpp
-  src/cluster/stops/caller_roles.cpp
+  src/cluster/stops/caller_roles.cpp src/cluster/stops/field_values.cpp
   src/cluster/stops/evidence.cpp src/cluster/stops/line.cpp src/cluster/stops/log_reader.cpp
   src/cluster/stops/message.cpp src/cluster/stops/pod_setup.cpp src/cluster/stops/replay.cpp
-  src/cluster/stops/stop.cpp src/base/report/advice.cpp src/base/report/json.cpp)
+  src/cluster/stops/stop.cpp src/cluster/stops/symptom.cpp
+  src/base/report/advice.cpp src/base/report/json.cpp)
 target_include_directories(parsers PUBLIC include)
 target_link_libraries(parsers PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 precompile_headers(parsers)

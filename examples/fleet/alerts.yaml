@@ -1,20 +1,16 @@
 # Prometheus alert rules for the metrics of `ebbtide stops watch`.
 #
-# A workload's counters appear with its first stop, and increase() does not see a series' first
-# value. So each rule also counts a series that is new: one with no sample in the six hours before
-# its window. Looking at a single earlier moment would take a failed scrape for a new series.
+# The rules read the time of a workload's latest fault. A counter would not do: increase() misses a
+# series' first value, and cannot tell a 1 from before the watcher's restart from a 1 after it.
+# max_over_time carries an alert across a failed scrape.
 groups:
   - name: ebbtide
     rules:
       - alert: EbbtideRequestsLost
         expr: >-
-          sum by (namespace, workload) (
-            increase(ebbtide_stops_total{result="lost"}[15m]) > 0
-            or (
-              max_over_time(ebbtide_stops_total{result="lost"}[15m])
-              unless max_over_time(ebbtide_stops_total{result="lost"}[6h] offset 15m)
-            )
-          ) > 0
+          max by (namespace, workload) (
+            max_over_time(ebbtide_last_fault_timestamp_seconds{fault="lost"}[15m])
+          ) > time() - 15 * 60
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }} cut requests when it stopped"
@@ -22,13 +18,9 @@ groups:
 
       - alert: EbbtidePodKilled
         expr: >-
-          sum by (namespace, workload) (
-            increase(ebbtide_stops_total{result="killed"}[15m]) > 0
-            or (
-              max_over_time(ebbtide_stops_total{result="killed"}[15m])
-              unless max_over_time(ebbtide_stops_total{result="killed"}[6h] offset 15m)
-            )
-          ) > 0
+          max by (namespace, workload) (
+            max_over_time(ebbtide_last_fault_timestamp_seconds{fault="killed"}[15m])
+          ) > time() - 15 * 60
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }} was killed at the end of its grace period"
@@ -36,13 +28,9 @@ groups:
 
       - alert: EbbtideTrafficOutlastsSleep
         expr: >-
-          sum by (namespace, workload) (
-            increase(ebbtide_stops_outlasting_sleep_total[1h]) > 0
-            or (
-              max_over_time(ebbtide_stops_outlasting_sleep_total[1h])
-              unless max_over_time(ebbtide_stops_outlasting_sleep_total[6h] offset 1h)
-            )
-          ) > 0
+          max by (namespace, workload) (
+            max_over_time(ebbtide_last_fault_timestamp_seconds{fault="outlasted_sleep"}[1h])
+          ) > time() - 60 * 60
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.workload }} still had traffic when its sleep ended"
@@ -54,4 +42,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No watcher is recording stops
-          description: The watcher is down, is not scraped, or cannot watch the pods. See its log.
+          description: The watcher is down, is not scraped, or cannot watch the pods or write its record. See its log.

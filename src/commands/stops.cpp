@@ -1,15 +1,14 @@
-#include <fcntl.h>
+#include <unistd.h>
 
 #include <fmt/core.h>
 
 #include "ebbtide/base/core/exit.hpp"
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/base/report/live_view.hpp"
-#include "ebbtide/base/sys/files.hpp"
 #include "ebbtide/base/sys/network.hpp"
 #include "ebbtide/cluster/stops/ledger_output.hpp"
-#include "ebbtide/cluster/stops/log_reader.hpp"
 #include "ebbtide/cluster/stops/printer.hpp"
+#include "ebbtide/cluster/stops/report_input.hpp"
 #include "ebbtide/cluster/stops/watcher.hpp"
 #include "ebbtide/commands/cluster.hpp"
 
@@ -19,42 +18,6 @@ namespace {
 /// How long a line may take to come through a log store.
 constexpr Duration log_delay = 30s;
 constexpr std::size_t most_gaps_named = 3;
-
-bool is_directory(const std::string& path) { return static_cast<bool>(sys::Directory{path}); }
-
-/// Reads the files of a report into its ledger, and notes what could not be read.
-struct Input {
-  stops::Ledger ledger;
-  report::Log& log;
-  std::uint64_t unreadable = 0;
-  std::optional<std::string> problem;
-
-  void read_file(const std::string& path, bool may_vanish = false) {
-    const auto name = path == "-" ? "standard input" : path;
-    const sys::Fd file{path == "-" ? ::dup(STDIN_FILENO)
-                                   : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-    if (!file && may_vanish && errno == ENOENT) return;
-    if (!file) throw Fatal(ExitCode::failed, sys::system_error("cannot read " + name).message);
-    stops::LogReader reader{[this](const stops::WatchLine& line) { ledger.add(line); }};
-    or_fatal(reader.read_to_end(file.get()), ExitCode::failed, "cannot read " + name);
-    unreadable += reader.unreadable();
-    if (reader.unreadable() > 0 && !problem) {
-      problem = fmt::format("cannot read {}: {}", name, reader.first_problem());
-    } else if (reader.lines_found() == 0 && reader.saw_text()) {
-      log.warn("no_records", name + " has no line from `ebbtide stops watch`");
-    }
-  }
-
-  /// A watcher may be writing meanwhile. Its heartbeat is read first, so that every line which the
-  /// heartbeat counts is there to be read.
-  void read_directory(const std::string& path) {
-    const auto heartbeat = fmt::format("{}/{}", path, stops::Record::heartbeat_file);
-    read_file(heartbeat, true);
-    for (const auto& file : stops::files_in(path)) {
-      if (file != heartbeat) read_file(file, true);
-    }
-  }
-};
 
 void warn_of_gaps(std::vector<std::string> gaps, report::Log& log) {
   if (gaps.empty()) return;
@@ -93,31 +56,30 @@ int stops_report(const StopsReportRequest& request, report::Log& log) {
   auto scope = request.scope;
   scope.until = std::chrono::floor<std::chrono::seconds>(now - stops::heartbeat_period - log_delay);
   for (const auto& path : request.files) {
-    if (!request.fail_on.has_unverified() || !is_directory(path)) continue;
+    if (!request.fail_on.has_unverified() || !stops::is_directory(path)) continue;
     // A gate need not take the last minute on trust if it can wait for the watcher to vouch for it.
     scope.until = std::chrono::floor<std::chrono::seconds>(now);
     stops::await_heartbeat(path, scope.until);
   }
 
-  Input input{{scope, request.fail_on}, log};
-  for (const auto& path : request.files) {
-    is_directory(path) ? input.read_directory(path) : input.read_file(path);
-  }
-  if (request.files.empty()) input.read_file("-");
+  stops::Ledger ledger{scope, request.fail_on};
+  stops::ReportInput input{ledger, log};
+  for (const auto& path : request.files) input.read(path);
+  if (request.files.empty()) input.read("-");
   // Advice from a part of the stops could be wrong, so none is given.
-  if (input.problem) input.ledger = {scope, request.fail_on};
-  input.ledger.finish();
+  if (input.problem()) ledger = {scope, request.fail_on};
+  ledger.finish();
 
-  const auto failure = input.problem ? input.problem : input.ledger.failure();
+  const auto failure = input.problem() ? input.problem() : ledger.failure();
   if (request.json) {
-    auto fields = stops::to_fields(input.ledger);
-    fields.insert(fields.end() - 1, {{"unreadable", input.unreadable}, {"failure", failure}});
+    auto fields = stops::to_fields(ledger);
+    fields.insert(fields.end() - 1, {{"unreadable", input.unreadable()}, {"failure", failure}});
     report::print_result(report::Json::object(fields).text());
-  } else if (!input.problem) {
+  } else if (!input.problem()) {
     const bool unicode = report::measure_screen(STDOUT_FILENO).unicode;
-    report::print_result(join(stops::to_table(input.ledger, unicode), "\n"));
+    report::print_result(join(stops::to_table(ledger, unicode), "\n"));
   }
-  warn_of_gaps(input.ledger.coverage().gaps(), log);
+  warn_of_gaps(ledger.coverage().gaps(), log);
   if (failure) log.error("failed", *failure);
   return static_cast<int>(failure ? ExitCode::failed : ExitCode::ok);
 }

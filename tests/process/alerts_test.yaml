@@ -1,30 +1,29 @@
 # For `promtool test rules`. Each series has one value a minute, and _ is a missing one.
 rule_files: [../../examples/fleet/alerts.yaml]
 tests:
-  - name: a workload's first stop is a loss
+  - name: a workload's first stop is a loss, and so is its first after the watcher's restart
     interval: 1m
     input_series:
-      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="lost"}
-        values: _x20 1x40
-      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
-        values: _x20 0x40
+      - series: ebbtide_last_fault_timestamp_seconds{namespace="shop",workload="deployment/web",fault="lost"}
+        values: _x20 1200x40 stale _x4 3960x20
     alert_rule_test:
       - {eval_time: 19m, alertname: EbbtideRequestsLost, exp_alerts: []}
       - eval_time: 22m
         alertname: EbbtideRequestsLost
-        exp_alerts:
+        exp_alerts: &lost
           - exp_labels: {severity: warning, namespace: shop, workload: deployment/web}
             exp_annotations:
               summary: shop/deployment/web cut requests when it stopped
               description: &advice "`ebbtide stops report` says why, and what to do."
       - {eval_time: 22m, alertname: EbbtidePodKilled, exp_alerts: []}
       - {eval_time: 40m, alertname: EbbtideRequestsLost, exp_alerts: []}
+      - {eval_time: 70m, alertname: EbbtideRequestsLost, exp_alerts: *lost}
 
-  - name: a later stop is killed, and a restart of the watcher is no new kill
+  - name: a stop is killed, and no failed scrape or long silence brings that back
     interval: 1m
     input_series:
-      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
-        values: 0x29 1x29 0x20
+      - series: ebbtide_last_fault_timestamp_seconds{namespace="shop",workload="deployment/web",fault="killed"}
+        values: _x30 1800x29 stale 1800x20 stale _x400 1800x20
     alert_rule_test:
       - {eval_time: 29m, alertname: EbbtidePodKilled, exp_alerts: []}
       - eval_time: 31m
@@ -35,27 +34,14 @@ tests:
               summary: shop/deployment/web was killed at the end of its grace period
               description: *advice
       - {eval_time: 62m, alertname: EbbtidePodKilled, exp_alerts: []}
-
-  - name: a failed scrape does not bring an old loss back
-    interval: 1m
-    input_series:
-      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="lost"}
-        values: 1x59 stale 1x40
-      - series: ebbtide_stops_total{namespace="shop",workload="deployment/web",result="killed"}
-        values: 1x59 stale _x19 1x20
-      - series: ebbtide_stops_outlasting_sleep_total{namespace="shop",workload="deployment/web"}
-        values: 1x59 stale 1x70
-    alert_rule_test:
-      - {eval_time: 61m, alertname: EbbtideRequestsLost, exp_alerts: []}
-      - {eval_time: 75m, alertname: EbbtideRequestsLost, exp_alerts: []}
-      - {eval_time: 85m, alertname: EbbtidePodKilled, exp_alerts: []}
-      - {eval_time: 120m, alertname: EbbtideTrafficOutlastsSleep, exp_alerts: []}
+      - {eval_time: 75m, alertname: EbbtidePodKilled, exp_alerts: []}
+      - {eval_time: 490m, alertname: EbbtidePodKilled, exp_alerts: []}
 
   - name: traffic begins to outlast the sleep, and a failed scrape does not end the alert
     interval: 1m
     input_series:
-      - series: ebbtide_stops_outlasting_sleep_total{namespace="shop",workload="deployment/web"}
-        values: 0x69 2x4 stale 2x70
+      - series: ebbtide_last_fault_timestamp_seconds{namespace="shop",workload="deployment/web",fault="outlasted_sleep"}
+        values: _x70 4200x4 stale 4200x70
     alert_rule_test:
       - {eval_time: 69m, alertname: EbbtideTrafficOutlastsSleep, exp_alerts: []}
       - eval_time: 75m
@@ -79,6 +65,6 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: No watcher is recording stops
-              description: The watcher is down, is not scraped, or cannot watch the pods. See its log.
+              description: The watcher is down, is not scraped, or cannot watch the pods or write its record. See its log.
       - {eval_time: 50m, alertname: EbbtideNotWatching, exp_alerts: []}
       - {eval_time: 75m, alertname: EbbtideNotWatching, exp_alerts: *not_watching}

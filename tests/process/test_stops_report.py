@@ -53,6 +53,7 @@ FORMS = {
     ),
     "nested": each(lambda line: f'{{"_source": {{"json": {line}}}, "_id": 1}}'),
     "one array": json.dumps(LINES),
+    "one object": json.dumps({"message": dict(enumerate(LINES))}),
     "CSV": as_csv(),
     "Windows": "\ufeff" + "\r\n".join(LINES),
     "among other lines": each(lambda line: f'ebbtide: warning: {{ "ebbtide.stop\n\n{line}'),
@@ -170,6 +171,21 @@ def test_a_record_that_cannot_be_read_is_named_and_gives_no_report(report):
 )
 def test_input_that_is_not_text_is_refused_even_after_text(content, report):
     assert "not UTF-8 text" in report(each(str).encode() + content, status=1).stderr
+
+
+def test_only_the_line_that_a_watcher_is_writing_may_be_unfinished(report, folder):
+    (record := folder / "record").mkdir()
+    (record / "stops-00000001.jsonl").write_text("\n".join([*WEB, KILLED[:80]]))
+    assert json.loads(report("", record, "--json").stdout)["stops"] == 12
+    (record / "stops-00000002.jsonl").write_text(LATE + "\n")
+    assert "1.jsonl: line 13: it is cut off" in report("", record, status=1).stderr
+
+
+def test_a_folder_within_a_folder_is_named_as_unread(report, folder):
+    for name in ("lost+found", "monday"):
+        (folder / "logs" / name).mkdir(parents=True)
+    (warning,) = report("", folder / "logs").stderr.splitlines()
+    assert "logs/monday is a directory, and was not read" in warning
 
 
 def test_a_missing_file_is_named(report, folder):

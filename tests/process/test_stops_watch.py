@@ -6,6 +6,7 @@ import signal
 import socket
 import urllib.error
 import urllib.request
+from datetime import datetime
 
 import pytest
 
@@ -99,9 +100,10 @@ def test_a_line_has_the_pods_status_ports_and_probes(api, watch):
     def fill(pod):
         pod["metadata"]["annotations"] = {"ebbtide/status": "observed", "ebbtide/preset": "http"}
         ports = [{"containerPort": 80, "name": "http"}, {"containerPort": 90, "name": "metrics"}]
+        probe = {"httpGet": {"port": "http"}, "periodSeconds": 5}
         pod["spec"]["containers"] = [
-            {"ports": ports, "readinessProbe": {"httpGet": {"port": "http"}, "periodSeconds": 5}},
-            {"readinessProbe": {"tcpSocket": {"port": 81}}, "env": [{"name": "A"}]},
+            {"name": "a", "ports": ports, "readinessProbe": probe},
+            {"name": "b", "readinessProbe": {"tcpSocket": {"port": 81}}, "env": [{"name": "A"}]},
         ]
 
     web = Deployment(api, fill)
@@ -111,9 +113,9 @@ def test_a_line_has_the_pods_status_ports_and_probes(api, watch):
     (line,) = lines(process, 1)
     assert (line["status"], line["preset"], line["siblings"]) == ("observed", "http", 1)
     assert [tuple(port.values()) for port in line["ports"]] == [
-        (80, "http", 5),
-        (90, "metrics", None),
-        (81, None, 10),
+        (80, "http", 5, "a"),
+        (90, "metrics", None, "a"),
+        (81, None, 10, "b"),
     ]
 
 
@@ -306,6 +308,32 @@ def test_a_record_outlives_a_killed_watcher(web, watch, call, folder):
     result = json.loads(call(gate).stdout)
     assert (result["stops"], result["duplicates"], result["gaps"]) == (2, 0, 0)
     assert lines(process, 1)[0]["pod"] == "meanwhile"
+
+
+def test_a_loss_that_nobody_scraped_is_shown_by_the_next_watcher(web, watch, folder):
+    process = watch("--record", folder / "record")
+    stop(web, "cutting", message=LOST)
+    (line,) = lines(process, 1)
+    port = free_port()
+    watch("--record", folder / "record", f"--metrics-port=127.0.0.1:{port}")
+    labels = 'namespace="shop",workload="deployment/web"'
+    seconds = int(datetime.fromisoformat(line["time"]).timestamp())
+    assert {
+        f'ebbtide_last_fault_timestamp_seconds{{{labels},fault="lost"}} {seconds}',
+        f'ebbtide_stops_total{{{labels},result="lost"}} 0',
+    } <= set(fetch(port).splitlines())
+
+
+def test_a_watcher_whose_record_takes_no_more_says_that_it_is_down(watch, folder):
+    port = free_port()
+    process = watch("--record", folder / "record", f"--metrics-port=127.0.0.1:{port}")
+    heartbeat = folder / "record/heartbeat.json"
+    wait_until(heartbeat.exists, "a heartbeat")
+    (draft := folder / "record/.heartbeat").mkdir()
+    process.wait_for_event("record")
+    assert "\nebbtide_watch_up 0\n" in fetch(port)
+    draft.rmdir()
+    wait_until(lambda: "\nebbtide_watch_up 1\n" in fetch(port), "the next heartbeat")
 
 
 def test_a_record_that_cannot_be_written_is_named(api, call, folder):

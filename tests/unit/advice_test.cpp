@@ -61,7 +61,7 @@ Stop stop_with(const Callers& callers) {
           .duration = 10s,
           .message = message,
           .containers = {{"main", 10s, 10s}},
-          .setup = {.ports = {{8080, "http", 5s}, {9090, "metrics"}}},
+          .setup = {.status = "protected", .ports = {{8080, "http", 5s}, {9090, "metrics"}}},
           .siblings = 2};
 }
 
@@ -76,6 +76,13 @@ Recommendation after(int times, const Stop& stop, const std::vector<Stop>& other
 
 report::Advice advice(const Stop& stop) { return after(12, stop).advice; }
 report::Advice advice_after_one(const Stop& odd) { return after(60, usual, {odd}).advice; }
+
+/// The annotations that are advised after twelve such stops.
+std::string annotations_for(const Stop& stop) {
+  return join(texts_of(after(12, stop).annotations,
+                       [](const Annotation& each) { return each.key + ": " + each.value; }),
+              "; ");
+}
 
 TEST_CASE("the shortest sleep has a margin") {
   CHECK(report::shortest_sleep(100ms) == 2s);
@@ -136,6 +143,31 @@ TEST_CASE("probes and scrapes are set aside, and named") {
   const auto said = advice(stop_with({balancer(1400ms), kubelet(2, 4800ms, 9800ms), scrape}));
   CHECK(said.sleep == 3s);
   CHECK(contains(said.text, "scrapes by monitoring/deployment/agent, the kubelet's probes"));
+}
+
+TEST_CASE("clients are no scrapers for calling a port whose name suggests metrics") {
+  auto busy = balancer(8s);
+  busy.port = 9090;
+  CHECK(advice(stop_with({balancer(1s), busy})).name == "keep_sleep");
+
+  auto sparse = stop_with({balancer(1s), calls("10.0.0.8", 1, 8s, 8s)});
+  sparse.message->callers.back().port = 9090;
+  for (const auto* const name : {"prom", "http-envoy-prom", "prometheus", "http-metrics"}) {
+    sparse.setup.ports.back().name = name;
+    CHECK(advice(sparse).name == "shorter_sleep");
+  }
+  sparse.setup.ports.back().name = "promotions";
+  CHECK(advice(sparse).name == "keep_sleep");
+}
+
+TEST_CASE("a stop whose measurements the kubelet cut off forbids a shorter sleep") {
+  auto cut_off = usual;
+  cut_off.message = parse_message("verdict lost (requests_cut): the server exited\n{\"vers");
+  cut_off.containers.front().sleep.reset();
+  auto later = usual;
+  later.time += 1h;
+  CHECK(after(12, usual, {cut_off, later}).advice.name == "traffic_unseen");
+  CHECK(after(12, later, {cut_off}).advice.name == "shorter_sleep");
 }
 
 TEST_CASE("a call is no probe if it is one too many, or from another node, or to another port") {
@@ -249,6 +281,57 @@ TEST_CASE("a container is not shortened below a neighbour that needs it") {
   CHECK(advice(stop).sleep == 6s);
 }
 
+TEST_CASE("a container with no sleep is not given one by the advice for its neighbours") {
+  auto stop = usual;
+  stop.containers.push_back({"jobs", 0s, 1s});
+  CHECK(annotations_for(stop) == "ebbtide/sleep: 3s; ebbtide/sleep.jobs: 0s");
+  // Were `jobs` protected too, `main` would outlive it by the whole of its old sleep.
+  stop.message->observed = true;
+  CHECK(annotations_for(stop) == "ebbtide/sleep: 3s; ebbtide/containers: main");
+}
+
+TEST_CASE("a server with no hook is to be protected, even if its sidecar sleeps") {
+  auto stop = stop_with({calls("127.0.0.1", 5, 0s, 100ms)});
+  stop.message->observed = true;
+  stop.containers = {{"main", 0s, 100ms}, {"proxy", 10s, 10s}};
+  stop.setup.ports.front().container = "main";
+  CHECK(advice(stop).name == "unprotected");
+  // Protection gives it no sleep here, so its traffic stays unknown.
+  stop.workload = "statefulset/db";
+  CHECK(advice(stop).name == "traffic_unseen");
+  stop.setup.ports.front().container = "proxy";
+  CHECK(advice(stop).name == "shorter_sleep");
+}
+
+TEST_CASE("a pod that was not injected is told that it reads no annotation") {
+  auto stop = usual;
+  CHECK_FALSE(contains(advice(stop).text, "Only an injected pod"));
+  stop.setup.status = GENERATE("", "skipped: it has ebbtide already");
+  CHECK(contains(advice(stop).text, "Only an injected pod"));
+}
+
+TEST_CASE("a longer grace period is not asked for once it has been given") {
+  auto killed = usual;
+  killed.result = PodEnding::killed;
+  killed.grace_period = 30s;
+  if (GENERATE(false, true)) killed.message.reset();
+  auto later = usual;
+  later.time += 1h;
+  later.grace_period = 30s;
+  CHECK(after(12, usual, {killed, later}).advice.name == "needs_grace");
+  later.grace_period = 60s;
+  CHECK(after(12, usual, {killed, later}).advice.name != "needs_grace");
+}
+
+TEST_CASE("a fault that the latest stops did not have is dated, since it may have been mended") {
+  auto alone = stop_with({balancer(20s)});
+  alone.siblings = 0;
+  auto later = usual;
+  later.time += 1h;
+  CHECK(contains(after(12, later, {alone}).advice.text, "last seen at 1970-01-01T00:00:00Z"));
+  CHECK_FALSE(contains(advice(alone).text, "last seen"));
+}
+
 TEST_CASE("a caller that stays on its connection is named, unless the server can dismiss it") {
   auto pool = named(balancer(9990ms), "shop/deployment/cart");
   pool.kept = true;
@@ -267,6 +350,18 @@ TEST_CASE("a server that closed its streams by itself at the deadline wants the 
   CHECK(after(1, stop).annotations.at(0).value == "graceful");
   stop.message->verdict = stop.result = PodEnding::lost;
   CHECK(advice(stop).name == "needs_grace");
+}
+
+TEST_CASE("the graceful preset is not advised where the wait has let answers finish") {
+  auto download = balancer(1s);
+  download.answered = 15s;
+  auto finished = stop_with({download});
+  finished.message->signalled = 15s;
+  auto held = usual;
+  held.result = held.message->verdict = PodEnding::unsure;
+  held.message->doubts = {"connections_left"};
+  held.message->outcome = "deadline";
+  CHECK(after(20, finished, {held}).advice.name == "unsure");
 }
 
 TEST_CASE("a server that is always killed may ignore TERM, and any other needs more grace") {
@@ -300,6 +395,7 @@ TEST_CASE("an observed only replica is told to add one, since protection gives i
   stop.message->traffic_ended.reset();
   stop.workload = "statefulset/search";
   stop.siblings = 0;
+  stop.setup.status.clear();
   CHECK(after(1, stop).advice.name == "only_replica");
   CHECK_FALSE(contains(after(1, stop).advice.text, "ebbtide/inject=false"));
   stop.setup.status = "observed";
@@ -312,8 +408,11 @@ TEST_CASE("a worker with a metrics port is told to skip the sleep") {
   auto stop = stop_with({scrape});
   CHECK(advice(stop).name == "too_few_stops");
   stop.setup.ports = {{9090, "metrics"}};
-  CHECK(after(12, stop).annotations.at(0).value == "worker");
+  // The preset alone would leave it the sleep of its old hook.
+  CHECK(annotations_for(stop) == "ebbtide/sleep: 0s; ebbtide/preset: worker");
   CHECK(after(12, stop, {usual}).advice.name == "too_few_stops");
+  stop.containers.push_back({"has-its-own-hook", std::nullopt, 9s});
+  CHECK(advice(stop).name == "keep_sleep");
 }
 
 TEST_CASE("the median is exact") {

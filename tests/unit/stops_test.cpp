@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "catch.hpp"
+#include "ebbtide/cluster/stops/field_values.hpp"
 #include "ebbtide/cluster/stops/ledger.hpp"
 #include "ebbtide/cluster/stops/log_reader.hpp"
 #include "ebbtide/cluster/stops/metrics.hpp"
@@ -194,7 +195,7 @@ TEST_CASE("a line reads back as it was written, whatever its names hold") {
   auto stop = stop_with(1400ms, {"no_lull"}, {{"10.0.0.1", "a\"}{\\\n", 80, true}});
   stop.container = "\"ebbtide.stop\"";
   stop.containers = {{"main", 10s, 11s}};
-  stop.setup = {to_text(line_of(stop)), "graceful", {{80, "http", 5s}}};
+  stop.setup = {to_text(line_of(stop)), "graceful", {{80, "http", 5s, "main"}}};
   stop.siblings = 2;
   const auto text = to_text(line_of(stop));
   const auto reading = read_in_pieces("[pod/x] {a=1} " + text + " {b}\r\n");
@@ -260,6 +261,36 @@ TEST_CASE("a gap counts only within the report's time and namespace") {
   CHECK(gaps(1h, 2min) == 0);
   CHECK(gaps(1h, 10s) == 1);
   CHECK(gaps(20s, 10s) == 2);
+}
+
+TEST_CASE("a watcher of some pods does not stand in for a watcher of all") {
+  const auto gaps = [](const char* first_selector, const char* second_selector) {
+    Coverage coverage{{.since = noon - 30min, .until = noon}};
+    coverage.add({LineKind::start, noon - 1h, "a", 1, {}, "", first_selector});
+    coverage.add({LineKind::end, noon - 10min, "a", 2, {}, "", first_selector});
+    coverage.add({LineKind::start, noon - 20min, "b", 1, {}, "", second_selector});
+    coverage.add({LineKind::heartbeat, noon, "b", 1, {}, "", second_selector});
+    return coverage.gaps();
+  };
+  CHECK(gaps("", "app=web") == Strings{"after 2026-03-01T11:50:00Z"});
+  CHECK_FALSE(gaps("app=cart", "app=web").empty());
+  CHECK(gaps("app=web", "app=web").empty());
+}
+
+TEST_CASE("clients that a graceful server sends away do not count as outlasting its sleep") {
+  auto stop = stop_with(9900ms, {"still_arriving"},
+                        {{"10.0.0.9", "", 80, true, false, 99, 0s, 9900ms, 9900ms}});
+  stop.message->signalled = 10s;
+  stop.message->callers_omitted = 0;
+  const auto counts = [&] {
+    Metrics metrics;
+    metrics.add(stop);
+    return contains(metrics.page({}),
+                    R"(sleep_total{namespace="shop",workload="deployment/web"} 1)");
+  };
+  CHECK(counts());
+  stop.setup.preset = "graceful";
+  CHECK_FALSE(counts());
 }
 
 TEST_CASE("a stop counts as outlasting its sleep unless it was of an only replica") {

@@ -2,6 +2,9 @@
 
 #include "ebbtide/cluster/stops/watcher.hpp"
 
+#include <sys/resource.h>
+
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -55,6 +58,25 @@ struct Folder {
   std::vector<WatchLine> lines() const {
     return parse(texts_of(files_in(path), [](auto& file) { return *sys::read_file(file); }));
   }
+};
+
+/// Stands in for a full disk: no file of this process can grow beyond `size`.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t size) {
+    ::getrlimit(RLIMIT_FSIZE, &usual_);
+    const rlimit lower{size, usual_.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &lower);
+  }
+  FileSizeLimit(FileSizeLimit&&) = delete;
+  ~FileSizeLimit() {
+    ::setrlimit(RLIMIT_FSIZE, &usual_);
+    (void)std::signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  rlimit usual_{};
+  void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
 };
 
 /// Stands for a KILL, after which a watcher writes nothing more.
@@ -237,6 +259,36 @@ TEST_CASE("a watcher resumes from its record, with no stop lost or doubled") {
   Coverage coverage{{}};
   for (const auto& line : lines) coverage.add(line);
   CHECK(coverage.gaps().empty());
+}
+
+TEST_CASE("a container's restart is recorded if it comes while the watcher waits for its list") {
+  WatchStory story;
+  const Folder folder;
+  story.run_pod("crashing");
+  story.watch(10s, &folder);
+  story.fail_between(11s, 2min, {503});
+  story.at(1min, [&] { story.restart_container("crashing"); });
+  story.loop.run_to(12s);
+  story.watch(4min, &folder);
+  CHECK(stops_in(folder.lines()) == Strings{"crashing error"});
+}
+
+TEST_CASE("the stops that come while the disk is full are recorded once it has room") {
+  const bool is_restarted = GENERATE(false, true);
+  WatchStory story;
+  const Folder folder;
+  std::optional<FileSizeLimit> full;
+  story.at(5s, [&] { full.emplace(500); });
+  story.stop_cleanly_at(10s, "a");
+  story.stop_cleanly_at(20s, "b");
+  story.at(40s, [&] { full.reset(); });
+  if (is_restarted) {
+    story.watch(30s, &folder, true);
+    story.loop.run_to(41s);
+  }
+  story.watch(1min, &folder);
+  CHECK(stops_in(folder.lines()) == Strings{"a clean", "b clean"});
+  CHECK(story.gate(folder.lines()) == "passes");
 }
 
 TEST_CASE("a watcher that was away for too long records a gap") {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ebbtide/base/core/text.hpp"
+#include "ebbtide/cluster/stops/field_values.hpp"
 
 namespace ebbtide::rollout {
 namespace {

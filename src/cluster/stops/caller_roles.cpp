@@ -54,12 +54,14 @@ std::vector<Duration> probes_among(const Stop& stop, const RecordedCaller& calle
 }
 
 bool is_scrape(const Stop& stop, const RecordedCaller& caller) {
+  const auto span = last_call(caller) - first_call(caller);
   for (const auto& port : stop.setup.ports) {
-    if (port.number == caller.port && port.serves_metrics()) return true;
+    // Some servers take their clients on such a port too. The extra call is a second scraper's.
+    const bool is_sparse = caller.count <= calls_in(span, 1s) + 1;
+    if (port.number == caller.port && port.serves_metrics() && is_sparse) return true;
   }
   const auto workload = base_name(caller.name);
   const bool is_scraper = contains(workload, "prometheus") || contains(workload, "vmagent");
-  const auto span = last_call(caller) - first_call(caller);
   return is_scraper && caller.count <= calls_in(span, shortest_scrape_period);
 }
 

@@ -28,7 +28,10 @@ void Coverage::add(const WatchLine& line) {
   }
   if (!line.series.empty()) {
     auto& series = series_[line.series];
-    if (!line.stop) series.namespace_name = line.namespace_name;
+    if (!line.stop) {
+      series.namespace_name = line.namespace_name;
+      series.selector = line.selector;
+    }
     series.marks.push_back({line.number, line.time, line.since.value_or(line.time), line.kind});
   } else if (in_scope) {
     has_unnumbered_ = true;
@@ -87,19 +90,20 @@ void Coverage::find_gaps(std::vector<Stretch> stretches, std::vector<std::string
 }
 
 std::vector<std::string> Coverage::gaps() const {
-  // Watchers of the same namespaces can stand in for each other, but those of different ones
-  // cannot.
+  // One watcher can stand in for another only if it watches all the other's pods.
   const auto& ours = scope_.namespace_name;
-  std::set<std::string> watched;
+  std::set<std::pair<std::string, std::string>> watched;
   for (const auto& [name, series] : series_) {
-    watched.insert(ours.empty() ? series.namespace_name : ours);
+    watched.emplace(ours.empty() ? series.namespace_name : ours, series.selector);
   }
   auto gaps = unnumbered_gaps_;
-  for (const auto& namespace_name : watched) {
+  for (const auto& [namespace_name, selector] : watched) {
     std::vector<Stretch> stretches;
     for (const auto& [name, series] : series_) {
-      const auto& its = series.namespace_name;
-      if (its.empty() || its == namespace_name) add_stretches(series, stretches);
+      const bool covers =
+          (series.namespace_name.empty() || series.namespace_name == namespace_name) &&
+          (series.selector.empty() || series.selector == selector);
+      if (covers) add_stretches(series, stretches);
     }
     find_gaps(std::move(stretches), gaps);
   }

@@ -27,83 +27,31 @@ std::string list(const std::set<std::string>& names) {
 
 Recommendation say(std::string_view name, std::string text) { return {{name, std::move(text)}}; }
 
-/// Whether the pod declares a port for metrics and none for clients, and had no client.
-bool looks_like_a_worker(const Stop& stop, const Demand& demand) {
-  const auto& ports = stop.setup.ports;
-  return demand.last_call.value_or(0s) == 0s &&
-         std::ranges::any_of(ports, &PodPort::serves_metrics) &&
-         std::ranges::none_of(ports, &PodPort::serves_clients);
-}
-
-/// Whether ebbtide held back the signal for connections that the server then closed by itself.
-bool was_held_for_streams(const Stop& stop, const Demand& demand) {
-  const auto& message = stop.message.value();
-  if (stop.exit_code != 0 || message.verdict == PodEnding::lost) return false;
-  if (demand.outlasted_sleep && !demand.kept_caller) return false;
-  if (message.outcome == "deadline" && !message.observed) return true;
-  return demand.kept_caller && std::ranges::any_of(stop.setup.ports, [&](const PodPort& port) {
-           return port.number == demand.kept_caller->port && port.serves_streams();
-         });
-}
-
 }  // namespace
-
-Evidence::Symptom Evidence::blame_late_traffic(const Stop& stop) {
-  if (stop.siblings == 0U) return Symptom::only_replica;
-  return stop.is_replaced_after_exit() ? Symptom::replaced_after_exit : Symptom::late_balancer;
-}
-
-Evidence::Symptom Evidence::diagnose(const Stop& stop, const Demand& demand) {
-  if (stop.result == PodEnding::killed) {
-    const bool signalled = stop.message && !stop.message->signal.empty();
-    return signalled ? Symptom::out_of_time : Symptom::killed_unsignalled;
-  }
-  const auto otherwise = stop.result == PodEnding::error ? Symptom::bad_exit : Symptom::none;
-  if (!stop.message) return otherwise;
-  const auto& message = *stop.message;
-  const bool lost = message.verdict == PodEnding::lost;
-  if (message.has_doubt("backend_overdue")) return Symptom::out_of_time;
-
-  if (message.observed && message.sleep == 0s) {
-    // Such a server is usually gone before any traffic can be measured.
-    const bool may_serve = demand.last_call != 0s || demand.cut_off ||
-                           std::ranges::any_of(stop.setup.ports, &PodPort::serves_clients);
-    if (lost) return Symptom::unprotected;
-    if (may_serve && !looks_like_a_worker(stop, demand)) {
-      // Protection gives no sleep to a pod that is replaced only after it has gone.
-      return stop.is_replaced_after_exit() ? blame_late_traffic(stop) : Symptom::unprotected;
-    }
-  }
-  const bool dismisses_clients =
-      contains(stop.setup.preset, "graceful") || message.sessions_ended > 0;
-  if (!dismisses_clients && was_held_for_streams(stop, demand)) return Symptom::held_for_streams;
-  if (demand.outlasted_sleep && (message.sleep > 0s || stop.is_replaced_after_exit())) {
-    if (!demand.kept_caller) return blame_late_traffic(stop);
-    if (!dismisses_clients) return Symptom::kept_caller;
-  }
-  if (lost && message.observed) return Symptom::unprotected;
-  if (lost) return message.outcome == "deadline" ? Symptom::out_of_time : Symptom::cut_by_server;
-  if (message.sleep > 0s && (message.has_doubt("traffic_unseen") || !demand.last_call)) {
-    return Symptom::traffic_unseen;
-  }
-  // The stop could not know that its late caller was a probe.
-  const bool is_explained =
-      message.doubts.size() == 1 && message.has_doubt("still_arriving") && !demand.cut_off;
-  return message.verdict == PodEnding::unsure && !is_explained ? Symptom::other_doubt : otherwise;
-}
 
 void Evidence::add(const Stop& stop) {
   const auto demand = stop.message ? replay(stop) : Demand{};
   const auto symptom = diagnose(stop, demand);
   ++stops_;
-  ++symptoms_.at(static_cast<std::size_t>(symptom));
+  auto& sightings = symptoms_.at(static_cast<std::size_t>(symptom));
+  sightings = {sightings.count + 1, std::max(sightings.last, stop.time)};
   first_ = std::min(first_, stop.time);
   if (stops_ == 1 || stop.time > latest_.time) latest_ = stop;
   if (symptom == Symptom::bad_exit) failed_container_ = stop.container;
+  if (symptom <= Symptom::out_of_time) {
+    outrun_grace_ = std::max(outrun_grace_, stop.grace_period.value_or(Duration::max()));
+  }
   if (!stop.message) return;
+  const auto& message = *stop.message;
+  const auto busy_until = std::max(message.sleep, demand.last_call).value_or(0s);
+  finished_late_ |= message.outcome != "deadline" && message.work_ended > busy_until + 1s;
   if (looks_like_a_worker(stop, demand)) ++like_a_worker_;
-  omits_lone_calls_ |= !stop.message->callers_omitted;
-  if (symptom == Symptom::other_doubt) doubts_ = join(stop.message->doubts, ", ");
+  omits_lone_calls_ |= !message.callers_omitted;
+  if (symptom == Symptom::other_doubt ||
+      (symptom == Symptom::held_for_streams && message.verdict == PodEnding::unsure)) {
+    ++unsure_;
+    doubts_ = join(message.doubts, ", ");
+  }
   if (symptom == Symptom::kept_caller) kept_caller_ = describe(demand.kept_caller.value());
   if (symptom == Symptom::held_for_streams) held_container_ = stop.container;
   if (symptom == Symptom::late_balancer) {
@@ -134,93 +82,150 @@ std::string Evidence::in_stops(std::uint64_t some) const {
   return stops_ == 1 ? " in its only stop" : fmt::format(" in all {} stops", stops_);
 }
 
-/// A container that sleeps longer than its neighbours keeps that lead, since they may need it.
+/// Each container keeps its place among its neighbours, since they may need it and the replay has
+/// assumed so.
 Recommendation Evidence::set_sleep(report::Advice advice) const {
   const auto shortest = sleep().value_or(0s);
   const auto advised = advice.sleep.value();
+  const bool observed = latest_.message && latest_.message->observed;
   std::vector<Annotation> annotations{{"ebbtide/sleep", format_duration(advised)}};
-  for (const auto& container : latest_.containers) {
-    if (container.sleep <= shortest) continue;
-    annotations.push_back({"ebbtide/sleep." + container.name,
-                           format_duration(container.sleep.value() - shortest + advised)});
-    advice.text += fmt::format(" Add `{}: {}`, so that it outlives its neighbours as before.",
-                               annotations.back().key, annotations.back().value);
+  const auto add = [&](std::string key, std::string value, std::string_view why) {
+    advice.text += fmt::format(" Add `{}: {}`, {}.", key, value, why);
+    annotations.push_back({std::move(key), std::move(value)});
+  };
+  std::vector<std::string> sleepers;
+  std::vector<std::string> hookless;
+  for (const auto& [name, own, duration] : latest_.containers) {
+    if (own > 0s) sleepers.push_back(name);
+    if (own > shortest) {
+      add("ebbtide/sleep." + name, format_duration(own.value() - shortest + advised),
+          "so that it outlives its neighbours as before");
+    } else if (own == 0s && observed) {
+      hookless.push_back(name);
+    } else if (own == 0s) {
+      add("ebbtide/sleep." + name, "0s", "so that it still has none");
+    }
   }
-  if (latest_.message.value().observed) {
-    advice.text += " The sleep applies with the label `ebbtide/inject=true`.";
+  // Once they were protected, the others would outlive them by the whole of the old sleep.
+  if (!hookless.empty()) {
+    add("ebbtide/containers", join(sleepers, ","),
+        fmt::format("which leaves {} with no sleep; if the others need it, give it their preStop "
+                    "hook instead",
+                    join(hookless, ", ")));
+  }
+  if (observed) advice.text += " The sleep applies with the label `ebbtide/inject=true`.";
+  if (!observed && !latest_.setup.was_injected()) {
+    advice.text += " Only an injected pod reads annotations; give any other `--sleep`.";
   }
   return {std::move(advice), std::move(annotations)};
 }
 
-std::optional<Recommendation> Evidence::mend_a_fault() const {
-  const auto killed = count(Symptom::killed_unsignalled);
-  // A PID 1 that ignores TERM never stops by itself.
-  if (killed == stops_) {
-    auto advice = report::advise_stating_command(in_stops(killed));
-    advice.text += " If it does handle TERM, lengthen the grace period.";
-    return Recommendation{advice};
-  }
-  if (const auto slow = killed + count(Symptom::out_of_time); slow > 0) {
-    return Recommendation{report::advise_more_grace(in_stops(slow))};
-  }
-  if (const auto some = count(Symptom::unprotected); some > 0) {
-    return say("unprotected",
-               fmt::format("The server got its signal with no sleep, or with requests running{}; "
-                           "protect it with the label `ebbtide/inject=true`.",
-                           in_stops(some)));
-  }
-  if (const auto some = count(Symptom::held_for_streams); some > 0) {
-    const auto key =
-        "ebbtide/preset" + (latest_.containers.size() > 1 ? "." + held_container_ : "");
-    return Recommendation{
-        {"drains_itself",
-         fmt::format("Clients stayed until the signal{}, and the server then closed their "
-                     "connections itself; `{}: graceful` signals it straight after the sleep.",
-                     in_stops(some), key)},
-        {{key, "graceful"}}};
-  }
-  if (const auto some = count(Symptom::late_balancer); some > 0) {
-    return set_sleep(
-        report::advise_longer_sleep(late_until_, sleep().value_or(0s), annotation, in_stops(some)));
-  }
-  if (const auto some = count(Symptom::only_replica); some > 0) {
-    auto text = fmt::format(
-        "Traffic never left{}, because no other pod was ready to take it; add a replica, since a "
-        "longer sleep would not help.",
-        in_stops(some));
-    const auto& status = latest_.setup.status;
-    if (latest_.is_replaced_after_exit() && (status == "observed" || status == "protected")) {
-      text += " Otherwise set `ebbtide/inject=false`, as the init container lengthens each outage.";
+std::optional<Recommendation> Evidence::remedy_for(Symptom symptom) const {
+  const auto when = in_stops(seen(symptom).count);
+  switch (symptom) {
+    case Symptom::killed_unsignalled:
+      // A PID 1 that ignores TERM never stops by itself.
+      if (seen(symptom).count == stops_) {
+        auto advice = report::advise_stating_command(when);
+        advice.text += " If it does handle TERM, lengthen the grace period.";
+        return Recommendation{advice};
+      }
+      [[fallthrough]];
+    case Symptom::out_of_time:
+      if (grace_period() > outrun_grace_) return std::nullopt;
+      return Recommendation{report::advise_more_grace(
+          in_stops(seen(Symptom::killed_unsignalled).count + seen(Symptom::out_of_time).count))};
+    case Symptom::unprotected:
+      return say("unprotected",
+                 fmt::format("The server got its signal with no sleep, or with requests running{}; "
+                             "protect it with the label `ebbtide/inject=true`.",
+                             when));
+    case Symptom::held_for_streams: {
+      // An exit with 0 does not prove that the server would have finished those answers.
+      if (finished_late_) return std::nullopt;
+      const auto key =
+          "ebbtide/preset" + (latest_.containers.size() > 1 ? "." + held_container_ : "");
+      return Recommendation{
+          {"drains_itself",
+           fmt::format("Clients stayed until the signal{}, and the server then closed their "
+                       "connections itself; `{}: graceful` signals it straight after the sleep.",
+                       when, key)},
+          {{key, "graceful"}}};
     }
-    return say("only_replica", std::move(text));
+    case Symptom::late_balancer:
+      return set_sleep(
+          report::advise_longer_sleep(late_until_, sleep().value_or(0s), annotation, when));
+    case Symptom::only_replica:
+      return say("only_replica",
+                 fmt::format("Traffic never left{}, because no other pod was ready to take it; add "
+                             "a replica, since a longer sleep would not help.{}",
+                             when,
+                             latest_.is_replaced_after_exit() && latest_.setup.was_injected()
+                                 ? " Otherwise set `ebbtide/inject=false`, as the init container "
+                                   "lengthens each outage."
+                                 : ""));
+    case Symptom::replaced_after_exit:
+      return say(
+          "replaced_after_exit",
+          fmt::format("Traffic outlasted the sleep{}, but such a pod is replaced only after it "
+                      "has gone; set a longer `ebbtide/sleep` only if the other pods can serve "
+                      "its clients meanwhile.",
+                      when));
+    case Symptom::kept_caller:
+      return say(
+          "caller_never_leaves",
+          fmt::format("The caller {} never left its kept connection{}; have the server close "
+                      "such connections during a stop, set `ebbtide/preset: graceful` if it "
+                      "does so after its signal, or sleep longer if that caller is a balancer.",
+                      kept_caller_, when));
+    case Symptom::cut_by_server:
+      return say("requests_cut",
+                 fmt::format("The server ended with requests or transactions running{}; find out "
+                             "why with `ebbtide rehearse`.",
+                             when));
+    case Symptom::traffic_unseen:
+      return say("traffic_unseen",
+                 fmt::format("The traffic could not be seen{}; keep the sleep.", when));
+    default:
+      return std::nullopt;
   }
-  if (const auto some = count(Symptom::replaced_after_exit); some > 0) {
-    return say(
-        "replaced_after_exit",
-        fmt::format("Traffic outlasted the sleep{}, but such a pod is replaced only after it "
-                    "has gone; set a longer `ebbtide/sleep` only if the other pods can serve "
-                    "its clients meanwhile.",
-                    in_stops(some)));
-  }
-  if (const auto some = count(Symptom::kept_caller); some > 0) {
-    return say(
-        "caller_never_leaves",
-        fmt::format("The caller {} never left its kept connection{}; have the server close "
-                    "such connections during a stop, set `ebbtide/preset: graceful` if it "
-                    "does so after its signal, or sleep longer if that caller is a balancer.",
-                    kept_caller_, in_stops(some)));
-  }
-  if (const auto some = count(Symptom::cut_by_server); some > 0) {
-    return say("requests_cut",
-               fmt::format("The server ended with requests or transactions running{}; find out why "
-                           "with `ebbtide rehearse`.",
-                           in_stops(some)));
-  }
-  if (const auto some = count(Symptom::traffic_unseen); some > 0) {
-    return say("traffic_unseen",
-               fmt::format("The traffic could not be seen{}; keep the sleep.", in_stops(some)));
+}
+
+std::optional<Recommendation> Evidence::mend_a_fault() const {
+  for (std::size_t i = 0; i < symptoms_.size(); ++i) {
+    const auto [count, last_seen] = symptoms_.at(i);
+    auto remedy = count > 0 ? remedy_for(static_cast<Symptom>(i)) : std::nullopt;
+    if (!remedy) continue;
+    // Most remedies, such as a new replica or a change to the server, are no setting in the lines.
+    if (last_seen < last() && !remedy->advice.sleep) {
+      remedy->advice.text +=
+          fmt::format(" It was last seen at {}; if it is mended, give a later `--since`.",
+                      kube::format_timestamp(last_seen));
+    }
+    return remedy;
   }
   return std::nullopt;
+}
+
+std::optional<Recommendation> Evidence::spare_a_worker() const {
+  if (like_a_worker_ < stops_ || contains(latest_.setup.preset, "worker")) return std::nullopt;
+  const auto text =
+      fmt::format("Its ports are for metrics and probes, and no client called{}; if it is a worker",
+                  in_stops(stops_));
+  const Annotation preset{"ebbtide/preset", "worker"};
+  // A pod with no sleep today loses nothing by that preset, so it needs no further proof.
+  if (latest_.message && latest_.message->observed && sleep() == 0s) {
+    return Recommendation{{"worker", text + ", `ebbtide/preset: worker` spares it the sleep."},
+                          {preset}};
+  }
+  if (sleep() <= 0s || stops_ < enough_stops || latest_needs_.back() > 0s) return std::nullopt;
+  // The preset skips only the default sleep, and not that of an old hook or of the namespace.
+  auto spared = set_sleep({"worker",
+                           text + " that finishes its jobs after its signal, `ebbtide/preset: "
+                                  "worker` and `ebbtide/sleep: 0s` spare it the sleep.",
+                           0s});
+  spared.annotations.push_back(preset);
+  return spared;
 }
 
 Recommendation Evidence::fit_the_sleep() const {
@@ -262,24 +267,15 @@ Recommendation Evidence::fit_the_sleep() const {
 
 Recommendation Evidence::recommend() const {
   if (auto remedy = mend_a_fault()) return std::move(*remedy);
-  // A pod with no sleep today loses nothing by that preset, so it needs no further proof.
-  const bool has_no_sleep_yet = latest_.message && latest_.message->observed && sleep() == 0s;
-  if (like_a_worker_ == stops_ && !contains(latest_.setup.preset, "worker") &&
-      (has_no_sleep_yet || (sleep() > 0s && stops_ >= enough_stops))) {
-    return {
-        {"worker", fmt::format("Its ports are for metrics and probes, and no client called{}; "
-                               "if it is a worker, `ebbtide/preset: worker` spares it the sleep.",
-                               in_stops(stops_))},
-        {{"ebbtide/preset", "worker"}}};
-  }
+  if (auto spared = spare_a_worker()) return std::move(*spared);
   auto fitting = fit_the_sleep();
   if (fitting.advice.sleep) return fitting;
-  if (const auto some = count(Symptom::other_doubt); some > 0) {
+  if (unsure_ > 0) {
     return say("unsure",
                fmt::format("The verdict was unsure ({}){}; the pods' logs have the details.",
-                           doubts_, in_stops(some)));
+                           doubts_, in_stops(unsure_)));
   }
-  if (const auto some = count(Symptom::bad_exit); some > 0) {
+  if (const auto some = seen(Symptom::bad_exit).count; some > 0) {
     return say("error",
                fmt::format("The container {} exited with an error or died of TERM{}; {}.",
                            failed_container_, in_stops(some),

@@ -28,7 +28,7 @@ Journal::Journal(kube::BlockingRunner& runner, report::Log& log, WatchLine watch
   last_.series = new_series(runner.now());
 }
 
-std::optional<WatchLine> Journal::open() {
+std::optional<WatchLine> Journal::open(const std::function<void(const Stop&)>& recall) {
   if (record_ == nullptr) return std::nullopt;
   for (bool said = false; !record_->try_lock(); runner_.pause(1s)) {
     if (!std::exchange(said, true)) log_.warn("locked", "another watcher has the record; waiting");
@@ -44,6 +44,7 @@ std::optional<WatchLine> Journal::open() {
     series = line.series;
     if (line.stop) {
       recorded_.insert(line.stop->identity());
+      recall(*line.stop);
     } else {
       position = line;
     }
@@ -54,7 +55,6 @@ std::optional<WatchLine> Journal::open() {
   }
   last_.series = series;
   last_.number = number;
-  restarted_at_ = runner_.wall_time();
   return position;
 }
 
@@ -81,6 +81,7 @@ WatchLine Journal::write(LineKind kind, std::string reason, std::optional<kube::
   auto line = make_line(kind);
   line.reason = std::move(reason);
   line.since = since;
+  if (kind == LineKind::start && last_.number > 0) restarted_at_ = line.time;
   publish(line);
   return line;
 }
@@ -110,7 +111,7 @@ void Journal::print(std::string_view text) {
 
 void Journal::check(const Status& recorded) {
   if (std::exchange(record_failed_, !recorded) || recorded) return;
-  log_.error("record", recorded.error() + "; lines are missing from the record");
+  log_.error("record", recorded.error() + "; the record is behind until this is mended");
 }
 
 }  // namespace ebbtide::stops

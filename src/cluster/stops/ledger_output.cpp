@@ -8,6 +8,7 @@
 #include "ebbtide/base/core/escape.hpp"
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/base/report/table.hpp"
+#include "ebbtide/cluster/stops/field_values.hpp"
 
 namespace ebbtide::stops {
 namespace {

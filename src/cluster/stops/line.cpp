@@ -4,6 +4,7 @@
 
 #include "ebbtide/base/core/escape.hpp"
 #include "ebbtide/cluster/kube/names.hpp"
+#include "ebbtide/cluster/stops/field_values.hpp"
 
 namespace ebbtide::stops {
 namespace {
@@ -31,7 +32,8 @@ report::Fields stop_fields(const Stop& stop) {
   for (const auto& port : stop.setup.ports) {
     ports.push_back(Json::object({{"port", port.number},
                                   {"name", text_or_null(port.name)},
-                                  {"probe_period", seconds_or_null(port.probe_period)}}));
+                                  {"probe_period", seconds_or_null(port.probe_period)},
+                                  {"container", text_or_null(port.container)}}));
   }
   std::vector<Json> containers;
   for (const auto& container : stop.containers) {
@@ -92,7 +94,8 @@ Result<Stop> read_stop(const kube::Value& fields, kube::Timestamp time) {
   }
   for (const auto& port : fields["ports"].items()) {
     stop.setup.ports.push_back({static_cast<Port>(read_count(port["port"]).value_or(0)),
-                                port["name"].text(), read_seconds(port["probe_period"])});
+                                port["name"].text(), read_seconds(port["probe_period"]),
+                                port["container"].text()});
   }
   for (const auto& each : fields["containers"].items()) {
     stop.containers.push_back(

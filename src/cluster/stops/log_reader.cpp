@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -73,11 +74,11 @@ void LogReader::finish() {
   if (find_kind(indented_) != npos) note_problem("it is cut off");
 }
 
-Status LogReader::read_to_end(int fd) {
+Status LogReader::feed_from(int fd) {
   std::string buffer(std::size_t{64} << 10, '\0');
   for (;;) {
     const auto size = ::read(fd, buffer.data(), buffer.size());
-    if (size == 0) break;
+    if (size == 0) return Done{};
     if (size > 0) {
       feed({buffer.data(), static_cast<std::size_t>(size)});
     } else if (errno == EAGAIN) {
@@ -87,8 +88,6 @@ Status LogReader::read_to_end(int fd) {
       return sys::system_error("");
     }
   }
-  finish();
-  return Done{};
 }
 
 /// A node's own file has lines such as `TIME stdout F TEXT`, with P for F if the text goes on.
@@ -157,10 +156,11 @@ void LogReader::search_value(const kube::Value& value, int quotings) {
   // A store may keep its own parsed copy beside the raw line. That copy can have lost fields, so
   // the raw line is preferred.
   const auto members = value.members();
-  for (const auto& [name, member] : members) {
-    if (find_kind(member.text()) != npos) return search_value(member, quotings);
+  const auto is_raw = [](const auto& member) { return find_kind(member.second.text()) != npos; };
+  const bool has_raw = std::ranges::any_of(members, is_raw);
+  for (const auto& member : members) {
+    if (!has_raw || is_raw(member)) search_value(member.second, quotings);
   }
-  for (const auto& [name, member] : members) search_value(member, quotings);
 }
 
 void LogReader::append_or_drop(std::string& buffer, std::string_view text) {

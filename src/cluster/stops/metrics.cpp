@@ -13,6 +13,19 @@ namespace {
 
 constexpr std::array<Duration, 9> bounds{500ms, 1s, 2s, 5s, 10s, 15s, 30s, 60s, 300s};
 
+constexpr std::array<std::string_view, 3> fault_names{"lost", "killed", "outlasted_sleep"};
+
+bool outlasted_its_sleep(const Stop& stop) {
+  // The traffic of an only replica has nowhere to go, so it outlasts any sleep.
+  if (!stop.message || !stop.was_withdrawn() || stop.message->sleep <= 0s || stop.siblings == 0U) {
+    return false;
+  }
+  const auto demand = replay(stop);
+  const bool waited_to_be_dismissed =
+      demand.kept_caller && demand.cut_off && stop.dismisses_clients();
+  return demand.outlasted_sleep && !waited_to_be_dismissed;
+}
+
 std::string label_value(std::string_view text) {
   std::string quoted;
   for (const char c : escape(text)) {
@@ -59,22 +72,29 @@ Metrics::Series& Metrics::series_for(const Stop& stop) {
       labels = labels_for("", "other");
     }
   }
-  return series_[labels];
+  auto& series = series_[labels];
+  series.latest = stop.time;
+  return series;
+}
+
+void Metrics::recall(const Stop& stop) {
+  const std::array had{stop.result == PodEnding::lost, stop.result == PodEnding::killed,
+                       outlasted_its_sleep(stop)};
+  for (std::size_t i = 0; i < fault_names.size(); ++i) {
+    if (had.at(i)) series_for(stop).faults.at(i) = stop.time;
+  }
 }
 
 void Metrics::add(const Stop& stop) {
+  recall(stop);
   auto& series = series_for(stop);
-  series.latest = stop.time;
   ++series.results[stop.result];
   if (const auto time = stop.best_duration()) series.duration.add(*time);
   if (!stop.message) return;
   series.requests_cut += stop.message->requests_cut;
   if (!stop.was_withdrawn()) return;
-  const auto demand = replay(stop);
-  if (demand.last_call) series.traffic_ended.add(*demand.last_call);
-  // The traffic of an only replica has nowhere to go, so it outlasts any sleep.
-  if (demand.outlasted_sleep && stop.siblings != 0U && stop.message->sleep > 0s)
-    ++series.outlasting_sleep;
+  if (const auto last_call = replay(stop).last_call) series.traffic_ended.add(*last_call);
+  if (outlasted_its_sleep(stop)) ++series.outlasting_sleep;
 }
 
 std::string Metrics::page(const WatchHealth& health) const {
@@ -100,12 +120,21 @@ std::string Metrics::page(const WatchHealth& health) const {
   for (const auto& [labels, series] : series_) {
     page += fmt::format("{}{{{}}} {}\n", name, labels, series.outlasting_sleep);
   }
+  begin("ebbtide_last_fault_timestamp_seconds", "gauge", "When a stop last had this fault.");
+  for (const auto& [labels, series] : series_) {
+    for (std::size_t i = 0; i < fault_names.size(); ++i) {
+      const auto& time = series.faults.at(i);
+      if (!time) continue;
+      page += fmt::format("{}{{{},fault=\"{}\"}} {}\n", name, labels, fault_names.at(i),
+                          time->time_since_epoch() / 1s);
+    }
+  }
   begin("ebbtide_stop_duration_seconds", "histogram", "From the stop request to the last exit.");
   for (const auto& [labels, series] : series_) series.duration.write(page, name, labels);
   begin("ebbtide_traffic_ended_seconds", "histogram", "From the stop request to the last request.");
   for (const auto& [labels, series] : series_) series.traffic_ended.write(page, name, labels);
 
-  begin("ebbtide_watch_up", "gauge", "Whether the watch on the pods is running.");
+  begin("ebbtide_watch_up", "gauge", "Whether stops are being watched and recorded.");
   page += fmt::format("{} {}\n", name, health.watching ? 1 : 0);
   begin("ebbtide_watch_gaps_total", "counter", "Times that the watch may have missed stops.");
   page += fmt::format("{} {}\n", name, health.gaps);

@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t longest_text = 200;
 constexpr std::size_t most_ports = 32;
 
-void add_readiness_probe(const kube::Value& probe, std::vector<PodPort>& ports) {
+void add_readiness_probe(const kube::Value& container, std::vector<PodPort>& ports) {
+  const auto probe = container["readinessProbe"];
   if (!probe.exists()) return;
   kube::Value target;
   for (const auto* const kind : {"httpGet", "tcpSocket", "grpc"}) {
@@ -26,12 +27,15 @@ void add_readiness_probe(const kube::Value& probe, std::vector<PodPort>& ports) 
     port.probe_period = period * 1s;
     return;
   }
-  ports.push_back({number, name, period * 1s});
+  ports.push_back({number, name, period * 1s, container["name"].text()});
 }
 
 }  // namespace
 
-bool PodPort::serves_metrics() const { return contains(name, "metrics") || contains(name, "prom"); }
+bool PodPort::serves_metrics() const {
+  return contains(name, "metrics") || contains(name, "prometheus") ||
+         contains("-" + name + "-", "-prom-");
+}
 
 bool PodPort::serves_streams() const {
   return contains(name, "grpc") || contains(name, "websocket") || name == "ws" || name == "wss";
@@ -55,10 +59,10 @@ PodSetup read_setup(const kube::Value& pod) {
   for (const auto& container : pod["spec"]["containers"].items()) {
     for (const auto& port : container["ports"].items()) {
       if (setup.ports.size() >= most_ports) break;
-      setup.ports.push_back(
-          {static_cast<Port>(port["containerPort"].integer().value_or(0)), port["name"].text()});
+      setup.ports.push_back({static_cast<Port>(port["containerPort"].integer().value_or(0)),
+                             port["name"].text(), std::nullopt, container["name"].text()});
     }
-    add_readiness_probe(container["readinessProbe"], setup.ports);
+    add_readiness_probe(container, setup.ports);
   }
   return setup;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <cstdio>
 #include <set>
@@ -12,30 +11,21 @@
 #include "ebbtide/base/core/exit.hpp"
 #include "ebbtide/base/core/text.hpp"
 #include "ebbtide/base/sys/files.hpp"
-#include "ebbtide/base/sys/loop.hpp"
 #include "ebbtide/cluster/stops/log_reader.hpp"
 
 namespace ebbtide::stops {
 namespace {
 
-std::string heartbeat_path(const std::string& directory) {
-  return fmt::format("{}/{}", directory, Record::heartbeat_file);
-}
+constexpr std::size_t longest_backlog = std::size_t{16} << 20;
 
-/// Reads the number in `DIRECTORY/stops-00000012.jsonl`.
-std::optional<std::uint64_t> number_of(std::string_view path) {
-  const auto [stem, extension] = cut(base_name(path), '.');
-  const auto [word, digits] = cut(stem, '-');
-  if (word != "stops" || extension != "jsonl") return std::nullopt;
-  return parse_integer<std::uint64_t>(digits);
-}
+std::string lock_path(const std::string& directory) { return directory + "/.lock"; }
 
 }  // namespace
 
 Record::Record(std::string directory, std::size_t file_size)
     : directory_(std::move(directory)), file_size_(file_size) {
   if (::mkdir(directory_.c_str(), 0755) == 0 || errno == EEXIST) {
-    lock_ = sys::open_file(directory_ + "/.lock", O_RDWR | O_CREAT);
+    lock_ = sys::open_file(lock_path(directory_), O_RDWR | O_CREAT);
   }
   if (lock_) return;
   throw Fatal(ExitCode::failed, sys::system_error("--record " + directory_).message +
@@ -47,7 +37,7 @@ bool Record::try_lock() {
   if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
   bool first = true;
   for (const auto& path : files_in(directory_)) {
-    const auto number = number_of(path);
+    const auto number = number_of_file(path);
     if (!number) continue;
     if (std::exchange(first, false)) oldest_ = *number;
     newest_ = *number;
@@ -70,6 +60,23 @@ void Record::read_recent(const std::function<void(const WatchLine&)>& visit) {
 }
 
 Status Record::append(std::string_view line) {
+  if (backlog_.size() < longest_backlog) backlog_.append(line).append("\n");
+  return write_backlog();
+}
+
+Status Record::write_backlog() {
+  std::string_view rest = backlog_;
+  Status written = Done{};
+  while (written && !rest.empty()) {
+    const auto line = rest.substr(0, rest.find('\n') + 1);
+    written = write_line(line);
+    if (written) rest.remove_prefix(line.size());
+  }
+  backlog_.erase(0, backlog_.size() - rest.size());
+  return written;
+}
+
+Status Record::write_line(std::string_view line) {
   if (file_ && ::lseek(file_.get(), 0, SEEK_END) >= static_cast<off_t>(file_size_)) {
     ::fdatasync(file_.get());
     file_ = {};
@@ -78,7 +85,7 @@ Status Record::append(std::string_view line) {
   if (auto opened = file_ ? Done{} : open_newest(); !opened) return opened;
   const auto size = ::lseek(file_.get(), 0, SEEK_END);
   synced_ = false;
-  const auto written = sys::write_all(file_.get(), std::string{line} + "\n");
+  const auto written = sys::write_all(file_.get(), line);
   if (written) return Done{};
   // Half a line would spoil the next one too.
   if (::ftruncate(file_.get(), size) != 0) return sys::system_error(path_of(newest_));
@@ -86,6 +93,7 @@ Status Record::append(std::string_view line) {
 }
 
 Status Record::replace_heartbeat(std::string_view line) {
+  if (auto written = write_backlog(); !written) return written;
   if (!std::exchange(synced_, true)) ::fdatasync(file_.get());
   const auto draft = directory_ + "/.heartbeat";
   const auto file = sys::open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
@@ -107,7 +115,7 @@ Status Record::open_newest() {
   return Done{};
 }
 
-std::vector<std::string> files_in(const std::string& directory) {
+std::vector<std::string> files_in(const std::string& directory, mode_t type) {
   std::set<std::string> paths;
   sys::Directory entries{directory};
   if (!entries)
@@ -115,21 +123,23 @@ std::vector<std::string> files_in(const std::string& directory) {
   while (const auto name = entries.next()) {
     struct stat file{};
     if (name->starts_with('.') || ::fstatat(entries.fd(), name->data(), &file, 0) != 0) continue;
-    if (S_ISREG(file.st_mode)) paths.insert(fmt::format("{}/{}", directory, *name));
+    if ((file.st_mode & S_IFMT) == type) paths.insert(fmt::format("{}/{}", directory, *name));
   }
   return {paths.begin(), paths.end()};
 }
 
-void await_heartbeat(const std::string& directory, kube::Timestamp time) {
-  const auto lock = sys::open_file(directory + "/.lock", O_RDONLY);
-  if (!lock || ::flock(lock.get(), LOCK_SH | LOCK_NB) == 0) return;
-  bool has_come = false;
-  LogReader reader{[&](const WatchLine& line) { has_come = line.time > time; }};
-  sys::Loop loop;
-  for (const auto limit = loop.now() + 30s; !has_come && loop.now() < limit;) {
-    loop.run_once(loop.now() + 100ms);
-    if (const auto text = sys::read_file(heartbeat_path(directory))) reader.feed(*text);
-  }
+std::string heartbeat_path(const std::string& directory) { return directory + "/heartbeat.json"; }
+
+std::optional<std::uint64_t> number_of_file(std::string_view path) {
+  const auto [stem, extension] = cut(base_name(path), '.');
+  const auto [word, digits] = cut(stem, '-');
+  if (word != "stops" || extension != "jsonl") return std::nullopt;
+  return parse_integer<std::uint64_t>(digits);
+}
+
+bool has_a_watcher(const std::string& directory) {
+  const auto lock = sys::open_file(lock_path(directory), O_RDONLY);
+  return lock && ::flock(lock.get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 }  // namespace ebbtide::stops

@@ -28,6 +28,10 @@ std::uint64_t Stop::identity() const {
   return std::hash<std::string>{}(key);
 }
 
+bool Stop::dismisses_clients() const {
+  return contains(setup.preset, "graceful") || (message && message->sessions_ended > 0);
+}
+
 report::Json EndingCounts::to_json() const {
   report::Fields counts;
   for (const auto result : all_endings) counts.push_back({to_string(result), (*this)[result]});

@@ -58,12 +58,14 @@ class Watcher {
 
  private:
   void start() {
-    const auto position = journal_.open();
+    const auto position = journal_.open([this](const Stop& stop) { metrics_.recall(stop); });
     if (position) {
-      table_.catch_up(position->time, api_.runner().wall_time());
+      table_.catch_up(position->time, kube::Timestamp::max());
       feed_.replay_from(position->resource_version);
     }
     feed_.sync(settings_.selector);
+    // The list may have had to wait for the API server, so only now is the absence over.
+    if (position) table_.catch_up(position->time, api_.runner().wall_time() + worst_clock_error);
     const auto& scope = settings_.namespace_name;
     log_.info("watching",
               fmt::format("watching {} in {}", counted(table_.pods().size(), "pod"),
@@ -166,8 +168,9 @@ class Watcher {
   /// Any path but /metrics is answered as a readiness probe.
   http::Server::Page page(std::string_view path) const {
     if (path != "/metrics") return {started_, started_ ? "ready" : "not ready"};
-    return {true, metrics_.page(
-                      {.watching = is_watching(), .pods = table_.pods().size(), .gaps = gaps_})};
+    return {true, metrics_.page({.watching = is_watching() && !journal_.record_failed(),
+                                 .pods = table_.pods().size(),
+                                 .gaps = gaps_})};
   }
 
   struct Warning {

@@ -45,9 +45,12 @@ void WorkloadHistory::add(const Stop& stop) {
     by_settings_.erase(std::ranges::min_element(by_settings_, {}, last_stop));
   }
   if (!stop.message) {
-    if (stop.result == PodEnding::killed) silent_kill_ = std::max(silent_kill_, {stop.time});
+    if (stop.result != PodEnding::killed) return;
+    silent_kill_ = std::max(silent_kill_, {stop.time});
+    silent_kill_grace_ = std::max(silent_kill_grace_, stop.grace_period.value_or(Duration::max()));
     return;
   }
+  if (!stop.message->sleep) cut_message_ = std::max(cut_message_, {stop.time});
   const auto& more = stop.message->arrivals;
   arrivals_.resize(std::max(arrivals_.size(), more.size()));
   for (std::size_t second = 0; second < more.size(); ++second) arrivals_[second] += more[second];
@@ -80,10 +83,19 @@ Recommendation WorkloadHistory::recommend() const {
              "No deleted pod was seen to stop, so there is no advice on its sleep; the events of "
              "its pods tell why a container was restarted."}};
   }
-  if (by_settings_.size() > 1 && silent_kill_ >= evidence->first()) {
+  if (by_settings_.size() > 1 && silent_kill_ >= evidence->first() &&
+      evidence->grace_period() <= silent_kill_grace_) {
     return {report::advise_more_grace(" in a stop that left no verdict")};
   }
-  return evidence->recommend();
+  auto recommendation = evidence->recommend();
+  const auto& advised = recommendation.advice.sleep;
+  // The kubelet cuts the longest messages, which are those of the stops with the most callers.
+  if (advised && advised < evidence->sleep() && cut_message_ >= evidence->first()) {
+    return {{"traffic_unseen",
+             "A stop's termination message had lost its measurements, as can happen in a pod with "
+             "more than six containers; keep the sleep."}};
+  }
+  return recommendation;
 }
 
 }  // namespace ebbtide::stops

@@ -44,6 +44,7 @@ class Coverage {
   };
   struct Series {
     std::string namespace_name;
+    std::string selector;
     std::vector<Mark> marks;
   };
   /// A time in which one series has every stop.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ebbtide/base/report/advice.hpp"
-#include "ebbtide/cluster/stops/replay.hpp"
+#include "ebbtide/cluster/stops/symptom.hpp"
 
 namespace ebbtide::stops {
 
@@ -38,6 +38,7 @@ class Evidence {
   std::optional<Duration> sleep() const {
     return latest_.message ? latest_.message->sleep : std::nullopt;
   }
+  std::optional<Duration> grace_period() const { return latest_.grace_period; }
   /// The latest call of a client in any stop.
   std::optional<Duration> last_call() const { return last_call_; }
 
@@ -45,38 +46,29 @@ class Evidence {
   Recommendation recommend() const;
 
  private:
-  /// What one stop shows to be wrong, in the order in which it is worth mending.
-  enum class Symptom {
-    killed_unsignalled,  ///< It was killed, and only the kubelet had signalled it.
-    out_of_time,
-    unprotected,  ///< It was only observed, and needed the drain that it did not get.
-    held_for_streams,
-    late_balancer,
-    only_replica,
-    replaced_after_exit,
-    kept_caller,
-    cut_by_server,
-    traffic_unseen,
-    other_doubt,
-    bad_exit,
-    none,
+  struct Sightings {
+    std::uint64_t count = 0;
+    kube::Timestamp last;
   };
 
-  static Symptom blame_late_traffic(const Stop& stop);
-  static Symptom diagnose(const Stop& stop, const Demand& demand);
   void add_demand(const Demand& demand);
-  std::uint64_t count(Symptom symptom) const {
+  const Sightings& seen(Symptom symptom) const {
     return symptoms_.at(static_cast<std::size_t>(symptom));
   }
   std::string in_stops(std::uint64_t some) const;
+  std::optional<Recommendation> remedy_for(Symptom symptom) const;
   std::optional<Recommendation> mend_a_fault() const;
+  std::optional<Recommendation> spare_a_worker() const;
   Recommendation fit_the_sleep() const;
   Recommendation set_sleep(report::Advice advice) const;
 
   Stop latest_;
   kube::Timestamp first_ = kube::Timestamp::max();
   std::uint64_t stops_ = 0;
-  std::array<std::uint64_t, static_cast<std::size_t>(Symptom::none) + 1> symptoms_{};
+  std::array<Sightings, static_cast<std::size_t>(Symptom::none) + 1> symptoms_{};
+  Duration outrun_grace_{};     ///< The longest grace period that was too short.
+  bool finished_late_ = false;  ///< A wait beyond the sleep has let an answer finish.
+  std::uint64_t unsure_ = 0;
   std::uint64_t like_a_worker_ = 0;
   std::uint64_t measured_ = 0;      ///< The stops whose traffic was seen.
   std::uint64_t with_traffic_ = 0;  ///< Those of them that had some, and saw it end.

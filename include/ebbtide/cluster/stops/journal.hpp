@@ -22,8 +22,9 @@ class Journal {
           Record* record);
 
   /// Waits until the record is free. If that has a series about the same pods, this carries it on,
-  /// and returns its last heartbeat, or else its last line.
-  std::optional<WatchLine> open();
+  /// and returns its last heartbeat, or else its last line. `recall` gets the record's recent
+  /// stops.
+  std::optional<WatchLine> open(const std::function<void(const Stop&)>& recall);
 
   /// Returns false, and writes nothing, for a stop that was recorded before a restart.
   bool write(const Stop& stop);
@@ -33,6 +34,8 @@ class Journal {
   /// Says that every stop up to `resource_version` has been written.
   void write_heartbeat(const std::string& resource_version);
   Instant next_heartbeat() const { return next_heartbeat_; }
+  /// Whether the last write to the record failed.
+  bool record_failed() const { return record_failed_; }
 
  private:
   WatchLine make_line(LineKind kind) const;

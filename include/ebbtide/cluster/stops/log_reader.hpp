@@ -20,8 +20,8 @@ class LogReader {
   void feed(std::string_view bytes);
   /// Reads a last line that has no line feed.
   void finish();
-  /// Feeds all that `fd` has, and finishes.
-  Status read_to_end(int fd);
+  /// Feeds all that `fd` has.
+  Status feed_from(int fd);
 
   bool saw_text() const { return text_lines_ > 0; }
   std::uint64_t lines_found() const { return lines_found_; }

@@ -11,7 +11,6 @@
 #include "ebbtide/base/core/address.hpp"
 #include "ebbtide/base/core/time.hpp"
 #include "ebbtide/base/report/json.hpp"
-#include "ebbtide/cluster/kube/encoding.hpp"
 #include "ebbtide/cluster/kube/value.hpp"
 
 namespace ebbtide::stops {
@@ -85,15 +84,6 @@ std::optional<Message> parse_message(std::string_view text);
 
 /// Reads the fields that the JSON line shares with the lines of `stops watch`.
 std::optional<Message> read_message(const kube::Value& fields);
-
-/// A number of seconds, from 0 to a year.
-std::optional<Duration> read_seconds(const kube::Value& number);
-/// A whole number, which is limited to a billion.
-std::optional<std::uint64_t> read_count(const kube::Value& number);
-
-report::Json text_or_null(std::string_view text);
-report::Json time_or_null(const std::optional<kube::Timestamp>& time);
-report::Json seconds_or_null(const std::optional<Duration>& time);
 
 /// `verdict`, `doubts` and `requests_cut`, which are null or empty if there is no message.
 report::Fields verdict_fields(const std::optional<Message>& message);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "ebbtide/cluster/stops/stop.hpp"
@@ -11,7 +12,7 @@ namespace ebbtide::stops {
 
 /// The state of the watcher itself.
 struct WatchHealth {
-  bool watching = false;
+  bool watching = false;  ///< And able to write its record.
   std::uint64_t pods = 0;
   std::uint64_t gaps = 0;
 };
@@ -24,6 +25,9 @@ class Metrics {
   static constexpr std::size_t most_workloads = 500;
 
   void add(const Stop& stop);
+  /// Takes a stop that an earlier watcher counted, and which may never have been scraped. It only
+  /// sets the time of the latest fault.
+  void recall(const Stop& stop);
   /// In Prometheus's text format, without the last line feed.
   std::string page(const WatchHealth& health) const;
 
@@ -40,6 +44,8 @@ class Metrics {
     EndingCounts results;
     std::uint64_t requests_cut = 0;
     std::uint64_t outlasting_sleep = 0;
+    /// When it last had each of the faults that have an alert.
+    std::array<std::optional<kube::Timestamp>, 3> faults;
     Histogram duration;
     Histogram traffic_ended;
   };

@@ -16,6 +16,7 @@ struct PodPort {
   std::string name;
   /// The period of the readiness probe. The kubelet ends the other probes when a stop begins.
   std::optional<Duration> probe_period;
+  std::string container;  ///< The one that declares it.
 
   bool serves_metrics() const;
   bool serves_streams() const;  ///< gRPC or websockets.
@@ -27,6 +28,11 @@ struct PodSetup {
   std::string status;  ///< `ebbtide/status`: what the fleet's policy did with the pod, or why not.
   std::string preset;  ///< The values of `ebbtide/preset` and `ebbtide/preset.NAME`, with commas.
   std::vector<PodPort> ports;
+
+  /// The policy of 0.2.0 wrote no status, so this is false for its pods.
+  bool was_injected() const {
+    return status.starts_with("protected") || status.starts_with("observed");
+  }
 };
 
 PodSetup read_setup(const kube::Value& pod);

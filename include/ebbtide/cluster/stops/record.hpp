@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -18,7 +20,6 @@ class Record {
   static constexpr std::size_t most_files = 64;
   static constexpr std::size_t usual_file_size = std::size_t{4} << 20;
   static constexpr Duration heartbeat_period = 5s;
-  static constexpr std::string_view heartbeat_file = "heartbeat.json";
 
   /// Makes the directory if need be. Throws Fatal if it cannot be written.
   explicit Record(std::string directory, std::size_t file_size = usual_file_size);
@@ -30,13 +31,16 @@ class Record {
   /// that a crash has cut off.
   void read_recent(const std::function<void(const WatchLine&)>& visit);
 
+  /// While the disk is full, up to 16 MiB of lines wait in memory for the next call of either.
   Status append(std::string_view line);
-  /// Also makes sure that the lines before it are on the disk.
+  /// This fails unless the lines before it are on the disk, since a restart resumes from it.
   Status replace_heartbeat(std::string_view line);
 
  private:
   std::string path_of(std::uint64_t file) const;
   Status open_newest();
+  Status write_line(std::string_view line);
+  Status write_backlog();
 
   std::string directory_;
   std::size_t file_size_;
@@ -44,13 +48,17 @@ class Record {
   std::uint64_t oldest_ = 1;
   std::uint64_t newest_ = 1;
   sys::Fd file_;
+  std::string backlog_;
   bool synced_ = true;
 };
 
-/// The paths of the files in a directory, in the order of their names, but for hidden ones.
-std::vector<std::string> files_in(const std::string& directory);
+/// The paths of a directory's entries of one type, in the order of their names, but for hidden
+/// ones.
+std::vector<std::string> files_in(const std::string& directory, mode_t type = S_IFREG);
 
-/// If a watcher is writing to `directory`, this waits up to 30s for a heartbeat later than `time`.
-void await_heartbeat(const std::string& directory, kube::Timestamp time);
+std::string heartbeat_path(const std::string& directory);
+/// Reads the number in `DIRECTORY/stops-00000012.jsonl`.
+std::optional<std::uint64_t> number_of_file(std::string_view path);
+bool has_a_watcher(const std::string& directory);
 
 }  // namespace ebbtide::stops

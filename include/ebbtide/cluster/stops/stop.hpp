@@ -73,6 +73,8 @@ struct Stop {
   bool is_replaced_after_exit() const {
     return workload.starts_with("statefulset/") || workload.starts_with("daemonset/");
   }
+  /// Whether clients that keep their connections are sent away in good order after the sleep.
+  bool dismisses_clients() const;
   /// `duration`, or ebbtide's own time if that is longer. The latter does not depend on the node's
   /// clock, and is known even where there was no deletion to count from.
   std::optional<Duration> best_duration() const {

@@ -43,6 +43,9 @@ class WorkloadHistory {
   std::map<std::string, Evidence> by_settings_;
   /// The latest KILL of a pod that left no verdict, and so did not tell its settings.
   std::optional<kube::Timestamp> silent_kill_;
+  Duration silent_kill_grace_{};  ///< The longest grace period of such a pod.
+  /// The latest stop whose message had a verdict, but had lost its measurements and settings.
+  std::optional<kube::Timestamp> cut_message_;
 };
 
 }  // namespace ebbtide::stops
