@@ -64,7 +64,12 @@ Advice with_room(Advice advice, const Observed& seen, const RehearsalOptions& op
   return advice;
 }
 
-Advice about_pinned_clients() { return report::advise_recipe("`pinned`"); }
+Advice about_pinned_clients() {
+  return {"caller_never_leaves",
+          "The caller `pinned` never left its kept connection; have the server close such "
+          "connections with a recipe from docs/recipes.md, or sleep longer if that caller is a "
+          "balancer."};
+}
 
 std::string_view remedy_for_rejection(const Request& first) {
   constexpr long too_many_requests = 429;

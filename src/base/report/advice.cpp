@@ -44,14 +44,6 @@ Advice advise_longer_sleep(Duration traffic_ended, Duration sleep, SleepSetting 
           enough};
 }
 
-Advice advise_recipe(std::string_view caller, std::string_view when) {
-  return {"caller_never_leaves",
-          fmt::format("The caller {} never left its kept connection{}; have the server close such "
-                      "connections with a recipe from docs/recipes.md, or sleep longer if that "
-                      "caller is a balancer.",
-                      caller, when)};
-}
-
 Advice advise_stating_command(std::string_view when) {
   return {"ignores_term",
           fmt::format("The server was killed{}, as happens when PID 1 ignores TERM; state the "

@@ -24,7 +24,7 @@ report::Fields to_fields(const Stop& stop) {
                         {"exit_code", stop.exit_code},
                         {"reason", stops::text_or_null(stop.reason)},
                         {"killed", unseen ? Json{} : Json{stop.result == PodEnding::killed}},
-                        {"seconds", stops::seconds_or_null(stop.duration)}};
+                        {"seconds", stop.duration}};
   for (auto& field : stops::verdict_fields(stop.message)) fields.push_back(std::move(field));
   return fields;
 }

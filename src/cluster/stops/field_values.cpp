@@ -26,8 +26,4 @@ Json time_or_null(const std::optional<kube::Timestamp>& time) {
   return time ? Json{kube::format_timestamp(*time)} : Json{};
 }
 
-Json seconds_or_null(const std::optional<Duration>& time) {
-  return time ? Json{to_seconds(*time)} : Json{};
-}
-
 }  // namespace ebbtide::stops

@@ -93,23 +93,22 @@ Json to_json(const Entry& entry) {
   const auto& arrivals = history.arrivals();
   report::Fields to_set;
   for (const auto& [key, value] : annotations) to_set.push_back({key, value});
-  return Json::object(
-      {{"namespace", entry.namespace_name},
-       {"workload", entry.name},
-       {"status", text_or_null(history.status())},
-       {"stops", history.stops()},
-       {"results", history.results().to_json()},
-       {"unverified", history.unverified()},
-       {"requests_cut", history.requests_cut()},
-       {"median_seconds", seconds_or_null(history.median_duration())},
-       {"longest_seconds", seconds_or_null(history.longest_duration())},
-       {"sleep", current != nullptr ? seconds_or_null(current->sleep()) : Json{}},
-       {"traffic_ended", current != nullptr ? seconds_or_null(current->last_call()) : Json{}},
-       {"arrivals", Json::array({arrivals.begin(), arrivals.end()})},
-       {"suggested_sleep", seconds_or_null(advice.sleep)},
-       {"annotations", Json::object(to_set)},
-       {"finding", advice.name},
-       {"advice", advice.text}});
+  return Json::object({{"namespace", entry.namespace_name},
+                       {"workload", entry.name},
+                       {"status", text_or_null(history.status())},
+                       {"stops", history.stops()},
+                       {"results", history.results().to_json()},
+                       {"unverified", history.unverified()},
+                       {"requests_cut", history.requests_cut()},
+                       {"median_seconds", history.median_duration()},
+                       {"longest_seconds", history.longest_duration()},
+                       {"sleep", current != nullptr ? current->sleep() : Json{}},
+                       {"traffic_ended", current != nullptr ? current->last_call() : Json{}},
+                       {"arrivals", Json::array({arrivals.begin(), arrivals.end()})},
+                       {"suggested_sleep", advice.sleep},
+                       {"annotations", Json::object(to_set)},
+                       {"finding", advice.name},
+                       {"advice", advice.text}});
 }
 
 }  // namespace

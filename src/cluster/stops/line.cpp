@@ -32,14 +32,13 @@ report::Fields stop_fields(const Stop& stop) {
   for (const auto& port : stop.setup.ports) {
     ports.push_back(Json::object({{"port", port.number},
                                   {"name", text_or_null(port.name)},
-                                  {"probe_period", seconds_or_null(port.probe_period)},
+                                  {"probe_period", port.probe_period},
                                   {"container", text_or_null(port.container)}}));
   }
   std::vector<Json> containers;
   for (const auto& container : stop.containers) {
-    containers.push_back(Json::object({{"name", container.name},
-                                       {"sleep", seconds_or_null(container.sleep)},
-                                       {"seconds", seconds_or_null(container.duration)}}));
+    containers.push_back(Json::object(
+        {{"name", container.name}, {"sleep", container.sleep}, {"seconds", container.duration}}));
   }
   report::Fields fields{{"namespace", stop.namespace_name},
                         {"workload", stop.workload},
@@ -52,8 +51,8 @@ report::Fields stop_fields(const Stop& stop) {
                         {"exit_code", stop.exit_code},
                         {"reason", text_or_null(stop.reason)},
                         {"exited_at", time_or_null(stop.exited_at)},
-                        {"seconds", seconds_or_null(stop.best_duration())},
-                        {"grace_period", seconds_or_null(stop.grace_period)},
+                        {"seconds", stop.best_duration()},
+                        {"grace_period", stop.grace_period},
                         {"status", text_or_null(stop.setup.status)},
                         {"preset", text_or_null(stop.setup.preset)},
                         {"siblings", stop.siblings},

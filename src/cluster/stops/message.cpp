@@ -72,9 +72,9 @@ Json to_json(const RecordedCaller& caller) {
                        {"kept", caller.kept},
                        {"periodic", caller.periodic},
                        {"count", caller.count},
-                       {"first", seconds_or_null(caller.first)},
-                       {"last", seconds_or_null(caller.last)},
-                       {"answered", seconds_or_null(caller.answered)}});
+                       {"first", caller.first},
+                       {"last", caller.last},
+                       {"answered", caller.answered}});
 }
 
 /// Reads `verdict lost (requests_cut): the server exited 3.1s after the stop request; ...`.
@@ -186,10 +186,10 @@ report::Fields measurement_fields(const std::optional<Message>& message) {
   for (const auto& caller : said.callers) callers.push_back(to_json(caller));
   return {{"outcome", text_or_null(said.outcome)},
           {"signal", text_or_null(said.signal)},
-          {"sleep", seconds_or_null(said.sleep)},
-          {"signalled", seconds_or_null(said.signalled)},
-          {"traffic_ended", seconds_or_null(said.traffic_ended)},
-          {"work_ended", seconds_or_null(said.work_ended)},
+          {"sleep", said.sleep},
+          {"signalled", said.signalled},
+          {"traffic_ended", said.traffic_ended},
+          {"work_ended", said.work_ended},
           {"arrivals", Json::array({said.arrivals.begin(), said.arrivals.end()})},
           {"callers", Json::array(callers)},
           {"callers_omitted", said.callers_omitted},

@@ -95,10 +95,6 @@ Json to_json(const Caller& caller) {
                        {"answered", to_seconds(caller.answered)}});
 }
 
-Json seconds_or_null(std::optional<Duration> time) {
-  return time ? Json{to_seconds(*time)} : Json{};
-}
-
 }  // namespace
 
 bool is_summary(std::string_view text) { return text.starts_with(opening); }
@@ -146,9 +142,9 @@ Fields to_brief_fields(const Summary& summary) {
       {"doubts", Json::array({doubts.begin(), doubts.end()})},
       {"requests_cut", summary.verdict.requests_cut},
       {"sleep", to_seconds(summary.sleep)},
-      {"signalled", seconds_or_null(summary.signalled_at)},
-      {"traffic_ended", seconds_or_null(summary.traffic_ended)},
-      {"work_ended", seconds_or_null(summary.work_ended)},
+      {"signalled", summary.signalled_at},
+      {"traffic_ended", summary.traffic_ended},
+      {"work_ended", summary.work_ended},
       {"arrivals", Json::array({per_second.begin(), per_second.end()})},
       {"sessions_ended", summary.sessions_ended},
       {"transactions_aborted", summary.verdict.transactions_aborted},

@@ -35,9 +35,6 @@ Advice advise_shorter_sleep(Duration traffic_ended, Duration sleep, SleepSetting
 Advice advise_longer_sleep(Duration traffic_ended, Duration sleep, SleepSetting setting,
                            std::string_view when = {});
 
-/// `caller` still used a kept connection when the server got its signal.
-Advice advise_recipe(std::string_view caller, std::string_view when = {});
-
 /// The server was PID 1, and was killed because TERM had no effect on it.
 Advice advise_stating_command(std::string_view when = {});
 

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ebbtide/base/core/time.hpp"
+
 namespace ebbtide::report {
 
 /// A JSON value for output, held as its text. It is not a tree of nlohmann/json, because destroying
@@ -20,6 +22,7 @@ class Json {
   Json(const char* text) : Json(std::string_view{text}) {}
   Json(bool value) : text_(value ? "true" : "false") {}
   Json(double value);
+  Json(Duration time) : Json(to_seconds(time)) {}  ///< In seconds.
   Json(std::integral auto value) : text_(std::to_string(value)) {}
   template <typename T>
   Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}

@@ -19,6 +19,5 @@ std::optional<std::uint64_t> read_count(const kube::Value& number);
 
 report::Json text_or_null(std::string_view text);
 report::Json time_or_null(const std::optional<kube::Timestamp>& time);
-report::Json seconds_or_null(const std::optional<Duration>& time);
 
 }  // namespace ebbtide::stops
