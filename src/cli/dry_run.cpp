@@ -36,6 +36,12 @@ std::vector<Row> timeline(const Plan& plan, bool is_run) {
   if (!waits_for_exit) {
     rows.push_back({rows.back().front(), "return", "leave the signal to the platform"});
   }
+  if (plan.deadline_signal != no_signal) {
+    const Duration due = timing.deadline + plan.deadline_signal_delay();
+    rows.push_back(
+        {span_of(due, due), "second",
+         "send " + signal_name(plan.deadline_signal) + " if the backend is still there"});
+  }
   if (plan.final_signal != no_signal) {
     rows.push_back({span_of(timing.end(), timing.end()), "final",
                     "send " + signal_name(plan.final_signal) + " if the backend is still there"});

@@ -37,11 +37,15 @@ void recognise(std::span<const Program> programs, const Settings& settings, Subj
 }  // namespace
 
 const Program* follow_named_preset(std::span<const Program> programs, const Settings& settings,
-                                   Plan& plan) {
-  const auto* const server = recognition::choose_preset(programs, Sender::ebbtide, SIGTERM).server;
-  if (server != nullptr && server->known->preset->signal == plan.signals.preset_signal) {
-    return server;
-  }
+                                   Signal signal, Plan& plan) {
+  auto backends = recognition::find_backends(programs, signal);
+  // Programs beside a proxy may get their signal only once it has exited, and need time too.
+  plan.sheds_idle_clients &= backends.size() == 1;
+  std::erase_if(backends, [&](const auto& backend) {
+    const auto* const own = backend.program->known->preset;
+    return own == nullptr || own != settings.preset || !backend.takes_our_signal;
+  });
+  if (backends.size() == 1) return backends.front().program;
   if (ends_sessions(plan.source) && !settings.order) plan.order = Order::count_first;
   return nullptr;
 }
@@ -114,8 +118,12 @@ Subject find_subject(const Settings& settings, const Plan& given, report::Log& l
   }
   if (given.recognises) {
     recognise(programs, settings, subject, log);
-  } else if (const auto* const server = follow_named_preset(programs, settings, subject.plan)) {
-    auto process = subject.target ? sys::Process::open(server->process) : std::nullopt;
+  } else {
+    const auto* const server =
+        follow_named_preset(programs, settings, given.drain_signal(), subject.plan);
+    // A signal that the user has chosen is meant for the process that the user has named.
+    const bool moves = server != nullptr && subject.target && !given.signals.signal;
+    auto process = moves ? sys::Process::open(server->process) : std::nullopt;
     if (process) subject.target = std::move(process);
   }
   if (drains) advise(programs, subject.plan, {subject.plan.drain_signal()}, log);

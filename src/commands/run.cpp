@@ -105,7 +105,7 @@ class Wrapper final : public drain::Backend {
     if (given_.recognises) {
       recognise(programs, method);
     } else {
-      follow_named_preset(programs, settings_, plan_);
+      follow_named_preset(programs, settings_, method.shell_signal(), plan_);
     }
     advise(programs, plan_, method, log_);
     method.proxies_first = plan_.order == Order::signal_first;

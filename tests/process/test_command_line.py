@@ -133,6 +133,7 @@ def test_dry_run_shows_the_timeline_each_origin_and_the_grace_period(call, folde
     )
     rows = [line.split() for line in process.stdout.splitlines()]
     assert [row[3] for row in rows if row[1:2] == ["to"]] == ["settle", "signal", "count", "exit"]
+    assert ["at", "21.5s", "second", "send", "TERM"] in [row[:5] for row in rows]
     assert ["--sleep", "5s", "flag"] in rows
     assert ["--exit-timeout", "2.5s", "variable"] in rows
     assert ["--order", "signal-first", "preset"] in rows

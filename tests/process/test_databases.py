@@ -139,6 +139,28 @@ def test_a_named_preset_finds_its_server_below_a_shell(server, container, start,
 
 
 @pytest.mark.parametrize("name", ["postgres"])
+def test_beside_another_program_it_still_gets_its_signal_first(server, container, keep):
+    command = ["sh", "-c", 'perl -e "sleep 600" & exec "$@"', "-"]
+    run = container(ebbtide("run", "--preset=postgres", "--", *command, *server.command), AT_ONCE)
+    server.wait_ready()
+    transaction = keep(server.begin())
+    run.signal(signal.SIGTERM)
+    run.wait_for_event("signal")
+    assert transaction.commit()
+
+
+@pytest.mark.parametrize("name", ["postgres"])
+@pytest.mark.parametrize(("trapped", "given"), [("USR2", ["--signal", "USR2"]), ("TERM", [])])
+def test_a_signal_that_a_script_traps_goes_to_the_script(trapped, given, server, container, start):
+    script = f"""trap 'exit 7' {trapped}; "$@" & wait"""
+    shell = container(["sh", "-c", script, "-", *server.command])
+    server.wait_ready()
+    hook = ebbtide("drain", "--preset", "postgres", "--pid", 1, *given)
+    start(hook, KUBERNETES | AT_ONCE, inside=shell)
+    assert shell.wait() == 7
+
+
+@pytest.mark.parametrize("name", ["postgres"])
 def test_a_connection_that_has_not_logged_in_has_no_transaction(server, wrap, keep):
     run = wrap("--preset", "auto", "--deadline", "1s")
     keep(socket.create_connection(("127.0.0.1", server.port)))

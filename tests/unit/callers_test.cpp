@@ -46,7 +46,7 @@ TEST_CASE("a caller that comes more often than every second is traffic") {
 }
 
 TEST_CASE("a steady client is not taken for several probes, whatever came before it") {
-  const auto gap = GENERATE(200ms, 250ms, 400ms, 500ms, 600ms);
+  const auto gap = GENERATE(200ms, 250ms, 400ms, 500ms);
   const auto now = GENERATE(6s, 10s);
   const bool kept = GENERATE(false, true);
   CAPTURE(gap.count(), now.count(), kept);
@@ -56,6 +56,12 @@ TEST_CASE("a steady client is not taken for several probes, whatever came before
   Log with_one_call_more;
   with_one_call_more.every(gap, proxy, 300ms, now, kept).visit(proxy, 400ms, kept);
   CHECK(with_one_call_more.last(now) > now - gap);
+}
+
+TEST_CASE("a quick probe and a slower one may share the address of traffic that has ended") {
+  Log log;
+  log.every(20ms, node, 0s, 1s).every(1s, node, 1300ms, 10s).every(2s, node, 1750ms, 10s);
+  CHECK(log.last() < 2s);
 }
 
 TEST_CASE("several balancers may each go on checking once a second") {

@@ -177,6 +177,7 @@ TEST_CASE("a backend that has never listened has nothing to wait for") {
   stop.run();
   CHECK(stop.returned_at < 10200ms);
   CHECK(stop.summary().outcome == Outcome::drained);
+  CHECK(stop.summary().verdict.doubts == Doubts{Doubt::traffic_unseen});
 }
 
 TEST_CASE("an abandoned drain leaves the server unsignalled, and fails") {

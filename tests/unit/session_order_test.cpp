@@ -37,6 +37,17 @@ TEST_CASE("containers that slept equally long still stop together") {
   CHECK(proxy.signalled_at() < 8200ms);
 }
 
+TEST_CASE("a container holds those that slept as long while a request may only look answered") {
+  const Pod pod;
+  auto proxy = pod.container(10, "--fact ebbtide/sleep=3s");
+  auto app = pod.container(10, "--fact ebbtide/sleep=3s");
+  app.server.on_wire(-1s, 1,
+                     [](auto& wire) { wire.ask(-2s).answer(-2s).ask(-1100ms).answer(-1s); });
+  run_both(proxy, app);
+  CHECK(proxy.signalled_at() >= 10s);
+  CHECK(proxy.signalled_at() < 10200ms);
+}
+
 TEST_CASE("a container that is still announcing holds those that slept as long") {
   const Pod pod;
   auto proxy = pod.container(3);

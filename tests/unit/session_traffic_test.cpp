@@ -45,6 +45,61 @@ TEST_CASE("a short sleep loses nothing to a pooled balancer that has become slow
   CHECK(contains(report::describe(stop.summary()), "traffic ended after 8.0s"));
 }
 
+TEST_CASE("a short sleep takes no pool that calls in bursts for a probe") {
+  TestStop stop{"run --preset auto --sleep 3s"};
+  stop.server.request({.when = -5s, .kept = 1});
+  for (Duration when = 300ms; when < 8s; when += 1100ms) {
+    stop.server.requests({.when = when, .takes = 100us, .kept = 1}, 200us, when + 4ms);
+  }
+  stop.run();
+  CHECK(stop.server.results.failed() == 0);
+}
+
+TEST_CASE("nor a steady stream that comes through several balancers in turn") {
+  TestStop stop{"run --preset auto --sleep 3s"};
+  Duration first = 50ms;
+  for (const auto* const peer : {"10.0.1.1", "10.0.1.2", "10.0.1.3", "10.0.1.4"}) {
+    stop.server.requests({.when = std::exchange(first, first + 250ms), .peer = peer}, 1s, 8s);
+  }
+  stop.run();
+  CHECK(stop.server.results.failed() == 0);
+}
+
+TEST_CASE("a request with the size of HTTP/2's control frames is not an idle connection") {
+  TestStop stop{"run --preset auto --sleep 3s"};
+  stop.server.request({.when = -5s, .kept = 1});
+  stop.server.request({.when = 500ms, .peer = "10.0.0.1"});
+  stop.server.on_wire(1s, 1, [size = GENERATE(26U, 30U)](auto& wire) { wire.ask(1s, size); });
+  stop.run();
+  CHECK(stop.signalled_at() >= 10s);
+  CHECK_FALSE(stop.summary().verdict.is_clean());
+}
+
+TEST_CASE("an upload whose last piece is answered in the same jiffy is not lost") {
+  const bool client_acks_later = GENERATE(false, true);
+  TestStop stop{"run --preset auto"};
+  stop.server.on_wire(1s, 1, [](auto& wire) { wire.ask(1s); });
+  stop.server.on_wire(1100ms, 1, [](auto& wire) { wire.ask(1100ms).server_acks().answer(1100ms); });
+  if (client_acks_later)
+    stop.server.on_wire(1140ms, 1, [](auto& wire) { wire.client_acks(1140ms); });
+  stop.run();
+  CHECK_FALSE(stop.summary().verdict.is_lost());
+  CHECK((stop.signalled_at() < 10100ms) == client_acks_later);
+}
+
+TEST_CASE("a port on which nothing listens stretches a short sleep, and is not clean") {
+  TestStop stop{"run --preset nginx --sleep 3s --port 81"};
+  stop.listing = [&] {
+    auto sample = stop.server.list();
+    sample.end.value().given_ports_never_listened = true;
+    return sample;
+  };
+  stop.run();
+  CHECK(stop.signalled_at() >= 10s);
+  CHECK(stop.summary().verdict.has(Doubt::traffic_unseen));
+  CHECK_FALSE(stop.summary().traffic_ended);
+}
+
 TEST_CASE("a straggler is in the record and in the summary") {
   TestStop stop{"run --preset auto"};
   stop.server.requests({.when = -1s}, 25ms, 1s);
@@ -275,6 +330,23 @@ TEST_CASE("PostgreSQL is asked until it exits, so a late transaction that INT ab
   stop.loop.schedule(20100ms, [&] { stop.server.exit(); });
   stop.run();
   CHECK(stop.summary().verdict.transactions_aborted == 1);
+}
+
+TEST_CASE("a hook's loss stays in its message while the database exits") {
+  TestStop stop{"drain --pid 1 --preset postgres --order count-first"};
+  stop.server.on_signal = OnSignal::ignores;
+  stop.source = [](Duration now) { return Count{now <= 20s ? 3U : 0U}; };
+  stop.sessions = [](Duration now) {
+    return SessionTotals{.in_transaction = now <= 20s ? 3U : 0U};
+  };
+  stop.loop.schedule(20300ms, [&] { stop.server.exit(); });
+  stop.run();
+  CHECK(stop.message().verdict.transactions_aborted == 3);
+}
+
+TEST_CASE("a wait for connections, or for nothing, ends no session of PostgreSQL") {
+  const std::string wait = GENERATE("connections", "nothing");
+  CHECK(TestStop::plan_of("run --preset postgres --wait-for " + wait).source == SourceKind::kernel);
 }
 
 TEST_CASE("a drain that joins PostgreSQL's stop goes on ending its sessions") {

@@ -12,11 +12,12 @@
 /// Turns what `--preset auto` has recognised into the plan that a command follows.
 namespace ebbtide::commands {
 
-/// A named preset is for its server's own process. Returns that server if it is the only one in
-/// `programs` and our signal can reach it. Otherwise a script or a manager gets the signal, and may
+/// A named preset is for its server's own process. Returns that server if `programs` has one, and
+/// no script above it traps `signal`. Otherwise a script or a manager gets the signal, and may
 /// abort a database's transactions, so `plan` is changed to end the sessions first.
 const recognition::Program* follow_named_preset(std::span<const recognition::Program> programs,
-                                                const Settings& settings, Plan& plan);
+                                                const Settings& settings, Signal signal,
+                                                Plan& plan);
 
 /// Returns the plan that the user's options give with the chosen preset. If
 /// they contradict that preset, it warns and returns nothing.

@@ -7,12 +7,6 @@ namespace {
 
 bool observes(const Plan& plan) { return plan.injection && plan.injection->observes; }
 
-Duration delay_of_deadline_signal(const Plan& plan) {
-  // A database beside such a server needs the rest of the time to shut down.
-  if (!plan.sheds_idle_clients || plan.clients == Clients::sessions) return 0s;
-  return std::max<Duration>(plan.timing.exit_timeout - final_signal_grace, 0s);
-}
-
 }  // namespace
 
 bool names_sockets(const Plan& plan, sys::Scope scope) {
@@ -37,7 +31,7 @@ Rules make_rules(const Plan& plan, const Backend::Traits& backend) {
           .wait_for = plan.wait_for,
           .reading_lifetime = 500ms + (has_source ? plan.probe_timeout + plan.interval : 0s),
           .deadline_signal = plan.deadline_signal,
-          .deadline_signal_delay = delay_of_deadline_signal(plan),
+          .deadline_signal_delay = plan.deadline_signal_delay(),
           .observes = observes(plan),
           .clients = plan.clients,
           .is_worker = plan.is_worker,

@@ -90,7 +90,7 @@ void Session::on_reading(const Reading& reading, Duration age) {
 /// Returns until when the pod's other containers need this one, and sees to the next look.
 Duration Session::look_at_neighbours() {
   next_look_at_neighbours_ = context_.loop.after(StopOrder::period, [this] {
-    if (engine_.phase() <= Phase::settle) feed(HeldUntil{look_at_neighbours()});
+    if (engine_.phase() <= Phase::count) feed(HeldUntil{look_at_neighbours()});
   });
   return order_->look(elapsed(), engine_.is_settling());
 }
@@ -115,7 +115,7 @@ void Session::enter(Phase phase) {
     if (stop_calls_) stop_calls_->abandon();
     backend_.release_stop_call();
   }
-  if (phase > Phase::settle && order_) order_->look(elapsed(), false);
+  if (phase > Phase::settle && order_) order_->look(elapsed(), engine_.is_settling());
   if (poller_) follow_with_source(phase);
 
   if (phase == Phase::announce) announce();
@@ -133,8 +133,7 @@ void Session::follow_with_source(Phase phase) {
   const bool is_first = phase == (engine_.rules().announces ? Phase::announce : Phase::settle);
   // PostgreSQL waits for every session, also one that has come since the count was 0. It can be
   // asked without a connection, and so until it exits.
-  const bool asks_to_the_end =
-      source == SourceKind::postgres && context_.plan.wait_for != WaitFor::nothing;
+  const bool asks_to_the_end = source == SourceKind::postgres;
   if (phase >= Phase::call) poller_->stay_disconnected();
   if (phase == Phase::count || (is_first && !must_wait) ||
       (phase == Phase::exit && asks_to_the_end)) {

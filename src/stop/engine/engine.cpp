@@ -160,7 +160,7 @@ void Engine::on(const Counted& event) {
   const bool has_backup = history_.knows_sessions && history_.sessions.has_backup;
   if (phase_ == Phase::count && owes_first_signal() && !has_backup) return signal_and_count();
   if (event.age > rules_.reading_lifetime) return count_.reset();
-  kernel_stands_in_ = false;
+  history_.kernel_stands_in = false;
   const bool is_low = event.count <= rules_.threshold;
   keep_count(event.count, is_low ? 0 : event.count, now_);
   if (phase_ == Phase::count && has_stayed_low()) end_waiting(Outcome::drained);
@@ -172,8 +172,8 @@ void Engine::note_sessions(const std::optional<SessionTotals>& sessions) {
 }
 
 void Engine::on(const CountUnknown& event) {
-  const bool stood_in = std::exchange(kernel_stands_in_, event.kernel_stands_in);
-  if (!stood_in || !kernel_stands_in_) count_.reset();
+  const bool stood_in = std::exchange(history_.kernel_stands_in, event.kernel_stands_in);
+  if (!stood_in || !history_.kernel_stands_in) count_.reset();
   if (phase_ == Phase::count && owes_first_signal()) signal_and_count();
 }
 
@@ -250,6 +250,15 @@ bool Engine::has_own_traffic_ended() const {
   // Silence counts only as far as it has been observed.
   const TrafficReport& traffic = history_.traffic;
   return traffic.as_of >= settle_end(timing(), traffic) || now_ >= timing().max_delay;
+}
+
+bool Engine::is_settling() const {
+  if (phase_ < Phase::settle || (phase_ == Phase::settle && !has_own_traffic_ended())) return true;
+  // The neighbours see a running request for themselves, but not one that looks answered.
+  const auto& seen = history_.traffic.count;
+  return phase_ <= Phase::count && rules_.wait_for != WaitFor::nothing &&
+         rules_.order == Order::count_first && now_ < timing().safe_sleep && seen &&
+         seen->awaits_outsider;
 }
 
 bool Engine::is_settled() const {

@@ -15,14 +15,15 @@ bool is_measured(const Rules& rules, const TrafficReport& traffic) {
 }
 
 /// Whether the backend may have had clients or work that the kernel did not show.
-bool is_partly_unseen(const Rules& rules, const TrafficReport& traffic) {
+bool is_partly_unseen(const Rules& rules, const History& history) {
+  const TrafficReport& traffic = history.traffic;
   if (rules.inputs == Inputs::source) return true;
   if (rules.observes && !is_measured(rules, traffic)) return true;
-  const bool counts_in_kernel = rules.inputs == Inputs::kernel;
+  const bool counts_in_kernel = rules.inputs == Inputs::kernel || history.kernel_stands_in;
   if (traffic.visibility == Visibility::no_socket) return counts_in_kernel && !rules.is_worker;
   // Unseen arrivals matter only to a stop that waits for them to end.
   if (traffic.visibility != Visibility::full && rules.timing.max_delay > 0s) return true;
-  return counts_in_kernel && traffic.count && traffic.count->hides_some;
+  return counts_in_kernel && (!traffic.count || traffic.count->hides_some);
 }
 
 /// The connections on which work may have been cut.
@@ -69,7 +70,7 @@ Judgement judge_with(const Rules& rules, const History& history, Count requests_
   for (const auto& [doubt, applies] : {
            std::pair{Doubt::end_unseen, !has_ended},
            {Doubt::still_arriving, traffic.goes_on(last_arrival)},
-           {Doubt::traffic_unseen, is_partly_unseen(rules, traffic)},
+           {Doubt::traffic_unseen, is_partly_unseen(rules, history)},
            {Doubt::cut_short, history.cut_short || left_early(history)},
            {Doubt::call_failed, history.call_failed},
            {Doubt::count_unknown, history.count_unknown},
@@ -116,7 +117,10 @@ Judgement judge_as_last_look(const Rules& rules, const History& history) {
   const bool goes_at_once = has_outlasted && history.signalled_at > traffic.as_of - moment;
   if (history.exited_at || !goes_at_once) return judge(rules, history);
   History foreseen = history;
-  if (history.knows_sessions) foreseen.transactions_aborted = history.sessions.in_transaction;
+  if (history.knows_sessions) {
+    foreseen.transactions_aborted =
+        std::max(history.transactions_aborted, history.sessions.in_transaction);
+  }
   const Count waiting = traffic.count ? traffic.count->waiting : 0;
   return judge_with(rules, foreseen, traffic.requests_cut + waiting);
 }

@@ -238,7 +238,11 @@ Result<Plan> resolve(const Settings& settings, const Preset& preset, Platform pl
   apply_preset(settings, preset, plan);
   if (plan.signals.stop_on.empty()) plan.signals.stop_on = plan.signals.default_stop_requests();
 
-  auto checked = resolve_sources(settings, with_scheme(preset.url, plan.http), preset.source, plan);
+  // Whoever asks to wait for the clients to leave, or for nothing, does not want sessions ended.
+  const bool keeps_sessions =
+      settings.wait_for == WaitFor::connections || settings.wait_for == WaitFor::nothing;
+  auto checked = resolve_sources(settings, with_scheme(preset.url, plan.http),
+                                 keeps_sessions ? SourceKind::kernel : preset.source, plan);
   if (checked) {
     checked =
         resolve_calls(settings, "--notify", announcements(settings, preset), plan.notify_calls);

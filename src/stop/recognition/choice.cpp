@@ -57,7 +57,6 @@ Preset preset_of_mixture(std::span<const WorkingProgram> backends) {
     // This only says that there is such a step. Each server then gets its own signal.
     if (backend.takes_our_signal && own->deadline_signal != no_signal) {
       preset.deadline_signal = own->deadline_signal;
-      preset.sheds_idle_clients |= own->sheds_idle_clients;
     }
   }
   return preset;

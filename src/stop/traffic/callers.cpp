@@ -76,6 +76,7 @@ void add_to(CallerRecord& record, const Visit& visit) {
 void Callers::Totals::add(const Visit& visit) {
   const bool is_periodic = visit.rhythm == Rhythm::periodic;
   arrivals.has_periodic |= is_periodic;
+  if (visit.rhythm != Rhythm::traffic) ++arrivals.set_aside;
   // A probe is answered at once, so a long wait for an answer is worth knowing of any caller.
   if (!is_periodic || visit.last_answer - visit.when > tuning::shortest_period) {
     raise(arrivals.last_answer, visit.last_answer);

@@ -60,6 +60,8 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
     pings = pings_in(bytes - 1, messages);
   }
   has_pinged_ |= pings > 0U;
+  // It may also be a request that happens to have such a size.
+  is_other_protocol_ |= pings.has_value();
 
   News news;
   if (messages > 0) {
@@ -84,8 +86,9 @@ Conversation::News Conversation::update(Duration now, const sys::TcpCounters& co
   }
   const bool was_waiting = state_ == FlowState::waiting || state_ == FlowState::tied;
   follow_stream(growth, pings.value_or(0));
+  if (growth.messages > 0 || growth.answers > 0) waits_by_its_ack_ = false;
   follow_turns(growth, state);
-  if (state_ == FlowState::tied) break_tie(counters);
+  if (state_ == FlowState::tied || waits_by_its_ack_) break_tie(counters);
 
   if (growth.answers > 0 && (was_waiting || growth.messages > 0 || is_flowing(now))) {
     news.answered_at = growth.written_at;
@@ -212,14 +215,15 @@ void Conversation::follow_turns(const Growth& growth, SocketState state) {
   } else {
     acked_apart_ = growth.acked_apart;
     const bool is_single = growth.messages == 1;
-    // The one answer was for the earlier request, and the new one was acknowledged without any.
-    const bool still_waits =
+    // The one answer was for the earlier request, and the new one was acknowledged without any. The
+    // last piece of an upload that is answered at once can look the same.
+    waits_by_its_ack_ =
         is_single && growth.answers == 1 && state_ == FlowState::waiting && growth.acked_apart;
     // On a new connection, the server had nothing else to reply to.
     const bool is_answered = is_single && state_ == FlowState::silent;
-    begin(still_waits   ? FlowState::waiting
-          : is_answered ? FlowState::answered
-                        : FlowState::tied,
+    begin(waits_by_its_ack_ ? FlowState::waiting
+          : is_answered     ? FlowState::answered
+                            : FlowState::tied,
           growth.read_at);
   }
 }

@@ -66,8 +66,8 @@ Visits series_of_last(const Visits& visits, Duration from, Duration now) {
   return longest;
 }
 
-/// Whether one caller's series together come more often since `from` than a probe can. A client
-/// that calls every 200 ms would otherwise pass for five probes.
+/// Whether one caller's series together come more often since `from` than two probes do, of which
+/// one is slower. A client that calls every 200 ms would otherwise pass for five probes.
 bool has_frequent_caller(const std::vector<Visits>& all, Duration from, Duration now) {
   const auto is_later = [&](const Visit* visit) { return visit->when > from; };
   return std::ranges::any_of(all, [&](const Visits& one) {
@@ -76,7 +76,7 @@ bool has_frequent_caller(const std::vector<Visits>& all, Duration from, Duration
       if (!same_caller(*series.front(), *one.front())) continue;
       repeats += std::ranges::count_if(series | std::views::drop(1), is_later);
     }
-    return repeats > most_visits_of_a_probe(from, now);
+    return repeats > most_visits_of_a_probe(from, now) * 3 / 2;
   });
 }
 

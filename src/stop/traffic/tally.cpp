@@ -38,6 +38,7 @@ void Tally::add_client(const sys::Socket& socket, const Conversation& conversati
   }
   if (!awaits(activity, conversation, now, quiet_for)) return;
   ++count_.awaited;
+  count_.awaits_outsider |= !socket.is_from_this_host();
   count_.awaits_grpc |= conversation.has_pinged();
   add_to_peers(socket, activity, quiet_for, busy_for);
 }

@@ -154,12 +154,14 @@ void Tracker::note_news(std::uint64_t key, Record& record, const sys::Socket& so
     if (is_first || *news.asked_at - record.opened_at < tuning::one_exchange) {
       callers_->note_more(key, *news.asked_at);
     } else {
+      const Count requests = baseline_is_open_ ? 1 : news.requests;
       note_visit({.when = *news.asked_at,
                   .peer = socket.remote.address,
                   .kept = true,
                   .connection = key,
-                  .requests = baseline_is_open_ ? 1 : news.requests,
-                  .port = socket.local.port});
+                  .requests = requests,
+                  .port = socket.local.port,
+                  .may_be_probe = requests <= tuning::most_requests_of_a_probe});
     }
   }
   if (news.answered_at >= report_.watched_since) callers_->note_answer(key, *news.answered_at);
@@ -192,7 +194,7 @@ void Tracker::finish_listing(const ListingEnd& end, Duration now) {
   count.margin = margin_.take(end, {has_new_, missing, count.awaited});
   count.hides_some = end.kernel_hides_connections && !end.has_no_socket;
   report_.count = failed ? Result<ConnectionCount>{end.status.failure()} : count;
-  if (!failed && end.given_ports_never_listened && !has_had_client_) {
+  if (!failed && watches_wrong_port(end)) {
     report_.count = Error{"nothing has listened on --port; check its number"};
   }
   peers_ = tally_.peers();
@@ -265,7 +267,8 @@ void Tracker::follow_listeners(const ListingEnd& end) {
 Visibility Tracker::visibility(const ListingEnd& end) const {
   if (end.has_no_socket) return Visibility::no_socket;
   const bool needs_totals = !end.hears_closes || end.serves_udp || lacks_counters_;
-  if (!end.status || end.lacks_tcp || (needs_totals && !end.totals_after)) {
+  if (!end.status || end.lacks_tcp || watches_wrong_port(end) ||
+      (needs_totals && !end.totals_after)) {
     return Visibility::partial;
   }
   return lacks_counters_ ? Visibility::totals_only : Visibility::full;

@@ -71,7 +71,8 @@ struct History {
   bool call_failed = false;
   bool has_returned = false;  ///< The hook has returned, and only the watching goes on.
   bool settled = false;
-  bool cut_short = false;  ///< A person or a failure ended the wait.
+  bool cut_short = false;         ///< A person or a failure ended the wait.
+  bool kernel_stands_in = false;  ///< For a source that failed when it was last asked.
   bool count_unknown = false;
   bool no_lull = false;
   bool unstable = false;  ///< At the deadline the count was low, but not yet for --stable-for.
@@ -104,13 +105,13 @@ class Engine {
   const History& history() const { return history_; }
   Phase phase() const { return phase_; }
   /// Whether the backend still serves for its own clients' sake, and not only for a neighbour's.
-  bool is_settling() const {
-    return phase_ < Phase::settle || (phase_ == Phase::settle && !has_own_traffic_ended());
-  }
+  bool is_settling() const;
   /// When the stop call that is under way must be over.
   Duration call_limit() const { return call_limit_; }
   bool seeks_lull() const { return phase_ == Phase::count && lull_.has_value(); }
-  bool counts_in_kernel() const { return rules_.inputs == Inputs::kernel || kernel_stands_in_; }
+  bool counts_in_kernel() const {
+    return rules_.inputs == Inputs::kernel || history_.kernel_stands_in;
+  }
   Duration time_in(Phase phase) const { return spent_.at(static_cast<std::size_t>(phase)); }
 
  private:
@@ -176,7 +177,6 @@ class Engine {
 
   Duration held_until_{};
   std::optional<TimedCount> count_;
-  bool kernel_stands_in_ = false;
   Duration counting_since_{};
   std::optional<LullSearch> lull_;
 

@@ -38,6 +38,7 @@ struct ConnectionCount {
   Count undelivered = 0;
   /// Whether one of the awaited ones looks like a gRPC client's.
   bool awaits_grpc = false;
+  bool awaits_outsider = false;  ///< Whether one of them comes from outside the pod.
   /// Requests from outside the pod to its other containers, where the pod stops as one.
   Running neighbours;
   /// Whether this kernel leaves some connections out of every listing.
@@ -73,6 +74,7 @@ struct Arrivals {
   std::optional<Duration> last_call;
   std::optional<Duration> last_answer;
   bool has_periodic = false;
+  Count set_aside = 0;  ///< The visits that do not hold the stop, because they may be probes.
   /// Whether a client had a connection, such as a unix one, on which requests cannot be seen.
   bool has_unheard = false;
   /// The silence after which this traffic is said to have ended.

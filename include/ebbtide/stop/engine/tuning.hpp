@@ -101,6 +101,10 @@ inline constexpr Duration shortest_periodic_watch = 2s;
 inline constexpr int most_lone_callers = 5;
 /// This many periodic callers may share an address, as a readiness and a liveness probe do.
 inline constexpr int most_series_sharing = 2;
+/// More requests than this between two listings are a client's burst.
+inline constexpr std::uint64_t most_requests_of_a_probe = 2;
+/// If probes seem to come more often than this in all, they may be clients behind many balancers.
+inline constexpr Duration shortest_gap_of_all_probes = 333ms;
 
 /// Settling ends only after a silence of at least this length.
 inline constexpr Duration shortest_watch = 1s;

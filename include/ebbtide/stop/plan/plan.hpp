@@ -175,6 +175,10 @@ struct Plan {
     if (target.empty()) return no_signal;
     return signals.signal.value_or(recognises && !wait_exit ? SIGTERM : signals.preset_signal);
   }
+  /// How long after the deadline `deadline_signal` is due.
+  Duration deadline_signal_delay() const {
+    return sheds_idle_clients ? std::max<Duration>(timing.exit_timeout - 1s, 0s) : 0s;
+  }
   /// How often the source is asked. A hook dies with its database, moments after the last session
   /// has been ended, and must have written down by then that no transaction was left.
   Duration poll_period() const {

@@ -58,8 +58,8 @@ class Conversation {
   /// idle HTTP/2 client ends so, with its reply to a PING or with a WINDOW_UPDATE.
   bool may_be_reply() const { return may_be_reply_; }
   /// Whether the client's last message was short, and may be of a kind that gets no answer, such
-  /// as a heartbeat or a piece of a slow upload.
-  bool may_expect_no_answer() const { return may_expect_no_answer_; }
+  /// as a heartbeat or a piece of a slow upload. It may also have had its answer in the same jiffy.
+  bool may_expect_no_answer() const { return may_expect_no_answer_ || waits_by_its_ack_; }
 
   /// Whether all that was seen fits a kept HTTP/1 connection whose last request has been answered.
   /// Only such a connection is known to lose nothing when it is closed.
@@ -113,8 +113,9 @@ class Conversation {
   bool is_other_protocol_ = false;
   bool has_pinged_ = false;
   bool is_past_handshake_ = false;
-  bool ack_is_due_ = false;   ///< The tie is so young that a delayed ACK may yet be sent.
-  bool acked_apart_ = false;  ///< A bare ACK has gone out, which may have been for the tie.
+  bool waits_by_its_ack_ = false;  ///< The times tie, and only an ACK says that the client waits.
+  bool ack_is_due_ = false;        ///< The tie is so young that a delayed ACK may yet be sent.
+  bool acked_apart_ = false;       ///< A bare ACK has gone out, which may have been for the tie.
 };
 
 }  // namespace ebbtide::traffic

@@ -24,7 +24,7 @@ struct Visit {
   Port port = 0;
   Duration last_request = when;
   Duration last_answer = when;
-  bool may_be_probe = true;  ///< Neither a kubelet nor Prometheus sends datagrams.
+  bool may_be_probe = true;  ///< Neither a kubelet nor Prometheus sends datagrams or bursts.
   Rhythm rhythm = Rhythm::traffic;
 };
 

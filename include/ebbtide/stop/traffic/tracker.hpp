@@ -65,6 +65,9 @@ class Tracker {
   void follow_totals(const ListingEnd& end, Duration now);
   void follow_listeners(const ListingEnd& end);
   void measure(Duration now);
+  bool watches_wrong_port(const ListingEnd& end) const {
+    return end.given_ports_never_listened && !has_had_client_;
+  }
   Visibility visibility(const ListingEnd& end) const;
 
   CountPolicy policy_;
