@@ -45,6 +45,7 @@ class Wrapper final : public drain::Backend {
     options_.stops_on_server_signals = plan.recognises && settings.values.signals.stop_on.empty();
     options_.log.sent = [this](const auto& process, Signal signal) {
       has_signalled_leftover_ |= !shutdown_.child_runs();
+      last_logged_signal_ = signal;
       log_signal(process, signal);
     };
   }
@@ -132,7 +133,9 @@ class Wrapper final : public drain::Backend {
   Traits traits() const override { return {scope(), shutdown_.method().signal, ExitWait::endless}; }
 
   Result<drain::Sent> send(SignalStep step, Signal signal) override {
-    return drain::Sent{supervisor_.take_step(step, signal)};
+    last_logged_signal_ = no_signal;
+    auto pids = supervisor_.take_step(step, signal);
+    return drain::Sent{.pids = std::move(pids), .substitute = last_logged_signal_};
   }
 
   void log_signal(const sys::ProcessInfo& process, Signal signal) const noexcept {
@@ -167,6 +170,7 @@ class Wrapper final : public drain::Backend {
   init::Shutdown shutdown_;
   init::Supervisor supervisor_;
   bool has_signalled_leftover_ = false;  ///< The session has not heard of it yet.
+  Signal last_logged_signal_ = no_signal;
   sys::Fd ready_listener_;
   Instant probes_from_;  ///< When the ready port may start, or start again after a failure.
   // These are on the heap, so that an init which is never asked to stop touches none of their

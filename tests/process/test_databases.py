@@ -161,6 +161,16 @@ def test_a_signal_that_a_script_traps_goes_to_the_script(trapped, given, server,
 
 
 @pytest.mark.parametrize("name", ["postgres"])
+def test_in_a_mixture_the_summary_names_the_servers_own_signal(server, container):
+    command = ["sh", "-c", 'perl -e "sleep 600" & exec "$@"', "-", *server.command]
+    run = container(ebbtide("run", "--preset=auto", "--", *command), AT_ONCE)
+    server.wait_ready()
+    run.signal(signal.SIGINT)
+    assert run.wait() == 0
+    assert run.summary["signal"] == "TERM"
+
+
+@pytest.mark.parametrize("name", ["postgres"])
 def test_a_connection_that_has_not_logged_in_has_no_transaction(server, wrap, keep):
     run = wrap("--preset", "auto", "--deadline", "1s")
     keep(socket.create_connection(("127.0.0.1", server.port)))

@@ -333,7 +333,8 @@ TEST_CASE("PostgreSQL is asked until it exits, so a late transaction that INT ab
 }
 
 TEST_CASE("a hook's loss stays in its message while the database exits") {
-  TestStop stop{"drain --pid 1 --preset postgres --order count-first"};
+  TestStop stop{std::string{"drain --preset postgres "} +
+                GENERATE("", "--pid 1 --order count-first")};
   stop.server.on_signal = OnSignal::ignores;
   stop.source = [](Duration now) { return Count{now <= 20s ? 3U : 0U}; };
   stop.sessions = [](Duration now) {

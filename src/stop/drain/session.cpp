@@ -186,6 +186,7 @@ void Session::send(const Action& action) {
     return;
   }
   has_signalled_ |= is_stop && !sent->pids.empty();
+  if (is_stop && sent->substitute != no_signal) reporter_.substituted(sent->substitute);
   for (const pid_t pid : sent->pids) reporter_.signal_sent(action, pid);
   if (sent->by_another && is_stop) consequence_ = Joined{};
 }

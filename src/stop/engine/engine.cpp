@@ -319,6 +319,7 @@ void Engine::begin_counting() {
 
 void Engine::end_waiting(Outcome outcome) {
   history_.outcome = outcome;
+  if (history_.knows_sessions) history_.transactions_left = history_.sessions.in_transaction;
   history_.unfinished = count_ ? count_->unfinished : 0;
   owes_stop_call_ ? begin_stop_call() : signal_and_await_exit();
 }

@@ -117,10 +117,7 @@ Judgement judge_as_last_look(const Rules& rules, const History& history) {
   const bool goes_at_once = has_outlasted && history.signalled_at > traffic.as_of - moment;
   if (history.exited_at || !goes_at_once) return judge(rules, history);
   History foreseen = history;
-  if (history.knows_sessions) {
-    foreseen.transactions_aborted =
-        std::max(history.transactions_aborted, history.sessions.in_transaction);
-  }
+  foreseen.transactions_aborted = std::max(history.transactions_aborted, history.transactions_left);
   const Count waiting = traffic.count ? traffic.count->waiting : 0;
   return judge_with(rules, foreseen, traffic.requests_cut + waiting);
 }

@@ -14,6 +14,8 @@ using ebbtide::SignalStep;
 struct Sent {
   std::vector<pid_t> pids;  ///< Those that got the very signal that was asked for.
   bool by_another = false;  ///< Another drain has sent it.
+  /// The last other signal that was sent and logged in its place, because a server has its own.
+  Signal substitute = no_signal;
 };
 
 /// Whether this drain is the one to do something that must be done only once.

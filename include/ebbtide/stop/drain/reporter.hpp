@@ -40,6 +40,8 @@ class Reporter {
   /// `signal` is a stop signal that is about to be sent.
   void write_last_look(Signal signal = no_signal);
   void signal_sent(const Action& action, pid_t pid);
+  /// A server has had `signal` in place of the stop signal.
+  void substituted(Signal signal) { sent_ = signal; }
   void notified(pid_t pid);
   /// Adds to the summary why the drain failed, or what an interrupted one has left behind.
   void explain(std::string reason) { reason_ = std::move(reason); }

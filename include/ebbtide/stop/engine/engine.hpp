@@ -67,6 +67,7 @@ struct History {
   Count unfinished = 0;
   SessionTotals sessions;       ///< What a database last said.
   bool knows_sessions = false;  ///< Whether it answered when it was last asked.
+  Count transactions_left = 0;  ///< Those that were open when the wait ended.
   Count transactions_aborted = 0;
   bool call_failed = false;
   bool has_returned = false;  ///< The hook has returned, and only the watching goes on.
