@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import socket
+import sys
 import threading
 
 import psycopg2
@@ -45,6 +46,19 @@ def wrap(server, container):
     def start_under_run(*options, settings=(), env=AT_ONCE):
         run = container(ebbtide("run", *options, "--", *server.command, *settings), env)
         server.wait_ready()
+        return run
+
+    return start_under_run
+
+
+@pytest.fixture
+def wrap_beside_exporter(server, container):
+    def start_under_run(preset):
+        exporter = f"env --default-signal {sys.executable} -u -m http.server -b 127.0.0.1 0"
+        command = ["sh", "-c", f'{exporter} & exec "$@"', "-", *server.command]
+        run = container(ebbtide("run", "--preset", preset, "--", *command), AT_ONCE)
+        server.wait_ready()
+        run.wait_for_line("Serving HTTP")
         return run
 
     return start_under_run
@@ -139,10 +153,8 @@ def test_a_named_preset_finds_its_server_below_a_shell(server, container, start,
 
 
 @pytest.mark.parametrize("name", ["postgres"])
-def test_beside_another_program_it_still_gets_its_signal_first(server, container, keep):
-    command = ["sh", "-c", 'perl -e "sleep 600" & exec "$@"', "-"]
-    run = container(ebbtide("run", "--preset=postgres", "--", *command, *server.command), AT_ONCE)
-    server.wait_ready()
+def test_beside_another_program_it_still_gets_its_signal_first(server, wrap_beside_exporter, keep):
+    run = wrap_beside_exporter("postgres")
     transaction = keep(server.begin())
     run.signal(signal.SIGTERM)
     run.wait_for_event("signal")
@@ -161,10 +173,8 @@ def test_a_signal_that_a_script_traps_goes_to_the_script(trapped, given, server,
 
 
 @pytest.mark.parametrize("name", ["postgres"])
-def test_in_a_mixture_the_summary_names_the_servers_own_signal(server, container):
-    command = ["sh", "-c", 'perl -e "sleep 600" & exec "$@"', "-", *server.command]
-    run = container(ebbtide("run", "--preset=auto", "--", *command), AT_ONCE)
-    server.wait_ready()
+def test_in_a_mixture_the_summary_names_the_servers_own_signal(wrap_beside_exporter):
+    run = wrap_beside_exporter("auto")
     run.signal(signal.SIGINT)
     assert run.wait() == 0
     assert run.summary["signal"] == "TERM"
