@@ -93,8 +93,10 @@ void Engine::on(Announced event) {
   if (phase_ != Phase::announce) return;
   history_.call_failed |= event.failed;
   // An announcement may itself be the work that is waited for, as a decommissioning is.
-  const bool ran_out_of_time = event.failed && now_ >= timing().deadline;
-  ran_out_of_time&& rules_.abandons ? abandon(Outcome::deadline) : begin_settling();
+  if (rules_.abandons && event.failed && now_ >= timing().deadline) {
+    return abandon(Outcome::deadline);
+  }
+  begin_settling();
 }
 
 void Engine::on(StopCalled event) {
@@ -133,8 +135,7 @@ void Engine::take_kernel_count() {
   const bool is_quiet = !traffic.goes_on(traffic.arrivals.last_request);
   if (rules_.clients == Clients::sessions && is_quiet) return;
   // A gRPC server usually finishes its calls by itself, and some clients read its goodbye only
-  // while they have a call running. In a lull they would lose more than at the end of a plain
-  // sleep.
+  // while they have a call running. In a lull they would lose more than with a plain sleep.
   if (seen.awaits_grpc && !is_quiet && !runs_long_request(now_, seen)) {
     return end_waiting(Outcome::drained);
   }
