@@ -79,8 +79,7 @@ void Evidence::add_demand(const Demand& demand) {
 
 std::string Evidence::in_stops(std::uint64_t some) const {
   if (some < stops_) return fmt::format(" in {} of {} stops", some, stops_);
-  return stops_ == 1 ? " in its only stop"
-                     : fmt::format(" in all {} stops", stops_);
+  return stops_ == 1 ? " in its only stop" : fmt::format(" in all {} stops", stops_);
 }
 
 /// Each container keeps its place among its neighbours, since they may need it and the replay has
