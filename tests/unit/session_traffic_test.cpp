@@ -48,11 +48,12 @@ TEST_CASE("a short sleep loses nothing to a pooled balancer that has become slow
 TEST_CASE("a short sleep takes no pool that calls in bursts for a probe") {
   TestStop stop{"run --preset auto --sleep 3s"};
   stop.server.request({.when = -5s, .kept = 1});
-  for (Duration when = 300ms; when < 8s; when += 1100ms) {
+  stop.server.request({.when = 100ms, .peer = "10.0.0.1"});
+  for (Duration when = 310ms; when < 8s; when += 1100ms) {
     stop.server.requests({.when = when, .takes = 100us, .kept = 1}, 200us, when + 4ms);
   }
   stop.run();
-  CHECK(stop.server.results.failed() == 0);
+  CHECK(stop.signalled_at() > 7s);
 }
 
 TEST_CASE("nor a steady stream that comes through several balancers in turn") {
@@ -62,7 +63,7 @@ TEST_CASE("nor a steady stream that comes through several balancers in turn") {
     stop.server.requests({.when = std::exchange(first, first + 250ms), .peer = peer}, 1s, 8s);
   }
   stop.run();
-  CHECK(stop.server.results.failed() == 0);
+  CHECK(stop.signalled_at() > 8s);
 }
 
 TEST_CASE("a request with the size of HTTP/2's control frames is not an idle connection") {
