@@ -10,7 +10,8 @@ set(EBBTIDE_FUZZ_CORPUS ${PROJECT_BINARY_DIR}/corpus CACHE PATH "Where the fuzze
 
 # Only the parsers and what they call, as instrumented code is slow to compile.
 file(GLOB parser_sources CONFIGURE_DEPENDS
-  src/base/core/*.cpp src/stop/plan/selector.cpp src/stop/sources/*_page.cpp)
+  src/base/core/*.cpp src/stop/plan/comparable.cpp src/stop/plan/selector.cpp
+  src/stop/sources/*_page.cpp)
 add_library(parsers STATIC EXCLUDE_FROM_ALL ${parser_sources}
   src/stop/sources/line_parser.cpp src/stop/sources/json_buffer.cpp src/stop/sources/value.cpp
   src/base/http/probe.cpp
