@@ -36,16 +36,13 @@ std::vector<Row> timeline(const Plan& plan, bool is_run) {
   if (!waits_for_exit) {
     rows.push_back({rows.back().front(), "return", "leave the signal to the platform"});
   }
-  if (plan.deadline_signal != no_signal) {
-    const Duration due = timing.deadline + plan.deadline_signal_delay();
-    rows.push_back(
-        {span_of(due, due), "second",
-         "send " + signal_name(plan.deadline_signal) + " if the backend is still there"});
-  }
-  if (plan.final_signal != no_signal) {
-    rows.push_back({span_of(timing.end(), timing.end()), "final",
-                    "send " + signal_name(plan.final_signal) + " if the backend is still there"});
-  }
+  const auto add_late_signal = [&](Duration due, const char* name, Signal signal) {
+    if (signal == no_signal) return;
+    rows.push_back({span_of(due, due), name,
+                    "send " + signal_name(signal) + " if the backend is still there"});
+  };
+  add_late_signal(timing.deadline + plan.deadline_signal_delay(), "second", plan.deadline_signal);
+  add_late_signal(timing.end(), "final", plan.final_signal);
   return rows;
 }
 

@@ -10,14 +10,13 @@
 
 namespace ebbtide::drain {
 
-void Announcer::announce(Instant limit, std::function<void(bool)> done) {
+void Announcer::announce(Instant limit, std::function<void()> done) {
   if (const auto& path = context_.plan.mark_file; !path.empty()) {
     const auto mark = ready::create_mark(path);
     if (!mark) note_failure("--mark-file", mark.failure());
     made_mark_ = mark && *mark;
   }
-  calls_.emplace(context_, CallSequence::Purpose::announce, limit,
-                 [this, done = std::move(done)](bool) { done(has_failed()); });
+  calls_.emplace(context_, CallSequence::Purpose::announce, limit, std::move(done));
 }
 
 void Announcer::abandon() {

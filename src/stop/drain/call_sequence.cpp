@@ -8,7 +8,7 @@
 namespace ebbtide::drain {
 
 CallSequence::CallSequence(const Context& context, Purpose purpose, Instant limit,
-                           std::function<void(bool)> done)
+                           std::function<void()> done)
     : context_(context),
       purpose_(purpose),
       left_(purpose == Purpose::announce ? context.plan.notify_calls : context.plan.stop_calls),
@@ -33,7 +33,7 @@ void CallSequence::abandon() {
 
 void CallSequence::start_next() {
   pending_.reset();
-  if (left_.empty()) return done_(failed_);
+  if (left_.empty()) return done_();
   const Call& call = left_.front();
   // An announcement by HTTP is answered at once. A program may be a slow one, and a stop call may
   // answer only when the server has drained.

@@ -146,7 +146,7 @@ void Session::follow_with_source(Phase phase) {
 
 void Session::announce() {
   announcer_.announce(start_ + engine_.timing().deadline,
-                      [this](bool failed) { feed(Announced{failed}); });
+                      [this] { feed(Announced{announcer_.has_failed()}); });
   if (context_.plan.notify_signal == no_signal) return;
   const auto sent = backend_.send(SignalStep::notify, context_.plan.notify_signal);
   if (!sent) return announcer_.note_failure("--notify-signal", sent.failure());
@@ -164,7 +164,8 @@ void Session::make_stop_call() {
     next_claim_ = context_.loop.after(0s, [this] { feed(StopCalled{}); });
   } else {
     stop_calls_.emplace(context_, CallSequence::Purpose::stop, start_ + engine_.call_limit(),
-                        [this](bool failed) {
+                        [this] {
+                          const bool failed = stop_calls_.value().has_failed();
                           // A call that has failed is left for the next drain to try again.
                           if (!failed) backend_.commit_stop_call();
                           feed(StopCalled{failed});

@@ -19,7 +19,7 @@ bool is_partly_unseen(const Rules& rules, const History& history) {
   const TrafficReport& traffic = history.traffic;
   if (rules.inputs == Inputs::source) return true;
   if (rules.observes && !is_measured(rules, traffic)) return true;
-  const bool counts_in_kernel = rules.inputs == Inputs::kernel || history.kernel_stands_in;
+  const bool counts_in_kernel = history.counts_in_kernel(rules);
   if (traffic.visibility == Visibility::no_socket) return counts_in_kernel && !rules.is_worker;
   // Unseen arrivals matter only to a stop that waits for them to end.
   if (traffic.visibility != Visibility::full && rules.timing.max_delay > 0s) return true;

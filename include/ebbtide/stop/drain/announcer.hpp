@@ -14,8 +14,8 @@ class Announcer {
  public:
   explicit Announcer(const Context& context) : context_(context) {}
 
-  /// Calls `done` once, from the loop, with whether anything failed. The calls have until `limit`.
-  void announce(Instant limit, std::function<void(bool failed)> done);
+  /// Calls `done` once, from the loop, after the last call. The calls have until `limit`.
+  void announce(Instant limit, std::function<void()> done);
   /// Ends the calls that are still under way.
   void abandon();
   bool has_failed() const { return failed_ || (calls_ && calls_->has_failed()); }

@@ -14,9 +14,8 @@ class CallSequence {
  public:
   enum class Purpose { announce, stop };
 
-  /// The calls have until `limit`. `done` is called once, from the loop, with whether any failed.
-  CallSequence(const Context& context, Purpose purpose, Instant limit,
-               std::function<void(bool failed)> done);
+  /// The calls have until `limit`. `done` is called once, from the loop, after the last.
+  CallSequence(const Context& context, Purpose purpose, Instant limit, std::function<void()> done);
   CallSequence(CallSequence&&) = delete;
 
   /// Ends the call that is under way, and logs it and the later ones. `done` is not called.
@@ -33,7 +32,7 @@ class CallSequence {
   std::span<const Call> left_;
   bool is_under_way_ = false;  ///< Whether the first of them has begun.
   Instant limit_;
-  std::function<void(bool)> done_;
+  std::function<void()> done_;
   bool failed_ = false;
   std::unique_ptr<PendingCall> pending_;
   sys::Ticket turn_;

@@ -78,6 +78,10 @@ struct History {
   bool no_lull = false;
   bool unstable = false;  ///< At the deadline the count was low, but not yet for --stable-for.
   bool overdue = false;
+
+  bool counts_in_kernel(const Rules& rules) const {
+    return rules.inputs == Inputs::kernel || kernel_stands_in;
+  }
 };
 
 /// One stop, as a pure state machine that only sequences. Times count from the stop request, and
@@ -110,9 +114,7 @@ class Engine {
   /// When the stop call that is under way must be over.
   Duration call_limit() const { return call_limit_; }
   bool seeks_lull() const { return phase_ == Phase::count && lull_.has_value(); }
-  bool counts_in_kernel() const {
-    return rules_.inputs == Inputs::kernel || history_.kernel_stands_in;
-  }
+  bool counts_in_kernel() const { return history_.counts_in_kernel(rules_); }
   Duration time_in(Phase phase) const { return spent_.at(static_cast<std::size_t>(phase)); }
 
  private:
